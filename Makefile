@@ -1,0 +1,35 @@
+PYTHON ?= python3
+EXTRAS ?= dev
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
+# The install is a tree of links, made again when a file comes or goes.
+SOURCES := $(shell find workbench actors messages policies scenarios -type f -not -path '*/__pycache__/*' | sort)
+LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
+
+.PHONY: run test lint install
+
+run: install
+	$(BIN)/sparksim run rides
+
+test: install
+	$(BIN)/pytest -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(LINKED)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/extras-$(EXTRAS): pyproject.toml | $(BIN)/pip
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	touch $@
+
+$(LINKED): .venv/extras-$(EXTRAS)
+	$(INSTALL) --no-deps --no-build-isolation --editable .
+	rm -f .venv/linked-*
+	touch $@

@@ -1,0 +1,1 @@
+"""The gallery: YAML scenarios that state what they expect."""
