@@ -1,0 +1,1 @@
+"""Spark's event logs: read them, turn them into scenarios, replay them, and write them."""

@@ -1,0 +1,203 @@
+"""Finds the parts of one application's log in a file, a directory or a zip, and streams their lines in order."""
+
+import io
+import os
+import re
+import zipfile
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from sparksim.eventlog import limits
+from sparksim.eventlog.codecs import CODECS, BrokenStream, decompress
+from sparksim.eventlog.limits import MIB, LogError
+
+_ROLLED_NAME = re.compile(r"events_(\d{1,9})_([^.]+)")
+_ROLLOVER_NUMBER = re.compile(rb'"Rollover Number"\s*:\s*(\d{1,9})')
+_CONTEXT_ID = re.compile(rb'"SparkContext Id"\s*:\s*(-?\d+)')
+_EVENT = re.compile(rb'\s*\{[^\n]*?"Event"\s*:')
+_HEAD_BYTES = 4096
+_ZIP_MAGIC = b"PK\x03\x04"
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file of a log."""
+
+    name: str
+    stored_bytes: int
+    opener: Callable[[], Any]
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        with self.opener() as stream:
+            yield stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+
+
+@contextmanager
+def open_log(location: str) -> Iterator[list[Part]]:
+    """The parts of the log at a path or an fsspec URL, oldest first."""
+    try:
+        with ExitStack() as stack:
+            files, is_directory = _remote_files(location) if "://" in location else _local_files(Path(location))
+            if not is_directory:
+                stream = stack.enter_context(files[0].open())
+                if not stream.peek(4).startswith(_ZIP_MAGIC):
+                    yield [Part(files[0].name, files[0].stored_bytes, lambda: stream)]  # read once: it may be a pipe
+                    return
+                files = _zip_members(stack.enter_context(zipfile.ZipFile(stream)))
+            yield _one_application(files)
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
+        raise LogError(f"the zip cannot be read ({error}); download it again, or unpack it") from error
+    except FileNotFoundError as error:
+        raise LogError("there is no such file or directory") from error
+    except OSError as error:
+        raise LogError(f"cannot be read: {error.strerror or type(error).__name__}") from error
+
+
+def looks_like_log(location: str) -> bool:
+    """Whether this is meant as an event log rather than a scenario, judged by its first bytes."""
+    path = Path(location)
+    if "://" in location or os.path.isdir(location):  # noqa: PTH112 - Path.is_dir raises on an overlong name
+        return True
+    if not os.path.isfile(location):  # noqa: PTH113
+        return False
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(_HEAD_BYTES)
+    except OSError:
+        return False
+    compressed = head.startswith((_ZIP_MAGIC, *CODECS))
+    return compressed or _EVENT.match(head.removeprefix(BOM_UTF8)) is not None
+
+
+def read_lines(part: Part) -> Iterator[tuple[int, bytes]]:
+    """Each line that is not blank, with its number. Raises BrokenStream after the last whole one."""
+    allowed = limits.MAX_LOG_BYTES
+    if part.stored_bytes:
+        allowed = min(allowed, max(limits.EXPANSION_GRACE_BYTES, part.stored_bytes * limits.MAX_EXPANSION))
+    number = total = 0
+    rest = bytearray()
+    with part.open() as stream:
+        for chunk in decompress(stream):
+            total += len(chunk)
+            end = chunk.find(b"\n")
+            if len(rest) + (len(chunk) if end < 0 else end) > limits.MAX_LINE_BYTES:
+                raise LogError(f"line {number + 1} is longer than the limit of {limits.MAX_LINE_BYTES // MIB} MiB")
+            if total > allowed:
+                raise LogError(
+                    f"it expands past the limit of {limits.MAX_EXPANSION} times its size "
+                    f"or {limits.MAX_LOG_BYTES >> 30} GiB, which no real event log does"
+                )
+            if end < 0:
+                rest += chunk
+            elif not rest and chunk.isspace():
+                number += chunk.count(b"\n")
+            else:
+                lines = chunk.split(b"\n")
+                lines[0] = bytes(rest + lines[0]).removeprefix(BOM_UTF8)
+                rest = bytearray(lines.pop())
+                for line in lines:
+                    number += 1
+                    if line and not line.isspace():
+                        yield number, line
+    if rest.strip():
+        yield number + 1, bytes(rest).removeprefix(BOM_UTF8)
+
+
+def _local_files(path: Path) -> tuple[list[Part], bool]:
+    is_directory = path.is_dir()
+    paths = [each for each in _few(path.rglob("*")) if each.is_file()] if is_directory else [path]
+    return [Part(each.as_posix(), each.stat().st_size, partial(each.open, "rb")) for each in paths], is_directory
+
+
+def _remote_files(url: str) -> tuple[list[Part], bool]:
+    try:
+        import fsspec  # type: ignore[import-untyped]
+    except ImportError as error:
+        raise LogError("reading a URL needs fsspec: pip install 'sparksim[remote]'") from error
+    try:
+        system, path = fsspec.url_to_fs(url)
+        info = system.info(path)
+        is_directory = info["type"] == "directory"
+        found = system.find(path, detail=True) if is_directory else {path: info}
+    except (ImportError, ValueError) as error:  # fsspec names the unknown protocol, or the package that it needs
+        raise LogError(str(error)) from error
+    except OSError:
+        raise
+    except Exception as error:  # each file system has errors of its own, whose text may quote credentials
+        raise LogError(f"cannot be read: {type(error).__name__}") from error
+    parts = [Part(name, found[name].get("size") or 0, partial(system.open, name, "rb")) for name in _few(found)]
+    return parts, is_directory
+
+
+def _zip_members(archive: zipfile.ZipFile) -> list[Part]:
+    members = [member for member in _few(archive.infolist()) if not member.filename.endswith("/")]
+    if any(member.flag_bits & 1 for member in members):
+        raise LogError("the zip is encrypted; unpack it first")
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise LogError("the zip uses a method other than deflate; unpack it first")
+    size = sum(member.file_size for member in members)
+    stored = sum(member.compress_size for member in members)
+    if size > min(limits.MAX_LOG_BYTES, max(limits.EXPANSION_GRACE_BYTES, stored * limits.MAX_EXPANSION)):
+        raise LogError(
+            f"the zip unpacks to {size // MIB:,} MiB, past the limit of {limits.MAX_EXPANSION} times its size "
+            f"or {limits.MAX_LOG_BYTES >> 30} GiB"
+        )
+    return [Part(member.filename, member.compress_size, partial(archive.open, member)) for member in members]
+
+
+def _few(files: Iterable[Any]) -> list[Any]:
+    found = list(islice(files, limits.MAX_FILES + 1))
+    if len(found) > limits.MAX_FILES:
+        raise LogError(f"it holds more than the limit of {limits.MAX_FILES:,} files; name one application's log")
+    return found
+
+
+def _one_application(files: list[Part]) -> list[Part]:
+    """Passes over what is no log, such as markers and checksums, and puts the rest in order."""
+    applications: dict[str, dict[int, Part]] = {}
+    for part in sorted(files, key=lambda part: (part.name.endswith(".compact"), part.name)):
+        path = PurePosixPath(part.name)
+        if path.name.startswith("."):
+            continue
+        if rolled := _ROLLED_NAME.match(path.name):
+            application, number = f"{path.parent}/{rolled[2]}", int(rolled[1]) - 1
+        elif not _EVENT.match(head := _head(part)):
+            continue
+        elif (rollover := _ROLLOVER_NUMBER.search(head)) and (context := _CONTEXT_ID.search(head)):
+            application, number = context[1].decode(), int(rollover[1])
+        else:
+            application, number = part.name, 0
+        applications.setdefault(application, {})[number] = part
+    if not applications:
+        raise LogError("it holds no Spark event log")
+    if len(applications) > 1:
+        names = ", ".join(PurePosixPath(parts[min(parts)].name).name for parts in islice(applications.values(), 3))
+        raise LogError(f"it holds {len(applications)} event logs, such as {names}; name one (unpack a zip first)")
+    (parts,) = applications.values()
+    # The History Server's compaction folds a part and all before it into one file.
+    first = max((number for number, part in parts.items() if part.name.endswith(".compact")), default=0)
+    numbers = [number for number in sorted(parts) if number >= first]
+    for expected, number in enumerate(numbers, first):
+        if number != expected:
+            raise LogError(
+                f"the part of this rolling log that comes before {PurePosixPath(parts[number].name).name} is missing; "
+                "copy all of its parts"
+            )
+    return [parts[number] for number in numbers or sorted(parts)]
+
+
+def _head(part: Part) -> bytes:
+    head = b""
+    with part.open() as stream, closing(decompress(stream)) as chunks, suppress(BrokenStream):
+        for chunk in chunks:
+            head += chunk[:_HEAD_BYTES]
+            if len(head) >= _HEAD_BYTES:
+                break
+    return head.removeprefix(BOM_UTF8)

@@ -1,0 +1,290 @@
+"""Folds Spark's JSON listener events into a Recording, and knows how the versions and vendors differ.
+
+A handler that meets a missing or mistyped field raises before it changes anything, and the line counts as damaged.
+"""
+
+import re
+from collections.abc import Callable
+from sys import intern
+from typing import Any
+
+from sparksim.eventlog import limits
+from sparksim.eventlog.limits import LogError
+from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
+
+Json = dict[str, Any]
+
+_LOCALITIES = {name: name for name in ("PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY")}
+_CALL_SITE = re.compile(r"[\w$]{1,60} at [\w.<>$-]{1,80}:\d{1,7}")  # anything else is text that the user set
+_LOCAL_MASTER = re.compile(r"local(\[(\d{1,6}|\*)(\s*,\s*\d{1,6})?\])?")
+_RELEASED = re.compile(r"killed by driver|explicit termination|deleted by a user or the framework|autoscal", re.I)
+_PREEMPTED = re.compile(r"preempt|decommission|spot|evict|worker lost|lost\W? node", re.I)
+_CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled")
+_MIDDLE_PART = (
+    "this is a later part of a rolling event log, and only the first describes the application; "
+    "name the directory or zip that holds all the parts"
+)
+
+
+class EventReader:
+    def __init__(self, recording: Recording) -> None:
+        self.log = recording
+        self._introduced = False  # by an event that only the start of a log has
+        self._now = 0  # the latest time seen, for events that carry none
+        self._rdds: dict[Rdd, Rdd] = {}  # every job lists its whole lineage again, so equal ones are shared
+        self._unstarted_jobs: set[int] = set()
+        self._stray_tasks = 0
+
+    def handlers(self) -> dict[str, Callable[[Json], object]]:
+        return {
+            "SparkListenerLogStart": self._log_start,
+            "DBCEventLoggingListenerMetadata": self._log_start,
+            "SparkListenerEnvironmentUpdate": self._environment,
+            "SparkListenerApplicationStart": self._application_start,
+            "SparkListenerApplicationEnd": self._application_end,
+            "SparkListenerExecutorAdded": self._executor_added,
+            "SparkListenerExecutorRemoved": self._executor_removed,
+            "SparkListenerJobStart": self._job_start,
+            "SparkListenerJobEnd": self._job_end,
+            "SparkListenerStageSubmitted": self._stage_submitted,
+            "SparkListenerStageCompleted": self._stage_completed,
+            "SparkListenerTaskStart": self._task,
+            "SparkListenerTaskEnd": self._task_end,
+            "SparkListenerUnpersistRDD": self._unpersist,
+        }
+
+    def finish(self) -> None:
+        log = self.log
+        if not self._introduced:
+            raise LogError(_MIDDLE_PART if self._now or self._stray_tasks else "it holds none of Spark's own events")
+        times = [job.submitted for job in log.jobs.values()] + [each.added for each in log.executors.values()]
+        log.started = min([log.started, *times] if log.started else times, default=0)
+        if unfinished := [job.id for job in log.jobs.values() if job.finished is None]:
+            log.notes.append(f"The log is unfinished: it has no end for {_jobs(unfinished)}.")
+        elif log.ended is None:
+            log.notes.append("The log is unfinished: the application has no end, though every job in it has.")
+        if self._unstarted_jobs:
+            log.notes.append(
+                f"The log has an end and no start for {_jobs(sorted(self._unstarted_jobs))}, as when Spark drops "
+                "events under load. That work is left out."
+            )
+        if self._stray_tasks:
+            log.notes.append(f"{self._stray_tasks} task events belong to no stage in the log, and are left out.")
+
+    def _log_start(self, event: Json) -> None:
+        if not self._introduced and event.get("Rollover Number", 0) != 0:
+            raise LogError(_MIDDLE_PART)
+        if version := re.match(r"\d{1,2}\.\d{1,2}", event.get("Spark Version", "")):
+            self.log.version = version[0]
+        self._introduced = True
+
+    def _environment(self, event: Json) -> None:
+        conf = {key: value for key, value in dict(event["Spark Properties"]).items() if isinstance(value, str)}
+        self.log.master = _master_kind(conf.get("spark.master", ""))
+        self.log.conf = conf
+        self._introduced = True
+
+    def _application_start(self, event: Json) -> None:
+        started = _count(event["Timestamp"])
+        if self.log.started and self.log.jobs:
+            raise LogError("it holds more than one application; split it, and name one")
+        self.log.started = started
+        self._introduced = True
+
+    def _application_end(self, event: Json) -> None:
+        self.log.ended = self._time(event["Timestamp"])
+
+    def _executor_added(self, event: Json) -> None:
+        info = event["Executor Info"]
+        executor = Executor(
+            id=intern(event["Executor ID"]),
+            host=intern(info["Host"]),
+            cores=_count(info["Total Cores"]),
+            added=self._time(event["Timestamp"]),
+            requested=_count(info.get("Request Time") or 0) or None,
+        )
+        self.log.executors.setdefault(executor.id, executor)
+
+    def _executor_removed(self, event: Json) -> None:
+        reason = event.get("Removed Reason") or ""
+        removal = Removal.LOST
+        if _RELEASED.search(reason):
+            removal = Removal.RELEASED
+        elif _PREEMPTED.search(reason):
+            removal = Removal.PREEMPTED
+        removed = self._time(event["Timestamp"])
+        executor = self.log.executors.get(event["Executor ID"])
+        if executor and executor.removed is None:
+            executor.removed, executor.removal = max(removed, executor.added), removal
+
+    def _job_start(self, event: Json) -> None:
+        if not self._introduced:
+            raise LogError(_MIDDLE_PART)
+        properties = event.get("Properties") or {}
+        job = Job(
+            id=_count(event["Job ID"]),
+            submitted=self._time(event.get("Submission Time", self._now or self.log.started)),  # logged from 1.3
+            stages=tuple(sorted({_count(stage) for stage in event["Stage IDs"]})),
+            pool=_text(properties.get("spark.scheduler.pool")),
+            group=_text(properties.get("spark.jobGroup.id")),
+            query=_text(properties.get("spark.sql.execution.id")),
+            interrupt_on_cancel=properties.get("spark.job.interruptOnCancel") == "true",
+        )
+        for info in event.get("Stage Infos", ()):
+            self._stage(info)
+        self.log.jobs.setdefault(job.id, job)
+
+    def _job_end(self, event: Json) -> None:
+        job_id, result = _count(event["Job ID"]), event["Job Result"]
+        succeeded = result["Result"] == "JobSucceeded"
+        cancelled = not succeeded and _CANCELLED.match(result.get("Exception", {}).get("Message") or "")
+        finished = self._time(event.get("Completion Time", self._now))
+        if (job := self.log.jobs.get(job_id)) is None:
+            self._unstarted_jobs.add(job_id)
+        elif job.finished is None:  # a map-stage job can end twice (DAG-23)
+            job.finished = max(finished, job.submitted)
+            job.status = "succeeded" if succeeded else "cancelled" if cancelled else "failed"
+
+    def _stage(self, info: Json) -> Stage:
+        stage_id = _count(info["Stage ID"])
+        if stage := self.log.stages.get(stage_id):
+            return stage
+        rdds = info["RDD Info"]
+        rdds = [rdds] if isinstance(rdds, dict) else rdds
+        stage = self.log.stages[stage_id] = Stage(
+            id=stage_id,
+            call_site=name if _CALL_SITE.fullmatch(name := info.get("Stage Name") or "") else None,
+            rdds=tuple(self._rdd(rdd) for rdd in rdds),
+            parents=tuple(sorted({_count(parent) for parent in info.get("Parent IDs", ())})),
+            task_count=_task_count(info["Number of Tasks"]),
+            barrier=any(rdd.get("Barrier") for rdd in rdds),
+            indeterminate=bool(rdds) and rdds[0].get("DeterministicLevel") == "INDETERMINATE",
+        )
+        return stage
+
+    def _rdd(self, info: Json) -> Rdd:
+        level = info.get("Storage Level", {})
+        rdd = Rdd(
+            id=_count(info["RDD ID"]),
+            parents=tuple(map(_count, info.get("Parent IDs", ()))),
+            partitions=_count(info["Number of Partitions"]),
+            cached=bool(level.get("Use Memory") or level.get("Use Disk")),
+        )
+        return self._rdds.setdefault(rdd, rdd)
+
+    def _stage_submitted(self, event: Json) -> None:
+        self._attempt(event["Stage Info"])
+
+    def _stage_completed(self, event: Json) -> None:
+        info = event["Stage Info"]
+        finished = self._time(info.get("Completion Time", self._now))
+        attempt = self._attempt(info)
+        if attempt.finished is None:  # a cancellation can complete an attempt again (CAN-2)
+            attempt.finished, attempt.failed = finished, "Failure Reason" in info
+
+    def _attempt(self, info: Json) -> StageAttempt:
+        number, task_count = _count(info.get("Stage Attempt ID", 0)), _task_count(info["Number of Tasks"])
+        submitted = self._time(info["Submission Time"]) if "Submission Time" in info else None
+        attempt = self._stage(info).attempts.setdefault(number, StageAttempt(number, task_count, submitted))
+        if attempt.submitted is None:  # 1.x logs it only on completion
+            attempt.submitted = submitted
+        return attempt
+
+    def _task(self, event: Json) -> Task | None:
+        info = event["Task Info"]
+        if task := self.log.tasks.get(info["Task ID"]):
+            return task
+        partition = info.get("Partition ID", -1)
+        task = Task(
+            id=_count(info["Task ID"]),
+            stage=event["Stage ID"],
+            stage_attempt=_count(event.get("Stage Attempt ID", 0)),
+            index=_task_count(info["Index"]),
+            partition=None if partition == -1 else _task_count(partition),
+            attempt=_count(info.get("Attempt", 0)),
+            executor=intern(info["Executor ID"]),
+            host=intern(info["Host"]),
+            locality=_LOCALITIES[info["Locality"]],
+            speculative=bool(info.get("Speculative")),
+            launched=self._time(info["Launch Time"]),
+        )
+        if (stage := self.log.stages.get(task.stage)) is None:
+            self._stray_tasks += 1
+            return None
+        if len(self.log.tasks) == limits.MAX_TASKS:
+            raise LogError(f"it has more than the limit of {limits.MAX_TASKS:,} tasks")
+        if task.stage_attempt not in stage.attempts:  # its StageSubmitted was dropped
+            stage.attempts[task.stage_attempt] = StageAttempt(task.stage_attempt, stage.task_count, None)
+        task.stage = stage.id
+        stage.attempts[task.stage_attempt].tasks.append(task)
+        self.log.tasks[task.id] = task
+        return task
+
+    def _task_end(self, event: Json) -> None:
+        reason, info = event["Task End Reason"], event["Task Info"]
+        outcome = intern(reason["Reason"])
+        # Resubmitted repeats the end of a task that succeeded, with the same times.
+        if outcome == "Resubmitted" or event.get("Stage Attempt ID") == -1:
+            return
+        finished, fetching = self._time(info["Finish Time"]), _count(info.get("Getting Result Time", 0))
+        metrics = event.get("Task Metrics") or {}
+        read, source = metrics.get("Shuffle Read Metrics") or {}, metrics.get("Input Metrics") or {}
+        written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Bytes Written")
+        fetched = _metric(read, "Remote Bytes Read") + _metric(read, "Local Bytes Read")
+        records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
+        task = self._task(event)
+        if task is None or task.outcome is not None:
+            return
+        task.outcome, task.finished, task.fetching_result = outcome, max(finished, task.launched), fetching
+        task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
+        if event.get("Task Type") == "ShuffleMapTask":
+            self.log.stages[task.stage].writes_shuffle = True
+        if outcome == "ExecutorLostFailure":
+            task.counts_as_failure = reason.get("Exit Caused By App") is not False
+        elif outcome == "FetchFailed":
+            task.fetch_source = _text((reason.get("Block Manager Address") or {}).get("Executor ID"))
+            index = reason.get("Map Index", reason.get("Map ID"))  # the same thing before 3.0
+            task.fetch_map = index if type(index) is int and index >= 0 else None
+        else:
+            task.counts_as_failure = outcome in ("ExceptionFailure", "TaskResultLost", "UnknownReason")
+
+    def _unpersist(self, event: Json) -> None:
+        self.log.unpersisted.setdefault(_count(event["RDD ID"]), []).append(self._now)
+
+    def _time(self, value: object) -> int:
+        time = _count(value)
+        if time > self._now:
+            self._now = time
+        return time
+
+
+def _count(value: object) -> int:
+    if type(value) is not int or value < 0:
+        raise ValueError("not a whole number")
+    return value
+
+
+def _task_count(value: object) -> int:
+    if (count := _count(value)) > limits.MAX_TASKS:
+        raise LogError(f"it has a stage of more than the limit of {limits.MAX_TASKS:,} tasks")
+    return count
+
+
+def _metric(metrics: Json, name: str) -> int:
+    return max(0, int(metrics.get(name, 0)))
+
+
+def _text(value: object) -> str | None:
+    return intern(value) if isinstance(value, str) and value else None
+
+
+def _master_kind(master: str) -> str | None:
+    if _LOCAL_MASTER.fullmatch(master):
+        return master
+    kinds = {"yarn": "yarn", "k8s://": "k8s", "spark://": "standalone", "local-cluster": "standalone"}
+    return next((kind for prefix, kind in kinds.items() if master.startswith(prefix)), None)
+
+
+def _jobs(ids: list[int]) -> str:
+    shown = ", ".join(map(str, ids[:5])) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
+    return f"job{'s' * (len(ids) > 1)} {shown}"

@@ -1,0 +1,120 @@
+"""What an event log says happened, without its bulk and without its secrets.
+
+Times are Spark's: milliseconds since 1970. Free text (descriptions, error messages, RDD names, SQL plans) can quote
+paths, queries and data, so none of it is kept.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Literal
+
+
+@dataclass(slots=True)
+class Task:
+    """One launch."""
+
+    id: int
+    stage: int
+    stage_attempt: int
+    index: int
+    partition: int | None  # logged from Spark 3.3
+    attempt: int
+    executor: str
+    host: str
+    locality: str
+    speculative: bool
+    launched: int
+    finished: int | None = None
+    outcome: str | None = None  # the first end reason
+    fetching_result: int = 0  # when the driver began to fetch a large result, by when the core was free
+    shuffle_written: int = 0
+    shuffle_read: int = 0
+    records: int = 0
+    counts_as_failure: bool = False
+    fetch_source: str | None = None  # for FetchFailed: the executor that did not answer
+    fetch_map: int | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome == "Success"
+
+
+@dataclass(slots=True)
+class StageAttempt:
+    number: int
+    task_count: int
+    submitted: int | None
+    finished: int | None = None
+    failed: bool = False
+    tasks: list[Task] = field(default_factory=list)
+
+
+@dataclass(slots=True, frozen=True)
+class Rdd:
+    id: int
+    parents: tuple[int, ...]
+    partitions: int
+    cached: bool
+
+
+@dataclass(slots=True)
+class Stage:
+    id: int
+    call_site: str | None
+    rdds: tuple[Rdd, ...]  # the stage's final RDD comes first
+    parents: tuple[int, ...]
+    task_count: int
+    barrier: bool
+    indeterminate: bool
+    writes_shuffle: bool = False
+    attempts: dict[int, StageAttempt] = field(default_factory=dict)
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for attempt in self.attempts.values() for task in attempt.tasks]
+
+
+@dataclass(slots=True)
+class Job:
+    id: int
+    submitted: int
+    stages: tuple[int, ...]
+    pool: str | None
+    group: str | None
+    query: str | None  # the SQL execution id
+    interrupt_on_cancel: bool
+    finished: int | None = None
+    status: Literal["succeeded", "failed", "cancelled", "stuck"] = "stuck"
+
+
+class Removal(Enum):
+    RELEASED = "released"  # the driver gave it back
+    PREEMPTED = "preempted"  # taken away, through no fault of the application
+    LOST = "lost"
+
+
+@dataclass(slots=True)
+class Executor:
+    id: str
+    host: str
+    cores: int
+    added: int
+    requested: int | None = None  # logged from Spark 3.4, by some cluster managers
+    removed: int | None = None
+    removal: Removal | None = None
+
+
+@dataclass(slots=True)
+class Recording:
+    name: str
+    version: str | None = None
+    started: int = 0
+    ended: int | None = None
+    master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string
+    conf: dict[str, str] = field(default_factory=dict, repr=False)
+    executors: dict[str, Executor] = field(default_factory=dict)
+    jobs: dict[int, Job] = field(default_factory=dict)
+    stages: dict[int, Stage] = field(default_factory=dict)
+    tasks: dict[int, Task] = field(default_factory=dict)
+    unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
+    notes: list[str] = field(default_factory=list)  # what is missing or damaged
