@@ -11,14 +11,18 @@ from typing import Any
 from sparksim.eventlog import limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
+from sparksim.eventlog.wording import listing
 
 Json = dict[str, Any]
 
 _LOCALITIES = {name: name for name in ("PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY")}
 _CALL_SITE = re.compile(r"[\w$]{1,60} at [\w.<>$-]{1,80}:\d{1,7}")  # anything else is text that the user set
 _LOCAL_MASTER = re.compile(r"local(\[(\d{1,6}|\*)(\s*,\s*\d{1,6})?\])?")
-_RELEASED = re.compile(r"killed by driver|explicit termination|deleted by a user or the framework|autoscal", re.I)
-_PREEMPTED = re.compile(r"preempt|decommission|spot|evict|worker lost|lost\W? node", re.I)
+_REMOVALS = {  # the reason is free text, from whichever cluster manager
+    Removal.SILENT: r"heartbeat timed out",
+    Removal.RELEASED: r"killed by driver|explicit termination|deleted by a user or the framework|autoscal",
+    Removal.PREEMPTED: r"preempt|decommission|spot|evict|worker lost|lost\W? node",
+}
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled")
 _MIDDLE_PART = (
     "this is a later part of a rolling event log, and only the first describes the application; "
@@ -107,11 +111,7 @@ class EventReader:
 
     def _executor_removed(self, event: Json) -> None:
         reason = event.get("Removed Reason") or ""
-        removal = Removal.LOST
-        if _RELEASED.search(reason):
-            removal = Removal.RELEASED
-        elif _PREEMPTED.search(reason):
-            removal = Removal.PREEMPTED
+        removal = next((kind for kind, words in _REMOVALS.items() if re.search(words, reason, re.I)), Removal.LOST)
         removed = self._time(event["Timestamp"])
         executor = self.log.executors.get(event["Executor ID"])
         if executor and executor.removed is None:
@@ -169,6 +169,7 @@ class EventReader:
             parents=tuple(map(_count, info.get("Parent IDs", ()))),
             partitions=_count(info["Number of Partitions"]),
             cached=bool(level.get("Use Memory") or level.get("Use Disk")),
+            cogroup=info.get("Name") in ("CoGroupedRDD", "SubtractedRDD"),
         )
         return self._rdds.setdefault(rdd, rdd)
 
@@ -232,11 +233,12 @@ class EventReader:
         written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Bytes Written")
         fetched = _metric(read, "Remote Bytes Read") + _metric(read, "Local Bytes Read")
         records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
+        run_time = _metric(metrics, "Executor Run Time")
         task = self._task(event)
         if task is None or task.outcome is not None:
             return
         task.outcome, task.finished, task.fetching_result = outcome, max(finished, task.launched), fetching
-        task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
+        task.run_time, task.shuffle_written, task.shuffle_read, task.records = run_time, written, fetched, records
         if event.get("Task Type") == "ShuffleMapTask":
             self.log.stages[task.stage].writes_shuffle = True
         if outcome == "ExecutorLostFailure":
@@ -286,5 +288,4 @@ def _master_kind(master: str) -> str | None:
 
 
 def _jobs(ids: list[int]) -> str:
-    shown = ", ".join(map(str, ids[:5])) + (f" and {len(ids) - 5} more" if len(ids) > 5 else "")
-    return f"job{'s' * (len(ids) > 1)} {shown}"
+    return f"job{'s' * (len(ids) > 1)} {listing(ids)}"

@@ -27,6 +27,7 @@ class Task:
     finished: int | None = None
     outcome: str | None = None  # the first end reason
     fetching_result: int = 0  # when the driver began to fetch a large result, by when the core was free
+    run_time: int = 0  # as the executor measured it
     shuffle_written: int = 0
     shuffle_read: int = 0
     records: int = 0
@@ -55,6 +56,7 @@ class Rdd:
     parents: tuple[int, ...]
     partitions: int
     cached: bool
+    cogroup: bool  # it reads shuffles without preferring any host (PREF-5)
 
 
 @dataclass(slots=True)
@@ -90,6 +92,7 @@ class Job:
 class Removal(Enum):
     RELEASED = "released"  # the driver gave it back
     PREEMPTED = "preempted"  # taken away, through no fault of the application
+    SILENT = "silent"  # its heartbeats stopped
     LOST = "lost"
 
 
