@@ -1,0 +1,33 @@
+"""The roots of the vocabulary, and the unit of time."""
+
+from pydantic import BaseModel, ConfigDict
+
+# Every time and duration in a message is a whole number of microseconds.
+MILLISECOND = 1_000
+SECOND = 1_000_000
+NEVER = 2**62
+
+
+class Message(BaseModel):
+    """A frozen value that passes between actors, validated when it is built."""
+
+    # Building schemas on first use keeps start-up short.
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+
+
+class Event(Message):
+    """Something that happened, published to observers."""
+
+    time: int
+
+    @property
+    def seconds(self) -> float:
+        return self.time / SECOND
+
+
+class ListenerEvent(Event):
+    """An event that Spark posts on its listener bus."""
+
+
+class DecisionEvent(Event):
+    """A decision that Spark makes but does not log. It is built only if someone subscribes to it."""

@@ -1,0 +1,187 @@
+"""Executors coming and going: what the backend, the executors and the cluster manager tell each other."""
+
+from pydantic import Field
+
+from sparksim.messages.base import Message
+from sparksim.messages.reasons import ExecutorLossReason
+
+
+class ExecutorSpec(Message):
+    """An executor as the cluster manager starts it."""
+
+    executor_id: str
+    host: str
+    cores: int = Field(gt=0)
+    slowdown: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+
+
+class RegisterExecutor(Message):
+    executor_id: str
+    host: str
+    cores: int
+
+
+class RegisteredExecutor(Message):
+    pass
+
+
+class RegisterExecutorFailed(Message):
+    reason: str
+
+
+class LaunchedExecutor(Message):
+    executor_id: str
+
+
+class AdmitExecutor(Message):
+    """Asks the TaskScheduler whether an executor may register from this host (BE-2). The reply is yes or no."""
+
+    host: str
+
+
+class ReviveOffers(Message):
+    pass
+
+
+class RemoveExecutor(Message):
+    executor_id: str
+    reason: ExecutorLossReason
+
+
+class DisableExecutor(Message):
+    """The connection broke and the reason is yet to come (BE-8)."""
+
+    executor_id: str
+
+
+class RemoveWorker(Message):
+    host: str
+
+
+class StopExecutor(Message):
+    pass
+
+
+class KillExecutors(Message):
+    """To the backend, which replies with the ids that it will kill and passes those on to the cluster manager."""
+
+    executor_ids: tuple[str, ...]
+    force: bool = False
+    count_failures: bool = False
+
+
+class KillExecutorsOnHost(Message):
+    host: str
+
+
+class DecommissionExecutors(Message):
+    """To the backend, which replies with the ids that were active and passes those on to the TaskScheduler."""
+
+    executor_ids: tuple[str, ...]
+    # Set if the whole worker is going.
+    worker_host: str | None = None
+
+
+class DecommissionExecutorsOnHost(Message):
+    host: str
+
+
+class DecommissionExecutor(Message):
+    """To the executor itself."""
+
+
+class DecommissionState(Message):
+    start_time: int
+    worker_host: str | None = None
+
+
+class GetDecommissionState(Message):
+    """To the TaskScheduler. The reply is a DecommissionState or None."""
+
+    executor_id: str
+
+
+class GetMaxConcurrentTasks(Message):
+    """To the backend. The reply is the number of slots on active executors (BAR-2)."""
+
+
+class RequestExecutors(Message):
+    total: int
+
+
+class Heartbeat(Message):
+    executor_id: str
+    # Records per second of each running task that reports any (SPEC-4).
+    rates: dict[int, float] = Field(default_factory=dict)
+
+
+class ReregisterBlockManager(Message):
+    """The answer to a heartbeat from an executor whose cached blocks the driver has forgotten (EXE-6)."""
+
+
+class ExpireDeadHosts(Message):
+    pass
+
+
+class UpdateAllocation(Message):
+    """The periodic check of dynamic allocation (DYN-2)."""
+
+
+# Heartbeats that can change nothing are not sent. These two say when they start to matter.
+
+
+class WatchHeartbeats(Message):
+    """From an executor whose heartbeats may stop arriving: when the last one did. None ends the watch."""
+
+    executor_id: str
+    last_seen: int | None
+
+
+class SendNextHeartbeat(Message):
+    """To an executor: the next heartbeat will have an answer."""
+
+
+# What happens in the physical cluster. The cluster manager receives these.
+
+
+class StartExecutor(Message):
+    spec: ExecutorSpec
+
+
+class CrashExecutor(Message):
+    executor_id: str
+
+
+class PreemptExecutor(Message):
+    executor_id: str
+
+
+class SilenceExecutor(Message):
+    executor_id: str
+
+
+class CrashHost(Message):
+    host: str
+
+
+class DrainExecutor(Message):
+    """The cluster manager gives notice that it will take this executor."""
+
+    executor_id: str
+
+
+class DrainHost(Message):
+    host: str
+
+
+class ExecutorStopped(Message):
+    """From an executor that ended by itself or on the driver's word."""
+
+    executor_id: str
+    description: str
+
+
+class FetchTaskResult(Message):
+    """A result thread reads a large result from an executor (EXE-5). The reply says whether it could."""
+
+    executor_id: str
