@@ -1,0 +1,98 @@
+"""When a running task is slow enough for a second copy."""
+
+import math
+from dataclasses import dataclass
+from heapq import heappush, heappushpop
+from typing import Self
+
+from sparksim.messages import MILLISECOND, SECOND
+from sparksim.policies import settings
+from sparksim.policies.conf import SparkConf
+from sparksim.policies.view import TaskSetView
+
+
+class Successes:
+    """The durations and throughput of a task set's successful copies."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._lower: list[int] = []  # negated, so that the largest is on top
+        self._upper: list[int] = []
+        self._records = 0
+        self._run_time = 0
+
+    def add(self, duration: int, records: int = 0, run_time: int = 0) -> None:
+        if self.count % 2:
+            heappush(self._lower, -heappushpop(self._upper, duration))
+        else:
+            heappush(self._upper, -heappushpop(self._lower, -duration))
+        self.count += 1
+        self._records += records
+        self._run_time += run_time
+
+    @property
+    def median(self) -> int:
+        """The upper middle, with no averaging (SPEC-2)."""
+        return self._upper[0]
+
+    @property
+    def rate(self) -> float:
+        """Records per second, or infinity if unknown (SPEC-4)."""
+        return self._records * SECOND / self._run_time if self._run_time else math.inf
+
+
+@dataclass(frozen=True)
+class SpeculationPolicy:
+    """Override `threshold` for a rule of your own. Times are microseconds."""
+
+    enabled: bool = True
+    interval: int = 100 * MILLISECOND
+    quantile: float = 0.9
+    multiplier: float = 3.0
+    min_runtime: int = 100 * MILLISECOND
+    duration_threshold: int = 0
+    efficiency: bool = True
+    rate_multiplier: float = 0.75
+    long_run_factor: float = 2.0
+    decommission_kill_interval: int | None = None
+    executor_slots: int = 1
+
+    @classmethod
+    def from_conf(cls, conf: SparkConf) -> Self:
+        return cls(
+            conf[settings.SPECULATION],
+            conf[settings.SPECULATION_INTERVAL],
+            conf[settings.SPECULATION_QUANTILE],
+            conf[settings.SPECULATION_MULTIPLIER],
+            conf[settings.SPECULATION_MIN_RUNTIME],
+            conf.get(settings.SPECULATION_DURATION_THRESHOLD) or 0,
+            conf[settings.SPECULATION_EFFICIENCY],
+            conf[settings.SPECULATION_RATE_MULTIPLIER],
+            conf[settings.SPECULATION_LONG_RUN_FACTOR],
+            conf.get(settings.DECOMMISSION_KILL_INTERVAL),
+            max(1, conf[settings.EXECUTOR_CORES] // conf[settings.TASK_CPUS]),
+        )
+
+    def needed(self, task_set: TaskSetView) -> int:
+        """How many successes make the median worth using."""
+        return max(1, math.floor(self.quantile * task_set.num_tasks))
+
+    def has_quorum(self, task_set: TaskSetView, successes: Successes) -> bool:
+        return successes.count >= self.needed(task_set)
+
+    def threshold(self, task_set: TaskSetView, successes: Successes) -> float | None:
+        """The run time above which a task is slow, or None if none is yet (SPEC-2, SPEC-3).
+
+        It is asked again only after the task set has changed, so it must not depend on the time.
+        """
+        if self.has_quorum(task_set, successes):
+            return max(self.multiplier * successes.median, self.min_runtime)
+        if self.duration_threshold and task_set.num_tasks <= self.executor_slots:
+            return self.duration_threshold
+        return None
+
+    def patience(self, task_set: TaskSetView, successes: Successes, threshold: float, rate: float) -> float:
+        """The threshold for one task: longer if it is getting through its records at a fair rate (SPEC-4)."""
+        if self.efficiency and rate >= self.rate_multiplier * successes.rate and self.has_quorum(task_set, successes):
+            return max(threshold, self.long_run_factor * threshold)
+        return threshold
