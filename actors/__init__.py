@@ -1,0 +1,33 @@
+"""Spark's scheduler as actors, and the runtime that they live in."""
+
+from sparksim.actors.application import ActorClasses, start_application
+from sparksim.actors.cluster.executor_backend import ExecutorBackend
+from sparksim.actors.cluster.manager import ClusterManager, ClusterPlan, Grant, OnDemand
+from sparksim.actors.cluster.workload import DurationModel, TaskFault, Workload
+from sparksim.actors.context import SparkContext
+from sparksim.actors.dag.scheduler import DAGScheduler
+from sparksim.actors.runtime import ActorError, Environment, SimActor, SimulationError, handles
+from sparksim.actors.scheduler_backend import SchedulerBackend
+from sparksim.actors.tasks.scheduler import TaskScheduler
+
+__all__ = [
+    "ActorClasses",
+    "ActorError",
+    "ClusterManager",
+    "ClusterPlan",
+    "DAGScheduler",
+    "DurationModel",
+    "Environment",
+    "ExecutorBackend",
+    "Grant",
+    "OnDemand",
+    "SchedulerBackend",
+    "SimActor",
+    "SimulationError",
+    "SparkContext",
+    "TaskFault",
+    "TaskScheduler",
+    "Workload",
+    "handles",
+    "start_application",
+]

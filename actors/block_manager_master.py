@@ -1,0 +1,59 @@
+"""Spark's BlockManagerMaster: which executors the driver believes to hold each cached partition."""
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment, SimActor, handles
+from sparksim.actors.runtime import environment as address
+
+
+class BlockManagerMaster(SimActor):
+    role = address.BLOCK_MANAGER_MASTER
+
+    def __init__(self, env: Environment) -> None:
+        super().__init__(env)
+        self._managers: dict[str, tuple[m.TaskLocation, dict[tuple[int, int], None]]] = {}
+        self._locations: dict[int, dict[int, m.Locations]] = {}
+
+    @handles(m.RegisterBlockManager)
+    def register_block_manager(self, message: m.RegisterBlockManager) -> None:
+        self._managers.setdefault(message.executor_id, (m.TaskLocation(message.host, message.executor_id), {}))
+        for rdd_id, partition in message.blocks:
+            self._add(message.executor_id, rdd_id, partition)
+
+    @handles(m.UpdateBlockInfo)
+    def update_block_info(self, message: m.UpdateBlockInfo) -> bool:
+        if known := message.executor_id in self._managers:
+            self._add(message.executor_id, message.rdd_id, message.partition)
+        return known
+
+    @handles(m.RemoveBlockManager)
+    def remove_block_manager(self, message: m.RemoveBlockManager) -> None:
+        if message.executor_id not in self._managers:
+            return
+        location, blocks = self._managers.pop(message.executor_id)
+        for rdd_id, partition in blocks:
+            cached = self._locations[rdd_id]
+            cached[partition] = tuple(other for other in cached[partition] if other != location)
+            if not cached[partition]:
+                del cached[partition]
+        if blocks:  # FET-9: if it is alive after all, they come back
+            self.link(address.executor_address(message.executor_id)).send(m.SendNextHeartbeat())
+
+    @handles(m.Heartbeat)
+    def is_registered(self, heartbeat: m.Heartbeat) -> bool:
+        return heartbeat.executor_id in self._managers
+
+    @handles(m.GetCacheLocations)
+    def get_cache_locations(self, message: m.GetCacheLocations) -> dict[int, m.Locations]:
+        return dict(self._locations.get(message.rdd_id, {}))
+
+    @handles(m.GetBlockLocations)
+    def get_block_locations(self, message: m.GetBlockLocations) -> m.Locations:
+        return self._locations.get(message.rdd_id, {}).get(message.partition, ())
+
+    def _add(self, executor_id: str, rdd_id: int, partition: int) -> None:
+        location, blocks = self._managers[executor_id]
+        if (rdd_id, partition) not in blocks:
+            blocks[rdd_id, partition] = None
+            cached = self._locations.setdefault(rdd_id, {})
+            cached[partition] = (*cached.get(partition, ()), location)
+            self.env.bus.emit(m.SparkListenerBlockUpdated, executor_id=executor_id, rdd_id=rdd_id, partition=partition)

@@ -1,0 +1,89 @@
+"""An executor's view of data: the map locations it has cached, and the partitions it holds or can reach."""
+
+from itertools import cycle
+
+from sparksim import messages as m
+from sparksim.actors.cluster.physical import PhysicalCluster, Process
+from sparksim.actors.runtime import Environment
+from sparksim.actors.runtime import environment as address
+from sparksim.policies import settings
+
+
+class BlockManager:
+    """Its calls to the driver take no time, as the task that makes them would only be blocked."""
+
+    def __init__(self, env: Environment, cluster: PhysicalCluster, process: Process) -> None:
+        self._env = env
+        self._cluster = cluster
+        self._process = process
+        self._id = process.spec.executor_id
+        self._tracker = env.link(address.executor_address(self._id), address.MAP_OUTPUT_TRACKER)
+        self._master = env.link(address.executor_address(self._id), address.BLOCK_MANAGER_MASTER)
+        self._epoch = 0
+        self._map_outputs: dict[int, m.MapOutputStatuses] = {}
+
+    def register(self) -> None:
+        blocks = tuple(self._process.blocks)
+        self._master.call(m.RegisterBlockManager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
+
+    def fetch(self, task: m.LaunchTask, shuffle_id: int, broken: int | None) -> m.MapOutputStatuses | m.FetchFailed:
+        """EXE-3, EXE-4. `broken` is an output that a fault makes unreadable."""
+        if task.epoch > self._epoch:
+            self._epoch = task.epoch
+            self._map_outputs.clear()
+        outputs = self._map_outputs.get(shuffle_id)
+        if outputs is None:
+            outputs = self._map_outputs[shuffle_id] = self._tracker.call(m.GetMapOutputStatuses(shuffle_id=shuffle_id))
+        if not outputs.complete:
+            self._map_outputs.clear()
+            return m.FetchFailed(shuffle_id=shuffle_id)
+        index = self._cluster.first_unreadable(outputs) if broken is None else broken
+        if index is not None and (source := outputs.statuses[index]):
+            return m.FetchFailed(
+                shuffle_id=shuffle_id, map_index=index, executor_id=source.executor_id, host=source.host
+            )
+        if m.ShuffleRead in self._env.bus.wanted:
+            self._env.bus.emit(m.ShuffleRead, task=task, outputs=outputs)
+        return outputs
+
+    def bucket(self, outputs: m.MapOutputStatuses, map_index: int, reducer: int) -> bytes:
+        status = outputs.statuses[map_index]
+        assert status is not None
+        files = self._cluster.processes[status.executor_id].shuffle_files
+        return files[outputs.shuffle_id, map_index, status.version][reducer]
+
+    def holder_of(self, rdd: m.RDD, partition: int) -> Process | None:
+        if (rdd.id, partition) in self._process.blocks:
+            return self._process
+        for location in self._master.call(m.GetBlockLocations(rdd_id=rdd.id, partition=partition)):
+            process = self._cluster.processes[location.executor_id]
+            if (rdd.id, partition) in process.blocks:
+                return process
+        return None
+
+    def put(self, block: tuple[int, int], rows: bytes | None) -> None:
+        self._process.blocks.setdefault(block, rows)
+        if not self._master.call(m.UpdateBlockInfo(executor_id=self._id, rdd_id=block[0], partition=block[1])):
+            self.register()
+
+    def migrate(self) -> bool:
+        """Copies what it holds to its peers in turn (DEC-2). Returns whether nothing is left to move."""
+        conf, process = self._env.conf, self._process
+        shuffles = process.has_map_output and conf[settings.MIGRATE_SHUFFLE_BLOCKS]
+        blocks = process.blocks if conf[settings.MIGRATE_RDD_BLOCKS] else {}
+        peers = self._cluster.peers_of(process) if shuffles or blocks else []
+        if not peers:
+            return not (shuffles or blocks)
+        if shuffles:
+            places = tuple(m.MapStatus(executor_id=peer.spec.executor_id, host=peer.spec.host) for peer in peers)
+            moves = self._tracker.call(m.MoveMapOutputs(executor_id=self._id, peers=places))
+            targets = {(shuffle_id, index): self._cluster.processes[peer] for shuffle_id, index, peer in moves}
+            for peer in targets.values():
+                peer.has_map_output = True
+            for key, buckets in process.shuffle_files.items():
+                if key[:2] in targets:
+                    targets[key[:2]].shuffle_files[key] = buckets
+        for ((rdd_id, partition), rows), peer in zip(blocks.items(), cycle(peers)):
+            peer.blocks.setdefault((rdd_id, partition), rows)
+            self._master.call(m.UpdateBlockInfo(executor_id=peer.spec.executor_id, rdd_id=rdd_id, partition=partition))
+        return True

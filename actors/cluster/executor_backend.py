@@ -1,0 +1,187 @@
+"""Spark's CoarseGrainedExecutorBackend and Executor: runs whatever it is sent, at once (EXE-1)."""
+
+from sparksim import messages as m
+from sparksim.actors.cluster.block_manager import BlockManager
+from sparksim.actors.cluster.heartbeater import Heartbeater
+from sparksim.actors.cluster.physical import PhysicalCluster
+from sparksim.actors.cluster.task_runner import Run, TaskRunner
+from sparksim.actors.cluster.workload import Workload
+from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
+from sparksim.actors.runtime import environment as address
+from sparksim.policies import settings
+
+_RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
+_TASK_END = int(Phase.TASK_END)
+
+
+class ExecutorBackend(SimActor):
+    """Registering takes no time, so that an executor is there when a scenario says. `latency` applies after that."""
+
+    def __init__(
+        self,
+        env: Environment,
+        spec: m.ExecutorSpec,
+        cluster: PhysicalCluster | None = None,
+        workload: Workload | None = None,
+        latency: int = 0,
+    ) -> None:
+        super().__init__(env, address.executor_address(spec.executor_id))
+        self.spec = spec
+        self._id = spec.executor_id
+        self._clock = env.dispatcher
+        self._cluster = cluster or PhysicalCluster(env.conf[settings.SHUFFLE_SERVICE])
+        self._workload = workload or Workload()
+        self._latency = latency
+        self._serial = len(self._cluster.processes)
+        self._process = self._cluster.start(spec)
+        self._driver = env.network_link(self.address, address.SCHEDULER_BACKEND, self._id)
+        self._blocks = BlockManager(env, self._cluster, self._process)
+        self._runner = TaskRunner(self._workload, self._blocks, self._process)
+        self._heartbeater = Heartbeater(env, self._id, self._serial, self._rates)
+        self._runs: dict[int, Run] = {}
+        self._map_result = m.TaskResult(map_status=m.MapStatus(executor_id=self._id, host=spec.host))
+        self._exit_check: Ticker | None = None
+
+    def on_start(self) -> None:
+        self._driver.send(m.RegisterExecutor(executor_id=self._id, host=self.spec.host, cores=self.spec.cores))
+
+    @handles(m.RegisteredExecutor)
+    def registered(self, _: m.RegisteredExecutor) -> None:
+        if self._process.answering:
+            self._blocks.register()
+            self._driver.send(m.LaunchedExecutor(executor_id=self._id))
+            self.env.wire(self._id).latency = self._latency
+
+    @handles(m.RegisterExecutorFailed)
+    def refused(self, message: m.RegisterExecutorFailed) -> None:
+        self._exit(f"refused by the driver: {message.reason}")
+
+    @handles(m.StopExecutor)
+    def stop_executor(self, _: m.StopExecutor) -> None:
+        self._exit("stopped by the driver")
+
+    @handles(m.SilenceExecutor)
+    def fall_silent(self, _: m.SilenceExecutor) -> None:
+        """Whether it has hung or died, nothing more is heard from it."""
+        self._cluster.cut_off(self._process)
+        self._heartbeater.stop()
+        for run in self._runs.values():
+            self._clock.cancel(run.timer)
+        self._runs.clear()
+
+    # Tasks
+
+    @handles(m.LaunchTask)
+    def launch_task(self, task: m.LaunchTask) -> None:
+        run = self._runner.prepare(task)
+        if self._process.answering:
+            task_id = task.task_id
+            self._driver.send(m.StatusUpdate(task_id=task_id, executor_id=self._id, state=_RUNNING))
+            now = self._clock.now
+            run.timer = self._clock.schedule(now + run.duration, _TASK_END, self._time_is_up, run)
+            self._runs[task_id] = run
+            if run.records:
+                self._heartbeater.send_next()
+
+    @handles(m.KillTask)
+    def kill_task(self, message: m.KillTask) -> None:
+        """EXE-2."""
+        if run := self._runs.get(message.task_id):
+            noticed = min(run.timer[0], self._clock.now + (0 if message.interrupt else self._workload.kill_delay))
+            self._clock.cancel(run.timer)
+            run.failure = m.TaskKilled(description=message.reason)
+            run.timer = self._clock.schedule(noticed, _TASK_END, self._finish, run)
+
+    def _time_is_up(self, run: Run) -> None:
+        task = run.task
+        action = task.binary and task.binary.output
+        if type(action) is m.Action and action.commit and run.failure is None:  # COM-4
+            fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
+            if not self.link(address.COMMIT_COORDINATOR).call(m.AskPermissionToCommitOutput(**fields)):
+                run.failure = m.TaskCommitDenied()
+            elif action.commit_time:
+                run.timer = self._clock.schedule(self._clock.now + action.commit_time, _TASK_END, self._finish, run)
+                return
+        self._finish(run)
+
+    def _finish(self, run: Run) -> None:
+        task_id, failure = run.task.task_id, run.failure
+        del self._runs[task_id], run.timer
+        if failure is None:
+            update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=_FINISHED, result=self._keep(run))
+        else:
+            state = _KILLED if isinstance(failure, m.TaskKilled | m.TaskCommitDenied) else _FAILED
+            update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=state, reason=failure)
+        self._driver.send(update)
+        if self._exit_check:
+            self._exit_check.wake()
+
+    def _keep(self, run: Run) -> m.TaskResult | None:
+        """Stores what a successful task leaves behind, and returns what it tells the driver."""
+        task, products = run.task, run.products
+        if task.binary is None:
+            return None
+        for block in run.to_cache:
+            self._blocks.put((block[0].id, block[1]), products.blocks[block] if products else None)
+        output, run_time = task.binary.output, run.duration if run.records else 0
+        if isinstance(output, m.Action):
+            if not (products or run_time or output.result_size):
+                return None
+            value = products and products.value
+            return m.TaskResult(value=value, size=output.result_size, records=run.records, run_time=run_time)
+        self._process.has_map_output = True
+        version = task.task_id if task.binary.rdd.level is m.DeterministicLevel.INDETERMINATE else None
+        if not (products or run_time) and version is None:
+            return self._map_result
+        sizes = None
+        if products and products.buckets is not None:
+            self._process.shuffle_files[output.shuffle_id, task.partition, version] = products.buckets
+            sizes = tuple(map(len, products.buckets))
+        status = m.MapStatus(executor_id=self._id, host=self.spec.host, version=version, sizes=sizes)
+        return m.TaskResult(map_status=status, records=run.records, run_time=run_time)
+
+    # Heartbeats
+
+    @handles(m.SendNextHeartbeat)
+    def send_next_heartbeat(self, _: m.SendNextHeartbeat) -> None:
+        self._heartbeater.send_next()
+
+    @handles(m.ReregisterBlockManager)
+    def reregister_block_manager(self, _: m.ReregisterBlockManager) -> None:
+        if self._process.answering:
+            self._blocks.register()
+
+    def _rates(self) -> dict[int, float]:
+        """A task gets through its records at an even pace."""
+        return {
+            task_id: run.records * m.SECOND / run.duration
+            for task_id, run in self._runs.items()
+            if run.records and run.duration
+        }
+
+    # Decommissioning (DEC-2)
+
+    @handles(m.DecommissionExecutor)
+    def decommission_self(self, _: m.DecommissionExecutor) -> None:
+        if self._process.answering and self.env.conf[settings.DECOMMISSION] and not self._exit_check:
+            self._process.leaving = True
+            first, rank = self._clock.now + m.SECOND, Phase.DECOMMISSION + self._serial
+            self._exit_check = Ticker(self._clock, first, m.SECOND, rank, self._exit_if_drained)
+            self._exit_check.wake()
+            self._migrate()
+
+    def _migrate(self) -> bool:
+        return not self.env.conf[settings.STORAGE_DECOMMISSION] or self._blocks.migrate()
+
+    def _exit_if_drained(self) -> None:
+        if not self._process.answering or self._exit_check is None:
+            return
+        if self._migrate() and not self._runs:
+            self._exit("finished decommissioning")
+        else:  # an output may yet be registered, or a peer appear
+            self._exit_check.wake_idly()
+
+    def _exit(self, description: str) -> None:
+        if self._process.answering:
+            self.fall_silent(m.SilenceExecutor(executor_id=self._id))
+            self.link(address.CLUSTER_MANAGER).send(m.ExecutorStopped(executor_id=self._id, description=description))

@@ -1,0 +1,67 @@
+"""An executor's heartbeats (EXE-6), sent on their grid but only when one would change something."""
+
+from collections.abc import Callable
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment, Phase, Ticker
+from sparksim.actors.runtime import environment as address
+from sparksim.policies import settings
+
+
+class Heartbeater:
+    def __init__(self, env: Environment, executor_id: str, serial: int, rates: Callable[[], dict[int, float]]) -> None:
+        self._env = env
+        self._id = executor_id
+        self._serial = serial
+        self._rates = rates
+        self._wire = env.wire(executor_id)
+        self._wire.on_hold = self._watch
+        self._started = env.dispatcher.now
+        self._stopped = False
+        self._watched = False
+        self._ticker: Ticker | None = None
+        if env.dispatcher.every_tick or self._wire.held is not None:
+            self._watch()
+
+    def send_next(self) -> None:
+        if not self._stopped:
+            self._grid().wake()
+
+    def stop(self) -> None:
+        self._watch()
+        self._stopped = True
+
+    def _grid(self) -> Ticker:
+        if self._ticker is None:
+            interval = self._env.conf[settings.HEARTBEAT_INTERVAL]
+            offset = self._env.random("heartbeat", self._id).randrange(interval // m.MILLISECOND) * m.MILLISECOND
+            first = self._started + interval + offset
+            self._ticker = Ticker(self._env.dispatcher, first, interval, Phase.HEARTBEAT + self._serial, self._beat)
+        return self._ticker
+
+    def _watch(self) -> None:
+        """From now on the receiver counts only the heartbeats that really reach it."""
+        if self._watched or self._stopped:
+            return
+        self._watched = True
+        last = self._grid().last_point()
+        self._tell_receiver(0 if last is None else last + self._wire.latency)
+        self._grid().wake_idly()
+
+    def _beat(self) -> None:
+        if self._stopped:
+            return
+        rates = self._rates()
+        link = self._env.network_link(address.executor_address(self._id), address.HEARTBEAT_RECEIVER, self._id)
+        link.send(m.Heartbeat(executor_id=self._id, rates=rates))
+        if rates:
+            self._grid().wake()
+        if self._wire.held is not None:
+            self._grid().wake_idly()
+        elif self._watched and not self._env.dispatcher.every_tick:
+            self._watched = False
+            self._tell_receiver(None)
+
+    def _tell_receiver(self, last_seen: int | None) -> None:
+        link = self._env.link(address.executor_address(self._id), address.HEARTBEAT_RECEIVER)
+        link.call(m.WatchHeartbeats(executor_id=self._id, last_seen=last_seen))

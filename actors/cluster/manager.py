@@ -1,0 +1,189 @@
+"""The cluster manager: starts executors, grants requests, and tells the driver, in its own way, what became of them."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from sparksim import messages as m
+from sparksim.actors.cluster.executor_backend import ExecutorBackend
+from sparksim.actors.cluster.physical import PhysicalCluster, Process
+from sparksim.actors.cluster.workload import Workload
+from sparksim.actors.runtime import Environment, Phase, SimActor, SimulationError, Timer, handles
+from sparksim.actors.runtime import environment as address
+from sparksim.policies import settings
+
+
+@dataclass(frozen=True)
+class Grant:
+    """How one requested executor comes: after how long, and under what id and host if not new ones."""
+
+    startup: int = 0
+    executor_id: str | None = None
+    host: str | None = None
+
+
+@dataclass(frozen=True)
+class OnDemand:
+    cores: int = 1
+    startup: int = 0
+    # The most executors that the application may have at once.
+    capacity: int = 100_000
+    # The first executors granted, before the plain `startup` applies.
+    grants: Sequence[Grant] = ()
+
+
+@dataclass(frozen=True)
+class ClusterPlan:
+    # Each with the time at which it joins.
+    executors: Sequence[tuple[int, m.ExecutorSpec]] = ()
+    on_demand: OnDemand | None = None
+    latency: int = 0
+    workload: Workload = field(default_factory=Workload)
+    executor_backend: type[ExecutorBackend] = ExecutorBackend
+
+
+class ClusterManager(SimActor):
+    """Override `supply` to grant executors in a way of your own, and call `start_executor` when one is ready."""
+
+    role = address.CLUSTER_MANAGER
+
+    def __init__(self, env: Environment, plan: ClusterPlan | None = None) -> None:
+        super().__init__(env)
+        self.plan = plan or ClusterPlan()
+        self.cluster = PhysicalCluster(env.conf[settings.SHUFFLE_SERVICE])
+        self.live: dict[str, Process] = {}
+        # How many executors the application wants in all.
+        self.target = 0
+        self._clock = env.dispatcher
+        self._backend = self.link(address.SCHEDULER_BACKEND)
+        self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
+        self._starting: dict[int, Timer] = {}
+        self._requests = count()
+        self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
+        ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
+        self._last_id = max((int(id_) for id_ in ids if id_.isdecimal() and len(id_) < 10), default=0)
+
+    def on_start(self) -> None:
+        itself = self.link(self.address)
+        for time, spec in self.plan.executors:
+            self._clock.schedule(time, Phase.JOIN, itself.call, m.StartExecutor(spec=spec))
+        missing = (self.env.conf.get(settings.EXECUTOR_INSTANCES) or 0) - len(self.plan.executors)
+        if missing > 0 and not self._dynamic:
+            self.target = missing
+            self.supply()
+
+    # Supply
+
+    @handles(m.StartExecutor)
+    def add_executor(self, message: m.StartExecutor) -> None:
+        self.start_executor(message.spec)
+        if self._dynamic:
+            self.supply()
+        else:
+            self.target += 1
+
+    @handles(m.RequestExecutors)
+    def request_executors(self, message: m.RequestExecutors) -> None:
+        self.target = message.total
+        self.supply()
+
+    def supply(self) -> None:
+        """Called whenever the target or the live executors have changed."""
+        offer = self.plan.on_demand
+        if offer is None:
+            return
+        wanted = max(0, min(self.target, offer.capacity) - len(self.live))
+        while len(self._starting) > wanted:
+            self._clock.cancel(self._starting.popitem()[1])
+        while len(self._starting) < wanted:
+            request, grant = next(self._requests), self._grants.popleft() if self._grants else Grant(offer.startup)
+            # After the executors that are there from the start, which may make it needless.
+            due, rank = self._clock.now + grant.startup, Phase.JOIN + 1
+            self._starting[request] = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
+
+    def new_executor_id(self) -> str:
+        self._last_id += 1
+        while str(self._last_id) in self.cluster.processes:
+            self._last_id += 1
+        return str(self._last_id)
+
+    def start_executor(self, spec: m.ExecutorSpec) -> None:
+        if spec.executor_id in self.cluster.processes:
+            raise SimulationError(f"the executor id {spec.executor_id!r} has already been used")
+        self.plan.executor_backend.start(self.env, spec, self.cluster, self.plan.workload, self.plan.latency)
+        self.live[spec.executor_id] = self.cluster.processes[spec.executor_id]
+
+    def _grant(self, granted: tuple[int, Grant, int]) -> None:
+        request, grant, cores = granted
+        del self._starting[request]
+        executor_id, host = grant.executor_id or self.new_executor_id(), grant.host
+        self.start_executor(m.ExecutorSpec(executor_id=executor_id, host=host or f"host-{executor_id}", cores=cores))
+
+    # Losses (BE-7, BE-8)
+
+    @handles(m.CrashExecutor)
+    def crash_executor(self, message: m.CrashExecutor) -> None:
+        self._lose(message.executor_id, m.ExecutorExited(description="crashed"))
+
+    @handles(m.PreemptExecutor)
+    def preempt_executor(self, message: m.PreemptExecutor) -> None:
+        self._lose(message.executor_id, m.ExecutorExited(description="pre-empted", caused_by_app=False))
+
+    @handles(m.ExecutorStopped)
+    def executor_stopped(self, message: m.ExecutorStopped) -> None:
+        self._lose(message.executor_id, m.ExecutorExited(description=message.description, caused_by_app=False))
+
+    @handles(m.KillExecutors)
+    def kill_executors(self, message: m.KillExecutors) -> None:
+        reason = m.ExecutorExited(description="killed by the driver")
+        for executor_id in message.executor_ids:
+            self._lose(executor_id, reason, delay=self.env.master.release_delay(self.env.conf))
+
+    @handles(m.CrashHost)
+    def crash_host(self, message: m.CrashHost) -> None:
+        host, kind = message.host, self.env.master.kind
+        reason = m.ExecutorProcessLost(
+            description=f"its host {host} was lost",
+            # Only the bare backend has nobody to tell it that the application is not at fault.
+            caused_by_app=kind in ("generic", "local"),
+            worker_host=host if kind == "standalone" else None,
+        )
+        for process in [process for process in self.cluster.processes.values() if process.spec.host == host]:
+            self.cluster.cut_off(process, with_host=True)
+            self._lose(process.spec.executor_id, reason)
+        if kind == "standalone":
+            self._backend.send(m.RemoveWorker(host=host))
+
+    @handles(m.SilenceExecutor)
+    def silence_executor(self, message: m.SilenceExecutor) -> None:
+        if message.executor_id in self.live and self.live[message.executor_id].answering:
+            self.env.bus.emit(m.ExecutorDied, executor_id=message.executor_id, description="stopped answering")
+            self.link(address.executor_address(message.executor_id)).call(message)
+
+    @handles(m.DrainExecutor)
+    def drain_executor(self, message: m.DrainExecutor) -> None:
+        self._backend.send(m.DecommissionExecutors(executor_ids=(message.executor_id,)))
+
+    @handles(m.DrainHost)
+    def drain_host(self, message: m.DrainHost) -> None:
+        self._backend.send(m.DecommissionExecutorsOnHost(host=message.host))
+
+    @handles(m.FetchTaskResult)
+    def fetch_task_result(self, message: m.FetchTaskResult) -> bool:
+        return self.cluster.processes[message.executor_id].answering
+
+    def _lose(self, executor_id: str, reason: m.ExecutorLossReason, delay: int = 0) -> None:
+        if self.live.pop(executor_id, None) is None:
+            return
+        self.env.bus.emit(m.ExecutorDied, executor_id=executor_id, description=reason.description)
+        self.link(address.executor_address(executor_id)).call(m.SilenceExecutor(executor_id=executor_id))
+        if (asking := self.env.master.loss_reason_delay(self.env.conf)) is not None:
+            self._backend.send(m.DisableExecutor(executor_id=executor_id))
+            delay = asking
+        removal = m.RemoveExecutor(executor_id=executor_id, reason=reason)
+        if delay:
+            self._clock.schedule(self._clock.now + delay, Phase.TIMER, self._backend.send, removal)
+        else:
+            self._backend.send(removal)
+        self.supply()

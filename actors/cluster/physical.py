@@ -1,0 +1,54 @@
+"""What is really on the machines. Only executors and the cluster manager touch it."""
+
+from dataclasses import dataclass, field
+
+from sparksim.messages import ExecutorSpec, MapOutputStatuses
+
+
+@dataclass(eq=False)
+class Process:
+    """An executor's process and its disk. Real rows are kept pickled, so that no task can alter another's input."""
+
+    spec: ExecutorSpec
+    answering: bool = True
+    leaving: bool = False
+    has_map_output: bool = False
+    # By RDD id and partition.
+    blocks: dict[tuple[int, int], bytes | None] = field(default_factory=dict)
+    # By shuffle id, map index and version: a bucket for each reducer.
+    shuffle_files: dict[tuple[int, int, int | None], list[bytes]] = field(default_factory=dict)
+
+
+class PhysicalCluster:
+    def __init__(self, shuffle_service: bool) -> None:
+        self._shuffle_service = shuffle_service
+        self.processes: dict[str, Process] = {}
+        # Executors whose shuffle files can no longer be read.
+        self._unreadable: set[str] = set()
+        self._verdicts: dict[int, tuple[MapOutputStatuses, int | None]] = {}
+
+    def start(self, spec: ExecutorSpec) -> Process:
+        process = self.processes[spec.executor_id] = Process(spec)
+        return process
+
+    def cut_off(self, process: Process, *, with_host: bool = False) -> None:
+        """It stops answering. A shuffle service goes on serving its files for as long as the host is up (EXE-4)."""
+        process.answering = False
+        process.blocks.clear()
+        if with_host or not self._shuffle_service:
+            process.shuffle_files.clear()
+            self._unreadable.add(process.spec.executor_id)
+            self._verdicts.clear()
+
+    def first_unreadable(self, outputs: MapOutputStatuses) -> int | None:
+        """The lowest map index that a reducer with these locations cannot fetch."""
+        if not self._unreadable:
+            return None
+        verdict = self._verdicts.get(id(outputs))
+        if verdict is None:
+            lost = (index for source, index in outputs.sources.items() if source in self._unreadable)
+            verdict = self._verdicts[id(outputs)] = outputs, min(lost, default=None)
+        return verdict[1]
+
+    def peers_of(self, process: Process) -> list[Process]:
+        return [peer for peer in self.processes.values() if peer is not process and peer.answering and not peer.leaving]

@@ -1,0 +1,144 @@
+"""Working out, as a task starts, how long it will take and how it will end."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.actors.cluster.block_manager import BlockManager
+from sparksim.actors.cluster.physical import Process
+from sparksim.actors.cluster.rows import Products, compute_rows
+from sparksim.actors.cluster.workload import StagePlan, TaskFault, Workload
+from sparksim.actors.runtime import Timer
+from sparksim.policies import PolicyError
+
+Block = tuple[m.RDD, int]
+
+
+class Run:
+    """One launch on its executor."""
+
+    __slots__ = ("duration", "failure", "products", "records", "task", "timer", "to_cache")
+    timer: Timer
+
+    def __init__(self, task: m.LaunchTask) -> None:
+        self.task = task
+        self.duration = 0
+        self.failure: m.TaskEndReason | None = None
+        self.records = 0
+        self.to_cache: Sequence[Block] = ()
+        self.products: Products | None = None
+
+
+class TaskRunner:
+    def __init__(self, workload: Workload, blocks: BlockManager, process: Process) -> None:
+        self._workload = workload
+        self._blocks = blocks
+        self._process = process
+        self._spec = process.spec
+        self._slowdown = process.spec.slowdown
+
+    def prepare(self, task: m.LaunchTask) -> Run:
+        run, workload, partition = Run(task), self._workload, task.partition
+        if task.binary is None:  # a task set made by hand costs what the duration model says
+            run.duration = self._modelled(task, 0)
+            return run
+        plan: StagePlan = workload.plan(task.binary)
+        cached: dict[Block, Process] = {}
+        if plan.uniform:
+            duration, shuffles = plan.fixed_time, plan.shuffles
+            for times in plan.varying_times:
+                duration += times[partition]
+            computed = [(rdd, partition) for rdd in plan.rdds] if workload.has_faults else []
+        else:
+            computed = self._walk(task.binary.rdd, partition, cached)
+            duration = self._cost(task, computed, cached)
+            shuffles = list({shuffle.shuffle_id: shuffle for rdd, _ in computed for shuffle in rdd.shuffles()}.values())
+            run.to_cache = [block for block in computed if block[0].cache]
+            if workload.count_records:
+                run.records = sum(m.of_partition(rdd.records, index) for rdd, index in (*computed, *cached))
+        if self._slowdown != 1:
+            duration = round(duration * self._slowdown)
+        run.duration = self._modelled(task, duration) if workload.duration_model else duration
+        faults = workload.faults_of(task, computed) if workload.has_faults else ()
+        if not self._process.answering:
+            return run
+        inputs: dict[int, m.MapOutputStatuses] = {}
+        for shuffle in shuffles:
+            fetched = self._blocks.fetch(
+                task, shuffle.shuffle_id, _broken(faults, shuffle, computed) if faults else None
+            )
+            if type(fetched) is not m.MapOutputStatuses:
+                assert isinstance(fetched, m.FetchFailed)
+                run.failure = fetched
+                run.duration = 0 if fetched.executor_id is None else workload.fetch_failure_delay
+                return run
+            inputs[shuffle.shuffle_id] = fetched
+        if faults:
+            _apply(faults, run)
+        if plan.has_rows and run.failure is None:
+            stored: dict[Block, Any] = {block: at.blocks[block[0].id, block[1]] for block, at in cached.items()}
+            try:
+                run.products = compute_rows(task.binary, computed, stored, inputs, self._blocks, partition)
+            except Exception as error:  # the user's function threw, which is an ordinary task failure
+                run.failure = m.ExceptionFailure(description=f"{type(error).__name__}: {error}")
+        return run
+
+    def _walk(self, final: m.RDD, partition: int, cached: dict[Block, Process]) -> list[Block]:
+        """The partitions to compute, parents first. Those that can be read from a cache go into `cached`."""
+        computed: list[Block] = []
+        seen: set[Block] = set()
+        stack = [((final, partition), False)]
+        while stack:
+            block, expanded = stack.pop()
+            if expanded:
+                computed.append(block)
+            elif block not in seen:
+                seen.add(block)
+                if block[0].cache and (holder := self._blocks.holder_of(*block)):
+                    cached[block] = holder
+                else:
+                    stack.append((block, True))
+                    stack += [(parent, False) for parent in reversed(block[0].parent_partitions(block[1]))]
+        return computed
+
+    def _cost(self, task: m.LaunchTask, computed: list[Block], cached: dict[Block, Process]) -> int:
+        host = self._spec.host
+        duration = sum(rdd.remote_read for (rdd, _), holder in cached.items() if holder.spec.host != host)
+        for rdd, partition in computed:
+            duration += m.of_partition(rdd.time, partition)
+            if not rdd.remote_read:
+                continue
+            if rdd.locations and rdd.locations[partition]:
+                away = all(location.host != host for location in rdd.locations[partition])
+            else:
+                away = bool(rdd.shuffles()) and task.locality >= m.TaskLocality.RACK_LOCAL
+            duration += rdd.remote_read if away else 0
+        return duration
+
+    def _modelled(self, task: m.LaunchTask, planned: int) -> int:
+        model = self._workload.duration_model
+        duration: object = model(task, self._spec, planned) if model else planned
+        if not isinstance(duration, int | float) or not 0 <= duration < m.NEVER:
+            raise PolicyError(f"the duration model returned {duration!r}, not a number of microseconds")
+        return round(duration)
+
+
+def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> int | None:
+    for fault in faults:
+        if fault.kind != "fetch" or fault.map_index >= shuffle.rdd.partitions:
+            continue
+        # A fault that names a shuffle reader means that reader's input, and not another in the same stage.
+        own = [read for rdd, _ in computed if rdd.name == fault.rdd for read in rdd.shuffles()]
+        if fault.source == shuffle.rdd.name or (fault.source is None and (not own or shuffle in own)):
+            return fault.map_index
+    return None
+
+
+def _apply(faults: Sequence[TaskFault], run: Run) -> None:
+    for fault in faults:
+        if fault.kind == "slow" and fault.time is not None:
+            run.duration = fault.time
+    throws = [(run.duration if f.time is None else f.time, f.fatal) for f in faults if f.kind == "fail"]
+    if throws:
+        run.duration, fatal = min(throws)
+        run.failure = m.ExceptionFailure(fatal=fatal)

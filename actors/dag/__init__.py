@@ -1,0 +1,1 @@
+"""The DAGScheduler: stages, and what to rerun. It never chooses an executor."""

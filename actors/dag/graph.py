@@ -1,0 +1,117 @@
+"""Cutting a lineage into stages, and knowing which jobs use each (DAG-1 to DAG-6)."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+
+from sparksim.actors.dag.stage import ResultStage, ShuffleMapStage, Stage
+from sparksim.messages import RDD, Action, ShuffleDependency
+
+
+class StageGraph:
+    """`admit` sees each stage before it is built, and may refuse it by raising. No walk here recurses."""
+
+    def __init__(
+        self, admit: Callable[[RDD, int], None], register: Callable[[ShuffleDependency], None], in_rdd_order: bool
+    ) -> None:
+        self._in_rdd_order = in_rdd_order
+        self._admit = admit
+        self._register = register
+        self._ids = count()
+        self.stages: dict[int, Stage] = {}
+        self.map_stages: dict[int, ShuffleMapStage] = {}
+        self._stages_of_job: dict[int, list[Stage]] = {}
+
+    def create_result_stage(self, rdd: RDD, partitions: tuple[int, ...], action: Action, job_id: int) -> ResultStage:
+        self._admit(rdd, len(partitions))
+        if self._in_rdd_order:
+            for shuffle in reversed(self._missing_ancestors(rdd)):
+                self.get_or_create_map_stage(shuffle, job_id)
+        parents = [self.get_or_create_map_stage(shuffle, job_id) for shuffle in rdd.stage_shuffles()]
+        stage = ResultStage(next(self._ids), rdd, partitions, action, parents, job_id)
+        self._add(stage, job_id)
+        return stage
+
+    def get_or_create_map_stage(self, shuffle: ShuffleDependency, job_id: int) -> ShuffleMapStage:
+        """DAG-3. Each entry on the stack is a shuffle and how far its creation has got."""
+        stack = [(shuffle, "ancestors")]
+        while stack:
+            current, step = stack.pop()
+            if current.shuffle_id in self.map_stages:
+                continue
+            if step == "ancestors":
+                stack += [(missing, "parents") for missing in (current, *self._missing_ancestors(current.rdd))]
+            elif step == "parents":
+                self._admit(current.rdd, current.rdd.partitions)
+                stack.append((current, "itself"))
+                stack += [(parent, "ancestors") for parent in reversed(current.rdd.stage_shuffles())]
+            else:
+                parents = [self.map_stages[parent.shuffle_id] for parent in current.rdd.stage_shuffles()]
+                stage = self.map_stages[current.shuffle_id] = ShuffleMapStage(next(self._ids), current, parents, job_id)
+                self._add(stage, job_id)
+                self._register(current)
+        return self.map_stages[shuffle.shuffle_id]
+
+    def link(self, stage: Stage, job_id: int) -> None:
+        """DAG-4."""
+        used = self._stages_of_job.setdefault(job_id, [])
+        stack = [stage]
+        while stack:
+            stage = stack.pop()
+            if job_id not in stage.job_ids:
+                stage.job_ids.add(job_id)
+                used.append(stage)
+                stack += stage.parents
+
+    def stages_of(self, job_id: int) -> list[Stage]:
+        return sorted(self._stages_of_job.get(job_id, ()), key=lambda stage: stage.id)
+
+    def leave(self, job_id: int) -> list[Stage]:
+        """DAG-5. Returns the stages that are now forgotten."""
+        forgotten = []
+        for stage in self._stages_of_job.pop(job_id, ()):
+            stage.job_ids.remove(job_id)
+            if not stage.job_ids:
+                forgotten.append(stage)
+                del self.stages[stage.id]
+                if isinstance(stage, ShuffleMapStage):
+                    del self.map_stages[stage.shuffle.shuffle_id]
+                for parent in stage.parents:
+                    del parent.children[stage]
+        return forgotten
+
+    def _add(self, stage: Stage, job_id: int) -> None:
+        self.stages[stage.id] = stage
+        for parent in stage.parents:
+            parent.children[stage] = None
+        self.link(stage, job_id)
+
+    def _missing_ancestors(self, rdd: RDD) -> list[ShuffleDependency]:
+        """The shuffles above this RDD that have no live stage, the one to create first coming last."""
+        missing = []
+        seen = set()
+        stack = [rdd]
+        while stack:
+            rdd = stack.pop()
+            if rdd not in seen:
+                seen.add(rdd)
+                for shuffle in rdd.stage_shuffles():
+                    if shuffle.shuffle_id not in self.map_stages:
+                        missing.append(shuffle)
+                        stack.append(shuffle.rdd)
+        return sorted(missing, key=lambda shuffle: -shuffle.rdd.id) if self._in_rdd_order else missing
+
+
+def descendants(stage: Stage) -> list[Stage]:
+    """The stage and all that read from it, however indirectly, in ascending id."""
+    found = {stage}
+    stack = [stage]
+    while stack:
+        for child in stack.pop().children:
+            if child not in found:
+                found.add(child)
+                stack.append(child)
+    return sorted(found, key=lambda stage: stage.id)
+
+
+def by_first_job(stages: Iterable[Stage]) -> list[Stage]:
+    return sorted(stages, key=lambda stage: (stage.first_job, stage.id))

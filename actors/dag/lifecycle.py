@@ -1,0 +1,256 @@
+"""Starting, finishing and aborting stages and jobs."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sparksim.actors.dag.barrier import check_barrier_stage
+from sparksim.actors.dag.graph import StageGraph, by_first_job
+from sparksim.actors.dag.locations import LocationFinder
+from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
+from sparksim.actors.runtime import Environment, Phase
+from sparksim.actors.runtime import environment as address
+from sparksim.messages import (
+    FindMissingPartitions,
+    IncrementEpoch,
+    IsShuffleAvailable,
+    JobOutcome,
+    JobStatus,
+    KillAllTaskAttempts,
+    Message,
+    RegisterShuffle,
+    SparkListenerJobEnd,
+    SparkListenerJobStart,
+    SparkListenerStageCompleted,
+    SparkListenerStageSubmitted,
+    StageEnd,
+    StageStart,
+    StageWaiting,
+    SubmitTasks,
+    TaskBinary,
+    TaskSet,
+)
+
+
+class Lifecycle:
+    """Which stages are waiting, running or failed, and which jobs are active.
+
+    `before_attempt` may roll back or abort a stage that is about to start (DET-3).
+    """
+
+    def __init__(self, env: Environment, before_attempt: Callable[[Stage], None]) -> None:
+        self._env = env
+        self._bus = env.bus
+        self._before_attempt = before_attempt
+        self._task_scheduler = env.link(address.DAG_SCHEDULER, address.TASK_SCHEDULER)
+        self._tracker = env.link(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
+        self._commits = env.link(address.DAG_SCHEDULER, address.COMMIT_COORDINATOR)
+        backend = env.link(address.DAG_SCHEDULER, address.SCHEDULER_BACKEND)
+        self.locations = LocationFinder(env.link(address.DAG_SCHEDULER, address.BLOCK_MANAGER_MASTER), self._tracker)
+        self.graph = StageGraph(
+            admit=lambda rdd, tasks: check_barrier_stage(rdd, tasks, env.conf, backend),
+            register=lambda shuffle: self._tracker.call(RegisterShuffle(shuffle=shuffle)),
+            in_rdd_order=env.stages_in_rdd_order,
+        )
+        self.jobs: dict[int, ActiveJob] = {}
+        self.waiting: set[Stage] = set()
+        self.running: set[Stage] = set()
+        self.failed: set[Stage] = set()
+        self._busy_until = 0
+
+    def is_live(self, stage: Stage) -> bool:
+        return stage.id in self.graph.stages
+
+    def is_available(self, stage: ShuffleMapStage) -> bool:
+        return bool(self._tracker.call(IsShuffleAvailable(shuffle_id=stage.shuffle.shuffle_id)))
+
+    def start_job(self, job: ActiveJob) -> None:
+        """DAG-7, DAG-22."""
+        final = job.final_stage
+        self.graph.link(final, job.id)
+        self.locations.clear_snapshot()
+        self.jobs[job.id] = job
+        if isinstance(final, ShuffleMapStage):
+            final.map_stage_jobs.append(job)
+        stages = tuple(stage.info() for stage in self.graph.stages_of(job.id))
+        self._bus.emit(SparkListenerJobStart, job_id=job.id, stages=stages, properties=job.properties)
+        self.submit_stage(final)
+        if isinstance(final, ShuffleMapStage) and job.id in self.jobs and self.is_available(final):
+            self._forget(job)
+            self._announce_end(job, "succeeded")
+
+    def submit_stage(self, stage: Stage) -> None:
+        # Each step yields the stages to submit before it goes on, which keeps deep lineages off Python's stack.
+        stack = [self._submit(stage)]
+        while stack:
+            if (following := next(stack[-1], None)) is None:
+                stack.pop()
+            else:
+                stack.append(self._submit(following))
+
+    def complete_map_stage(self, stage: ShuffleMapStage) -> None:
+        """DAG-19."""
+        self.finish_stage(stage)
+        self._tracker.call(IncrementEpoch())
+        self.locations.clear_snapshot()
+        for following in self._after_map_stage(stage) if self.is_available(stage) else [stage]:
+            self.submit_stage(following)
+
+    def complete_result_stage(self, stage: ResultStage) -> None:
+        """DAG-17."""
+        job = self.jobs[stage.first_job]
+        self.finish_stage(stage)
+        self._cancel_private_stages(job, f"job {job.id} is finished")
+        self._forget(job)
+        self.kill_tasks(stage, job.properties.interrupt_on_cancel, "stage finished")
+        values = tuple(stage.values[partition] for partition in stage.partitions) if stage.action.function else ()
+        self._announce_end(job, "succeeded", values=values)
+
+    def finish_stage(self, stage: Stage, error: str | None = None, *, will_retry: bool = False) -> None:
+        """DAG-20."""
+        if error is None:
+            stage.failed_attempts.clear()
+        if not will_retry:
+            self._commits.call(StageEnd(stage_id=stage.id))
+        self._bus.emit(SparkListenerStageCompleted, stage=stage.info(), failure_reason=error)
+        self.running.discard(stage)
+
+    def abort_stage(self, stage: Stage, reason: str) -> None:
+        """CAN-4."""
+        if self.is_live(stage):
+            for job in [job for job in self.jobs.values() if self._depends_on(job.final_stage, stage)]:
+                self.fail_job(job, "failed", reason)
+
+    def fail_job(self, job: ActiveJob, status: JobStatus, reason: str) -> None:
+        """CAN-1."""
+        self._cancel_private_stages(job, reason)
+        self._forget(job)
+        self._announce_end(job, status, reason)
+
+    def kill_tasks(self, stage: Stage, interrupt: bool, reason: str, *, cancelled: bool = False) -> None:
+        self._tell_task_scheduler(
+            KillAllTaskAttempts(stage_id=stage.id, interrupt=interrupt, reason=reason, cancelled=cancelled)
+        )
+
+    def _submit(self, stage: Stage) -> Iterator[Stage]:
+        """DAG-9."""
+        if not self.is_live(stage) or stage in self.waiting or stage in self.running or stage in self.failed:
+            return
+        owner = min(filter(self.jobs.__contains__, stage.job_ids), default=None)
+        limit = self._env.policies.retry.max_stage_attempts
+        if owner is None:
+            self.abort_stage(stage, f"no active job needs {stage}")
+        elif stage.next_attempt >= limit:
+            self.abort_stage(stage, f"{stage} has used the {limit} attempts that spark.stage.maxAttempts allows")
+        elif missing := self._missing_parents(stage):
+            yield from missing
+            if self.is_live(stage):
+                self.waiting.add(stage)
+                self._bus.emit(StageWaiting, stage_id=stage.id, missing_parents=tuple(parent.id for parent in missing))
+        else:
+            yield from self._start_attempt(stage, self.jobs[owner])
+
+    def _missing_parents(self, stage: Stage) -> list[ShuffleMapStage]:
+        """DAG-10."""
+        missing = []
+        for shuffle in stage.rdd.stage_shuffles(stop_at=self.locations.fully_cached):
+            parent = self.graph.map_stages[shuffle.shuffle_id]
+            if not self.is_available(parent):
+                missing.append(parent)
+            elif parent.next_attempt == 0:  # DAG-12
+                parent.next_attempt = 1
+        return sorted(missing, key=lambda parent: parent.id)
+
+    def _start_attempt(self, stage: Stage, owner: ActiveJob) -> list[Stage]:
+        """DAG-13, DAG-14. Returns the stages to submit next, if it had nothing to do."""
+        self._before_attempt(stage)
+        if not self.is_live(stage):
+            return []
+        if isinstance(stage, ShuffleMapStage):
+            partitions = self._tracker.call(FindMissingPartitions(shuffle_id=stage.shuffle.shuffle_id))
+            stage.pending = set(partitions)
+            binary = TaskBinary(stage.rdd, stage.shuffle)
+        else:
+            assert isinstance(stage, ResultStage)
+            partitions = tuple(stage.unfinished)
+            binary = TaskBinary(stage.rdd, stage.action)
+        self.running.add(stage)
+        self._commits.call(StageStart(stage_id=stage.id))
+        locations = self.locations.preferred(stage.rdd, partitions)
+        stage.latest_attempt, stage.latest_tasks = stage.next_attempt, len(partitions)
+        stage.next_attempt += 1
+        info = stage.info()
+        self._bus.emit(
+            SparkListenerStageSubmitted, stage=info, partitions=partitions, job_id=owner.id, properties=owner.properties
+        )
+        if not partitions:
+            assert isinstance(stage, ShuffleMapStage)
+            self.finish_stage(stage)
+            return self._after_map_stage(stage)
+        task_set = TaskSet(
+            stage_id=stage.id,
+            stage_attempt=stage.latest_attempt,
+            partitions=partitions,
+            locations=locations,
+            priority=owner.id,
+            properties=owner.properties,
+            shuffle_id=info.shuffle_id,
+            barrier=stage.rdd.in_barrier_stage,
+            binary=binary,
+        )
+        self._tell_task_scheduler(SubmitTasks(task_set=task_set), work=stage.rdd.planning)
+        return []
+
+    def _after_map_stage(self, stage: ShuffleMapStage) -> list[Stage]:
+        """Ends an available stage's map-stage jobs, and takes its children out of waiting."""
+        for job in list(stage.map_stage_jobs):
+            self._forget(job)
+            self._announce_end(job, "succeeded")
+        children = by_first_job(filter(self.waiting.__contains__, stage.children))
+        self.waiting.difference_update(children)
+        return children
+
+    def _tell_task_scheduler(self, message: Message, work: int = 0) -> None:
+        """Calls the TaskScheduler once the event loop has done this much work, and all that it had before."""
+        dispatcher = self._env.dispatcher
+        if not work and self._busy_until <= dispatcher.now:
+            self._task_scheduler.call(message)
+            return
+        self._busy_until = max(self._busy_until, dispatcher.now) + work
+        dispatcher.schedule(self._busy_until, Phase.TASK_END, self._task_scheduler.call, message)
+        self._env.inbox(address.DAG_SCHEDULER).stall(self._busy_until - dispatcher.now)
+
+    def _cancel_private_stages(self, job: ActiveJob, reason: str) -> None:
+        """CAN-2."""
+        for stage in self.graph.stages_of(job.id):
+            may_have_tasks = stage in self.running or (stage.failed_attempts and self._env.conf.version != "3.5")
+            if len(stage.job_ids) == 1 and may_have_tasks:
+                self.kill_tasks(stage, job.properties.interrupt_on_cancel, "stage cancelled", cancelled=True)
+                self.finish_stage(stage, reason)
+
+    def _forget(self, job: ActiveJob) -> None:
+        for stage in self.graph.leave(job.id):
+            for group in (self.waiting, self.running, self.failed):
+                group.discard(stage)
+        if isinstance(job.final_stage, ShuffleMapStage):
+            job.final_stage.map_stage_jobs.remove(job)
+        del self.jobs[job.id]
+
+    def _announce_end(
+        self, job: ActiveJob, status: JobStatus, error: str | None = None, values: tuple[Any, ...] = ()
+    ) -> None:
+        self._bus.emit(SparkListenerJobEnd, job_id=job.id, status=status, error=error)
+        if job.listener:
+            job.listener(JobOutcome(job_id=job.id, status=status, error=error, values=values))
+
+    def _depends_on(self, stage: Stage, target: Stage) -> bool:
+        seen = {stage}
+        stack = [stage]
+        while stack:
+            stage = stack.pop()
+            if target.rdd in stage.rdd.stage_rdds():
+                return True
+            for parent in stage.parents:
+                if parent not in seen and not self.is_available(parent):
+                    seen.add(parent)
+                    stack.append(parent)
+        return False

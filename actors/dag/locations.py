@@ -1,0 +1,60 @@
+"""Where partitions are cached, as far as the DAGScheduler has looked, and where tasks would like to run."""
+
+from collections.abc import Mapping, Sequence
+
+from sparksim.actors.runtime import Link
+from sparksim.messages import RDD, GetCacheLocations, GetPreferredLocationsForShuffle, Locations, ShuffleDependency
+
+
+class LocationFinder:
+    def __init__(self, block_manager_master: Link, map_output_tracker: Link) -> None:
+        self._block_manager_master = block_manager_master
+        self._map_output_tracker = map_output_tracker
+        self._snapshot: dict[RDD, Mapping[int, Locations]] = {}
+
+    def clear_snapshot(self) -> None:
+        self._snapshot.clear()
+
+    def fully_cached(self, rdd: RDD) -> bool:
+        return len(self._cached(rdd)) == rdd.partitions
+
+    def preferred(self, final: RDD, partitions: Sequence[int]) -> tuple[Locations, ...]:
+        """PREF-1 for each partition, or nothing if none has a preference."""
+        own: dict[RDD, Sequence[Locations]] = {}
+        # Most RDDs of most stages can have no preference, and are not worth a walk per task.
+        if not any(rdd.cache or self._own(rdd, own) for rdd in final.stage_rdds()):
+            return ()
+        found = tuple(self._walk(final, partition, own) for partition in partitions)
+        return found if any(found) else ()
+
+    def _walk(self, final: RDD, partition: int, own: dict[RDD, Sequence[Locations]]) -> Locations:
+        seen = set()
+        stack = [(final, partition)]
+        while stack:
+            rdd, partition = pair = stack.pop()
+            if pair in seen:
+                continue
+            seen.add(pair)
+            if rdd.cache and (cached := self._cached(rdd).get(partition)):
+                return cached
+            if (locations := self._own(rdd, own)) and locations[partition]:
+                return locations[partition]
+            stack += reversed(rdd.parent_partitions(partition))
+        return ()
+
+    def _own(self, rdd: RDD, known: dict[RDD, Sequence[Locations]]) -> Sequence[Locations]:
+        if rdd not in known:
+            # PREF-5: a join has no preferences of its own.
+            reads_one_shuffle = len(rdd.dependencies) == 1 and isinstance(rdd.dependencies[0], ShuffleDependency)
+            if reads_one_shuffle and not rdd.locations:
+                known[rdd] = self._map_output_tracker.call(GetPreferredLocationsForShuffle(reader=rdd))
+            else:
+                known[rdd] = rdd.locations
+        return known[rdd]
+
+    def _cached(self, rdd: RDD) -> Mapping[int, Locations]:
+        if not rdd.cache:
+            return {}
+        if rdd not in self._snapshot:
+            self._snapshot[rdd] = self._block_manager_master.call(GetCacheLocations(rdd_id=rdd.id))
+        return self._snapshot[rdd]

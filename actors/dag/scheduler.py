@@ -1,0 +1,225 @@
+"""Spark's DAGScheduler: one event loop, one event at a time."""
+
+from collections import deque
+from collections.abc import Callable
+
+from sparksim import messages as m
+from sparksim.actors.dag.barrier import BarrierUnsupportedError, TooFewSlotsError
+from sparksim.actors.dag.lifecycle import Lifecycle
+from sparksim.actors.dag.recovery import Recovery
+from sparksim.actors.dag.rollback import Rollback, cannot_roll_back
+from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
+from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, handles
+from sparksim.actors.runtime import environment as address
+from sparksim.policies import settings
+
+_RELAYED: dict[type[m.Message], type[m.Event]] = {
+    m.SpeculativeTaskSubmitted: m.SparkListenerSpeculativeTaskSubmitted,
+    m.UnschedulableTaskSetAdded: m.SparkListenerUnschedulableTaskSetAdded,
+    m.UnschedulableTaskSetRemoved: m.SparkListenerUnschedulableTaskSetRemoved,
+}
+
+
+class DAGScheduler(SimActor):
+    """Cuts jobs into stages, releases each when its inputs exist, and reruns what was lost."""
+
+    role = address.DAG_SCHEDULER
+
+    def __init__(self, env: Environment) -> None:
+        super().__init__(env)
+        self._bus = env.bus
+        self._clock = env.dispatcher
+        self._task_scheduler = self.link(address.TASK_SCHEDULER)
+        self._tracker = self.link(address.MAP_OUTPUT_TRACKER)
+        self._commits = self.link(address.COMMIT_COORDINATOR)
+        self.lifecycle = Lifecycle(env, before_attempt=lambda stage: self.rollback.before_attempt(stage))
+        self.recovery = Recovery(env, self.lifecycle)
+        self.rollback: Rollback = Rollback(env, self.lifecycle, self.recovery)
+        self._stages = self.lifecycle.graph.stages
+        self._barred_groups: deque[str] = deque(maxlen=env.conf[settings.CANCELLED_GROUPS_TO_TRACK])
+        # Barrier jobs that wait for slots: the request, its failed checks, and the timer of the next.
+        self._awaiting_slots: dict[int, tuple[m.JobSubmitted, int, Timer]] = {}
+
+    # Jobs
+
+    @handles(m.JobSubmitted)
+    def handle_job_submitted(self, job: m.JobSubmitted) -> None:
+        _, failed_checks, _ = self._awaiting_slots.pop(job.job_id, (None, 0, None))
+        if job.properties.group in self._barred_groups:
+            self._refuse(job, "cancelled", f"its group {job.properties.group} was cancelled")
+            return
+        try:
+            stage = self.lifecycle.graph.create_result_stage(job.rdd, job.partitions, job.action, job.job_id)
+        except TooFewSlotsError as error:
+            self._await_slots(job, failed_checks + 1, error)
+        except BarrierUnsupportedError as error:
+            self._refuse(job, "failed", str(error))
+        else:
+            self.lifecycle.start_job(ActiveJob(job, stage))
+
+    @handles(m.MapStageSubmitted)
+    def handle_map_stage_submitted(self, job: m.MapStageSubmitted) -> None:
+        try:
+            stage = self.lifecycle.graph.get_or_create_map_stage(job.shuffle, job.job_id)
+        except BarrierUnsupportedError as error:
+            self._refuse(job, "failed", str(error))
+        else:
+            self.lifecycle.start_job(ActiveJob(job, stage))
+
+    def _await_slots(self, job: m.JobSubmitted, failed_checks: int, error: TooFewSlotsError) -> None:
+        """BAR-2."""
+        self._bus.emit(m.BarrierCheckFailed, job_id=job.job_id, tasks=error.tasks, slots=error.slots)
+        if failed_checks > self.env.conf[settings.BARRIER_CHECK_MAX_FAILURES]:
+            self._refuse(job, "failed", str(error))
+            return
+        due = self._clock.now + self.env.conf[settings.BARRIER_CHECK_INTERVAL]
+        timer = self._clock.schedule(due, Phase.TIMER, self.link(self.address).send, job)
+        self._awaiting_slots[job.job_id] = job, failed_checks, timer
+
+    def _refuse(self, job: m.JobRequest, status: m.JobStatus, error: str) -> None:
+        self._bus.emit(m.JobRefused, job_id=job.job_id, status=status, error=error)
+        if job.listener:
+            job.listener(m.JobOutcome(job_id=job.job_id, status=status, error=error))
+
+    # Cancellation (CAN-1, CAN-3)
+
+    @handles(m.JobCancelled)
+    def handle_job_cancellation(self, message: m.JobCancelled) -> None:
+        self._cancel(lambda job_id, _: job_id == message.job_id, "the job was cancelled")
+
+    @handles(m.StageCancelled)
+    def handle_stage_cancellation(self, message: m.StageCancelled) -> None:
+        if stage := self._stages.get(message.stage_id):
+            job_ids = stage.job_ids & self.lifecycle.jobs.keys()
+            self._cancel(lambda job_id, _: job_id in job_ids, f"{stage} was cancelled")
+
+    @handles(m.JobGroupCancelled)
+    def handle_job_group_cancelled(self, message: m.JobGroupCancelled) -> None:
+        if message.cancel_future_jobs and self.env.conf.version != "3.5" and message.group not in self._barred_groups:
+            self._barred_groups.append(message.group)
+        self._cancel(lambda _, job: job.group == message.group, f"its group {message.group} was cancelled")
+
+    @handles(m.JobTagCancelled)
+    def handle_job_tag_cancelled(self, message: m.JobTagCancelled) -> None:
+        self._cancel(lambda _, job: message.tag in job.tags, f"jobs tagged {message.tag} were cancelled")
+
+    @handles(m.AllJobsCancelled)
+    def handle_all_jobs_cancelled(self, _: m.AllJobsCancelled) -> None:
+        self._cancel(lambda _, __: True, "all jobs were cancelled")
+
+    def _cancel(self, matches: Callable[[int, m.JobProperties], bool], reason: str) -> None:
+        for job_id, job in sorted(self.lifecycle.jobs.items()):
+            if matches(job_id, job.properties):
+                self.lifecycle.fail_job(job, "cancelled", reason)
+        if self.env.conf.version == "3.5":
+            return
+        for job_id, (request, _, timer) in list(self._awaiting_slots.items()):
+            if matches(job_id, request.properties) and timer[0] > self._clock.now:
+                self._clock.cancel(timer)
+                del self._awaiting_slots[job_id]
+                self._refuse(request, "cancelled", reason)
+
+    # Tasks
+
+    @handles(m.BeginEvent)
+    def handle_begin_event(self, event: m.BeginEvent) -> None:
+        self._bus.post(m.SparkListenerTaskStart(time=self._clock.now, task=event.task))
+
+    @handles(*_RELAYED)
+    def relay_to_listeners(self, message: m.Message) -> None:
+        self._bus.emit(_RELAYED[type(message)], **dict(message))
+
+    @handles(m.TaskSetFailed)
+    def handle_task_set_failed(self, message: m.TaskSetFailed) -> None:
+        """CAN-5."""
+        if stage := self._stages.get(message.stage_id):
+            self.lifecycle.abort_stage(stage, message.reason)
+
+    @handles(m.CompletionEvent)
+    def handle_task_completion(self, event: m.CompletionEvent) -> None:
+        """DAG-15."""
+        task, reason = event.task, event.reason
+        succeeded = type(reason) is m.Success
+        if not succeeded:
+            self._commits.call(event)
+        self._bus.post(
+            m.SparkListenerTaskEnd(time=self._clock.now, task=task, reason=reason, finish_time=event.finish_time)
+        )
+        stage = self._stages.get(task.stage_id)
+        if stage is None:
+            return
+        if not succeeded:
+            self._task_failed(task, stage, reason)
+            return
+        outdated = self.rollback.is_outdated(task, stage)
+        if task.stage_attempt < stage.latest_attempt and not outdated:  # DAG-16
+            self._task_scheduler.send(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
+        if isinstance(stage, ShuffleMapStage):
+            self._map_task_succeeded(event, stage, outdated)
+        elif isinstance(stage, ResultStage) and task.partition in stage.unfinished:
+            self._result_task_succeeded(event, stage, outdated)
+
+    def _map_task_succeeded(self, event: m.CompletionEvent, stage: ShuffleMapStage, outdated: bool) -> None:
+        """DAG-18."""
+        task = event.task
+        if outdated:
+            self._bus.emit(m.MapOutputDropped, task=task, cause="rolled_back")
+        else:
+            stage.pending.discard(task.partition)
+            if task.epoch <= self.recovery.failure_epochs.get(task.executor_id, -1):
+                self._bus.emit(m.MapOutputDropped, task=task, cause="stale_epoch")
+            elif self._tracker.call(event):
+                self.rollback.checksum_changed(task, stage)
+        if not stage.pending and stage in self.lifecycle.running:
+            self.lifecycle.complete_map_stage(stage)
+
+    def _result_task_succeeded(self, event: m.CompletionEvent, stage: ResultStage, outdated: bool) -> None:
+        """DAG-17."""
+        if outdated:
+            self.lifecycle.abort_stage(stage, cannot_roll_back(stage))
+            return
+        partition = event.task.partition
+        del stage.unfinished[partition]
+        if stage.action.function:
+            stage.values[partition] = event.result and event.result.value
+        if m.ResultAccepted in self._bus.wanted:
+            self._bus.emit(m.ResultAccepted, job_id=stage.first_job, task=event.task)
+        if not stage.unfinished:
+            self.lifecycle.complete_result_stage(stage)
+
+    def _task_failed(self, task: m.LaunchTask, stage: Stage, reason: m.TaskEndReason) -> None:
+        if isinstance(reason, m.FetchFailed):
+            self._fetch_failed(task, stage, reason)
+            return
+        if isinstance(reason, m.Resubmitted) and isinstance(stage, ShuffleMapStage):  # DAG-21
+            stage.pending.add(task.partition)
+        if stage.rdd.in_barrier_stage:
+            self.recovery.barrier_task_failed(task, stage, reason)
+
+    def _fetch_failed(self, task: m.LaunchTask, stage: Stage, failure: m.FetchFailed) -> None:
+        """FET-1, FET-2."""
+        latest = self.recovery.is_latest_attempt(task, stage)
+        if latest:
+            map_stage = self.lifecycle.graph.map_stages[failure.shuffle_id]
+            if self.recovery.fail_attempt_on_fetch(task, stage, failure):
+                self.rollback.after_fetch_failure(map_stage)
+            self.recovery.blame_source(task, failure)
+        self._bus.emit(m.FetchFailureHandled, task=task, reason=failure, ignored=not latest)
+
+    # Losses
+
+    @handles(m.ResubmitFailedStages)
+    def resubmit_failed_stages(self, _: m.ResubmitFailedStages) -> None:
+        self.recovery.resubmit_failed_stages()
+
+    @handles(m.ExecutorAdded)
+    def handle_executor_added(self, message: m.ExecutorAdded) -> None:
+        self.recovery.executor_added(message.executor_id)
+
+    @handles(m.ExecutorLost)
+    def handle_executor_lost(self, message: m.ExecutorLost) -> None:
+        self.recovery.executor_lost(message)
+
+    @handles(m.WorkerRemoved)
+    def handle_worker_removed(self, message: m.WorkerRemoved) -> None:
+        self.recovery.worker_removed(message.host)

@@ -1,0 +1,145 @@
+"""Spark's ExecutorMonitor: which executors have been idle for too long (DYN-6, DYN-7)."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+
+from sparksim import messages as m
+from sparksim.actors.runtime import ListenerBus
+from sparksim.policies import SparkConf, settings
+
+# Spark's way to write "no timeout" is the largest int, in seconds.
+_FOREVER = (2**31 - 1) * m.SECOND
+
+
+@dataclass
+class _Tracker:
+    idle_since: int
+    running: int = 0
+    has_cached_blocks: bool = False
+    shuffles: set[int] = field(default_factory=set)
+    timeout_at: int = m.NEVER
+    reported: tuple[m.KeepCause, int] | None = None
+
+
+class ExecutorMonitor:
+    def __init__(self, conf: SparkConf, bus: ListenerBus) -> None:
+        self._bus = bus
+        self._idle_timeout = conf[settings.IDLE_TIMEOUT]
+        self._cached_timeout, self._shuffle_timeout = (
+            m.NEVER if (timeout := conf.get(setting)) is None else timeout
+            for setting in (settings.CACHED_IDLE_TIMEOUT, settings.SHUFFLE_TRACKING_TIMEOUT)
+        )
+        self._tracks_shuffles = conf[settings.SHUFFLE_TRACKING] and not conf[settings.SHUFFLE_SERVICE]
+        self._executors: dict[str, _Tracker] = {}
+        self._leaving: set[str] = set()
+        self._job_shuffles: dict[int, list[int]] = {}
+        self._active_shuffles: Counter[int] = Counter()
+        self._holders: dict[int, dict[str, None]] = {}
+        self._timeouts: list[tuple[int, str]] = []
+        self._timed_out: set[str] = set()
+
+    @property
+    def count(self) -> int:
+        return len(self._executors)
+
+    @property
+    def leaving(self) -> int:
+        return len(self._leaving)
+
+    def observe(self, event: m.Event) -> None:
+        match event:
+            case m.SparkListenerTaskStart():
+                self._count_task(event.task.executor_id, 1, event.time)
+            case m.SparkListenerTaskEnd() if not isinstance(event.reason, m.Resubmitted):
+                output = event.task.binary and event.task.binary.output
+                if isinstance(output, m.ShuffleDependency) and isinstance(event.reason, m.Success):
+                    self._hold(event.task.executor_id, output.shuffle_id)
+                self._count_task(event.task.executor_id, -1, event.time)
+            case m.MapOutputMoved():
+                self._hold(event.executor_id, event.shuffle_id)
+                self._update(event.executor_id)
+            case m.SparkListenerBlockUpdated() if event.executor_id in self._executors:
+                self._executors[event.executor_id].has_cached_blocks = True
+                self._update(event.executor_id)
+            case m.SparkListenerExecutorAdded():
+                self._executors[event.executor_id] = _Tracker(event.time)
+                self._update(event.executor_id)
+            case m.SparkListenerExecutorRemoved():
+                self._executors.pop(event.executor_id, None)
+                self._leaving.discard(event.executor_id)
+                self._timed_out.discard(event.executor_id)
+            case m.SparkListenerJobStart():
+                shuffles = [stage.shuffle_id for stage in event.stages if stage.shuffle_id is not None]
+                self._job_shuffles[event.job_id] = shuffles
+                self._count_users(shuffles, 1)
+            case m.SparkListenerJobEnd():
+                self._count_users(self._job_shuffles.pop(event.job_id, []), -1)
+
+    def timed_out(self, now: int) -> list[str]:
+        """In the string order of their ids (DYN-8)."""
+        while self.next_timeout() <= now:
+            self._timed_out.add(heappop(self._timeouts)[1])
+        return sorted(self._timed_out - self._leaving)
+
+    def next_timeout(self) -> int:
+        while self._timeouts:
+            due, executor_id = self._timeouts[0]
+            if executor_id in self._executors and self._executors[executor_id].timeout_at == due:
+                return due
+            heappop(self._timeouts)
+        return m.NEVER
+
+    def mark_leaving(self, executor_ids: Iterable[str]) -> None:
+        self._leaving.update(executor_ids)
+
+    def keep(self, executor_id: str, cause: m.KeepCause, until: int = m.NEVER) -> None:
+        tracker = self._executors[executor_id]
+        if tracker.reported != (cause, until):
+            tracker.reported = cause, until
+            self._bus.emit(
+                m.ExecutorKept, executor_id=executor_id, cause=cause, until=until if until < m.NEVER else None
+            )
+
+    def _count_task(self, executor_id: str, change: int, now: int) -> None:
+        if tracker := self._executors.get(executor_id):
+            tracker.running += change
+            tracker.idle_since = now
+            self._update(executor_id)
+
+    def _hold(self, executor_id: str, shuffle_id: int) -> None:
+        if self._tracks_shuffles and executor_id in self._executors:
+            self._executors[executor_id].shuffles.add(shuffle_id)
+            self._holders.setdefault(shuffle_id, {})[executor_id] = None
+
+    def _count_users(self, shuffles: list[int], change: int) -> None:
+        affected: dict[str, None] = {}
+        for shuffle_id in shuffles:
+            self._active_shuffles[shuffle_id] += change
+            affected |= self._holders.get(shuffle_id, {})
+            if not self._active_shuffles[shuffle_id]:
+                del self._active_shuffles[shuffle_id]
+        for executor_id in affected:
+            self._update(executor_id)
+
+    def _update(self, executor_id: str) -> None:
+        tracker = self._executors.get(executor_id)
+        if tracker is None:
+            return
+        self._timed_out.discard(executor_id)
+        if tracker.running:
+            tracker.timeout_at, tracker.reported = m.NEVER, None
+            return
+        timeouts: dict[m.KeepCause, int] = {"idle_timeout": self._idle_timeout}
+        if tracker.has_cached_blocks:
+            timeouts["cached_blocks"] = self._cached_timeout
+        if tracker.shuffles:
+            timeouts["shuffle_output"] = self._shuffle_timeout
+        if not self._active_shuffles.keys().isdisjoint(tracker.shuffles):
+            timeouts["active_shuffle"] = m.NEVER
+        cause = max(timeouts, key=timeouts.__getitem__)
+        tracker.timeout_at = m.NEVER if timeouts[cause] >= _FOREVER else tracker.idle_since + timeouts[cause]
+        if tracker.timeout_at < m.NEVER:
+            heappush(self._timeouts, (tracker.timeout_at, executor_id))
+        self.keep(executor_id, cause, tracker.timeout_at)

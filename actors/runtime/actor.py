@@ -1,0 +1,189 @@
+"""The pykka runtime. This is the only module that knows pykka's private hooks."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import Any, ClassVar, TypeVar
+
+import pykka
+from pykka._envelope import Envelope
+from pykka.messages import _ActorStop
+
+from sparksim.actors.runtime.dispatcher import Dispatcher, SimulationError
+from sparksim.actors.runtime.environment import Environment
+from sparksim.actors.runtime.links import Handler, Inbox, Link
+from sparksim.messages import SECOND
+
+T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def handles(*kinds: type) -> Callable[[Method], Method]:
+    """Marks an actor's method as the handler of these message types. A subclass overrides it by name."""
+
+    def mark(method: Method) -> Method:
+        method.__dict__["handles"] = kinds
+        return method
+
+    return mark
+
+
+class SimFuture(pykka.Future[T]):
+    """The reply to an `ask`. Await it inside the simulation; outside, `get` runs the simulation until it comes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.dispatcher: Dispatcher | None = None
+        self._outcome: tuple[Any, BaseException | None] | None = None
+        self._waiters: list[asyncio.Future[None]] = []
+
+    def get(self, *, timeout: float | None = None) -> T:
+        if self._get_hook is not None:
+            return super().get(timeout=timeout)
+        if self._outcome is None and self.dispatcher is not None:
+            self._run_until_answered(self.dispatcher, timeout)
+        if self._outcome is None:
+            raise pykka.Timeout("the simulation has no reply to give" if timeout is None else f"{timeout} seconds")
+        value: T = self._outcome[0]
+        if self._outcome[1] is not None:
+            raise self._outcome[1]
+        return value
+
+    def set(self, value: T | None = None) -> None:
+        self._settle(value, None)
+
+    def set_exception(self, exc_info: Any = None) -> None:
+        self._settle(None, (exc_info or sys.exc_info())[1])
+
+    def __await__(self) -> Generator[Any, None, T]:
+        if self._get_hook is not None:
+            # A derived future, such as that of `stop`, cannot be told. What is due now goes first.
+            yield from asyncio.sleep(0).__await__()
+        elif self._outcome is None and self.dispatcher is not None and self.dispatcher.running:
+            self._waiters.append(waiter := self.dispatcher.loop.create_future())
+            yield from waiter
+        return self.get()
+
+    def _settle(self, value: Any, error: BaseException | None) -> None:
+        self._outcome = value, error
+        for waiter in self._waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+    def _run_until_answered(self, dispatcher: Dispatcher, timeout: float | None) -> None:
+        deadline = None if timeout is None else dispatcher.now + round(timeout * SECOND)
+        dispatcher.run(steps=0)
+        while self._outcome is None and (due := dispatcher.next_due()) is not None:
+            if deadline is not None and due > deadline:
+                return
+            dispatcher.run(steps=1)
+
+
+class _PykkaInbox:
+    """What an ActorRef puts envelopes into."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._link = Link("caller", inbox)
+
+    def put(self, envelope: Envelope[Any], /) -> None:
+        if isinstance(envelope.reply_to, SimFuture):
+            envelope.reply_to.dispatcher = self._link.inbox.dispatcher
+        self._link.send(envelope.message if envelope.reply_to is None else envelope)
+
+    def get(self) -> Envelope[Any]:
+        raise SimulationError("only the dispatcher takes messages from an inbox")
+
+    def empty(self) -> bool:
+        return not self._link.inbox.held
+
+
+class SimActor(pykka.Actor):
+    """A pykka actor that lives at an address in one simulation's virtual time.
+
+    Mark methods with `handles`, or override `on_receive` as in any pykka actor.
+    """
+
+    role: ClassVar[str] = ""
+    _handler_names: ClassVar[dict[type, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        own = {kind: name for name, method in vars(cls).items() for kind in getattr(method, "handles", ())}
+        cls._handler_names = cls._handler_names | own
+
+    def __init__(self, env: Environment, address: str | None = None) -> None:
+        self.env = env
+        self.address = address or self.role or type(self).__name__
+        self.inbox = Inbox.at(env.dispatcher, self.address)
+        if self.inbox.actor is not None and self.inbox.actor.actor_ref.is_alive():
+            raise SimulationError(f"an actor is already running at the address {self.address!r}")
+        super().__init__()
+
+    def link(self, address: str) -> Link:
+        return self.env.link(self.address, address)
+
+    def on_receive(self, message: Any) -> Any:
+        for kind in type(message).__mro__:
+            if kind in self._handler_names:
+                return getattr(self, self._handler_names[kind])(message)
+        raise SimulationError(f"{self.address} has no handler for {type(message).__name__}")
+
+    def handler_for(self, kind: type) -> Handler:
+        """What the inbox calls for each message of this type."""
+        if kind is Envelope:
+            return self._answer
+        if self.actor_stopped.is_set():
+            return lambda _: None
+        if kind in self._handler_names and type(self).on_receive is SimActor.on_receive:
+            handler: Handler = getattr(self, self._handler_names[kind])
+            return handler
+        return self._handle_receive
+
+    def failed(self, error: Exception) -> None:
+        self._retire()
+        with suppress(Exception):  # the first error is the one to report
+            self.on_failure(type(error), error, error.__traceback__)
+
+    def shut_down(self) -> None:
+        if not self.actor_stopped.is_set():
+            self._stop()
+
+    def _answer(self, envelope: Envelope[Any]) -> None:
+        assert envelope.reply_to is not None
+        try:
+            if self.actor_stopped.is_set() and not isinstance(envelope.message, _ActorStop):
+                raise pykka.ActorDeadError(f"{self.address} stopped before handling the message")
+            reply = self.handler_for(type(envelope.message))(envelope.message)
+        except Exception:
+            envelope.reply_to.set_exception()
+        else:
+            envelope.reply_to.set(reply)
+
+    def _retire(self) -> None:
+        pykka.ActorRegistry.unregister(self.actor_ref)
+        self.actor_stopped.set()
+        self.inbox.handlers.clear()
+
+    def _stop(self) -> None:
+        self._retire()
+        self.on_stop()
+
+    def _create_actor_inbox(self) -> _PykkaInbox:  # type: ignore[override]
+        return _PykkaInbox(self.inbox)
+
+    @staticmethod
+    def _create_future() -> pykka.Future[Any]:
+        return SimFuture()
+
+    def _start_actor_loop(self) -> None:
+        self.inbox.actor = self
+        self.inbox.handlers.clear()
+        try:
+            self.on_start()
+        except Exception as error:
+            self.inbox.fail(self, error)
+
+
+def unwrap(message: Any) -> Any:
+    """The message inside an `ask`."""
+    return message.message if isinstance(message, Envelope) else message

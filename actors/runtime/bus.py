@@ -1,0 +1,43 @@
+"""The one stream of events from which everything that comes out of a run is computed."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from sparksim.actors.runtime.dispatcher import Dispatcher
+from sparksim.messages import Event
+
+E = TypeVar("E", bound=Event)
+
+
+def _family(kind: type[Event]) -> list[type[Event]]:
+    return [kind, *(descendant for child in kind.__subclasses__() for descendant in _family(child))]
+
+
+class ListenerBus:
+    """Hands each event to its subscribers at once, in the order in which they subscribed."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        # On a task's path, test `kind in bus.wanted` before building an event.
+        self.wanted: dict[type[Event], tuple[Callable[[Any], object], ...]] = {}
+
+    def subscribe(self, callback: Callable[[E], object], *kinds: type[E]) -> None:
+        """Subscribes to these types of event and their subclasses, or with none to all events."""
+        for kind in dict.fromkeys(member for root in kinds or (Event,) for member in _family(root)):
+            self.wanted[kind] = (*self.wanted.get(kind, ()), callback)
+
+    def unsubscribe(self, callback: Callable[[Any], object]) -> None:
+        for kind, callbacks in list(self.wanted.items()):
+            if remaining := tuple(other for other in callbacks if other != callback):
+                self.wanted[kind] = remaining
+            else:
+                del self.wanted[kind]
+
+    def post(self, event: Event) -> None:
+        for callback in self.wanted.get(type(event), ()):
+            callback(event)
+
+    def emit(self, kind: type[Event], **fields: Any) -> None:
+        """Builds and posts an event, stamped with the time, if anyone wants it."""
+        if kind in self.wanted:
+            self.post(kind(time=self._dispatcher.now, **fields))

@@ -1,0 +1,85 @@
+"""What the actors of one simulation share: the clock, the events, the settings and each other's addresses."""
+
+from collections.abc import Mapping
+from random import Random
+
+from sparksim.actors.runtime.bus import ListenerBus
+from sparksim.actors.runtime.dispatcher import Dispatcher
+from sparksim.actors.runtime.links import Inbox, Link, Wire, WireLink
+from sparksim.policies import Master, Policies, SparkConf
+
+SPARK_CONTEXT = "SparkContext"
+DAG_SCHEDULER = "DAGScheduler"
+TASK_SCHEDULER = "TaskScheduler"
+SCHEDULER_BACKEND = "SchedulerBackend"
+MAP_OUTPUT_TRACKER = "MapOutputTracker"
+BLOCK_MANAGER_MASTER = "BlockManagerMaster"
+COMMIT_COORDINATOR = "OutputCommitCoordinator"
+HEARTBEAT_RECEIVER = "HeartbeatReceiver"
+ALLOCATION_MANAGER = "ExecutorAllocationManager"
+CLUSTER_MANAGER = "ClusterManager"
+
+
+def executor_address(executor_id: str) -> str:
+    return f"ExecutorBackend[{executor_id}]"
+
+
+class Environment:
+    """Nothing here belongs to the process, so two simulations never meet."""
+
+    def __init__(
+        self,
+        conf: SparkConf | None = None,
+        *,
+        policies: Policies | None = None,
+        master: Master | None = None,
+        racks: Mapping[str, str] | None = None,
+        seed: int = 0,
+        every_tick: bool = False,
+        stages_in_rdd_order: bool = False,
+    ) -> None:
+        self.conf = conf or SparkConf()
+        self.policies = policies or Policies.from_conf(self.conf)
+        self.master = master or Master()
+        self.racks = dict(racks or {})
+        self.seed = seed
+        # Spark numbers sibling stages in hash order (DAG-3). This pins them, as a replay needs.
+        self.stages_in_rdd_order = stages_in_rdd_order
+        self.dispatcher = Dispatcher(every_tick=every_tick)
+        self.bus = ListenerBus(self.dispatcher)
+        self._wires: dict[str, Wire] = {}
+        self._result_lanes: dict[str, Wire] = {}
+        # While this is held, a result thread wins its race with the offer that follows a task's end (BE-5).
+        self.offer_race = Wire(self.dispatcher)
+
+    def link(self, sender: str, address: str) -> Link:
+        return Link(sender, self.inbox(address))
+
+    def inbox(self, address: str) -> Inbox:
+        return Inbox.at(self.dispatcher, address)
+
+    def wire(self, executor_id: str) -> Wire:
+        """The network between the driver and this executor."""
+        if executor_id not in self._wires:
+            self._wires[executor_id] = Wire(self.dispatcher)
+        return self._wires[executor_id]
+
+    def result_lane(self, executor_id: str) -> Wire:
+        """This executor's results on the result threads. Holding them lets others' overtake (ACT-1)."""
+        if executor_id not in self._result_lanes:
+            self._result_lanes[executor_id] = Wire(self.dispatcher)
+        return self._result_lanes[executor_id]
+
+    def network_link(self, sender: str, address: str, executor_id: str) -> Link:
+        return WireLink(sender, self.inbox(address), self.wire(executor_id))
+
+    def rack_of(self, host: str) -> str | None:
+        return self.racks.get(host, self.master.default_rack)
+
+    def random(self, *purpose: object) -> Random:
+        """A stream of its own for each purpose, so that one draw more does not shift the others."""
+        return Random(repr((self.seed, *purpose)))
+
+    def close(self) -> None:
+        self.dispatcher.close()
+        self.bus.wanted.clear()

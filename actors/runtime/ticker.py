@@ -1,0 +1,71 @@
+"""Spark's periodic checks, fired on Spark's grid but only when they could change something."""
+
+from collections.abc import Callable
+
+from sparksim.actors.runtime.dispatcher import Dispatcher, Timer
+from sparksim.messages import NEVER
+
+
+class Ticker:
+    """Fires at `origin + k * interval`, at the grid points that its owner asks for.
+
+    Firing uses up every request, so the owner asks again each time for the next moment that matters.
+    """
+
+    def __init__(
+        self, dispatcher: Dispatcher, origin: int, interval: int, rank: int, fire: Callable[[], object]
+    ) -> None:
+        self._dispatcher = dispatcher
+        self._origin = origin
+        self._interval = interval
+        self._rank = rank
+        self._fire = fire
+        self._timer: Timer | None = None
+        self._idle_due = -1
+        # The very next grid point has been asked for.
+        self.imminent = False
+        if dispatcher.every_tick:
+            self.wake_idly()
+
+    def next_point(self, earliest: int = 0) -> int:
+        """The first grid point at or after `earliest` that is not yet past."""
+        dispatcher = self._dispatcher
+        due = (
+            self._origin
+            - (self._origin - max(earliest, dispatcher.now, self._origin)) // self._interval * self._interval
+        )
+        return due + self._interval if (due, self._rank) <= dispatcher.checked else due
+
+    def last_point(self) -> int | None:
+        due = self.next_point() - self._interval
+        return due if due >= self._origin else None
+
+    def wake(self, earliest: int = 0) -> None:
+        if earliest >= NEVER:
+            return
+        due = self.next_point(earliest)
+        self.imminent = self.imminent or earliest <= self._dispatcher.now
+        if self._timer is None or due < self._timer[0]:
+            if self._timer is not None:
+                self._dispatcher.cancel(self._timer)
+            self._timer = self._dispatcher.schedule(due, self._rank, self._tick)
+
+    def wake_idly(self) -> None:
+        """Asks for the next grid point, provided that something else keeps the clock going until then."""
+        due = self.next_point()
+        if due != self._idle_due:
+            self._idle_due = due
+            self._dispatcher.schedule_idle(due, self._rank, self._tick)
+
+    def _tick(self, _: None) -> None:
+        dispatcher = self._dispatcher
+        if dispatcher.checked == (dispatcher.now, self._rank):  # asked for in both ways
+            return
+        dispatcher.checked = (dispatcher.now, self._rank)
+        if self._timer is not None and self._timer[0] == dispatcher.now:
+            dispatcher.cancel(self._timer)
+            self._timer = None
+        self.imminent = False
+        if dispatcher.every_tick:
+            self.wake_idly()
+        self._fire()

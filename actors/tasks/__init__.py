@@ -1,0 +1,1 @@
+"""The TaskScheduler: which task gets which slot. It knows nothing of lineage."""

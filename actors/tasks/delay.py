@@ -1,0 +1,88 @@
+"""Delay scheduling: how far from its data a task set will go just now (LOC-2, LOC-4, LOC-5, LOC-7)."""
+
+from collections.abc import Callable
+
+from sparksim.actors.tasks.executors import KnownExecutors
+from sparksim.actors.tasks.pending import PendingTasks
+from sparksim.messages import NEVER, TaskLocality
+
+PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = TaskLocality
+
+
+class DelayScheduling:
+    def __init__(
+        self,
+        pending: PendingTasks,
+        copies: list[int],
+        done: bytearray,
+        executors: KnownExecutors,
+        wait: Callable[[TaskLocality], int],
+        now: int,
+    ) -> None:
+        self._pending = pending
+        self._copies = copies
+        self._done = done
+        self._executors = executors
+        self._wait = wait
+        self._stacks = {PROCESS_LOCAL: pending.for_executor, NODE_LOCAL: pending.for_host, RACK_LOCAL: pending.for_rack}
+        self._compute_levels()
+        self._position = 0
+        self._timer = now
+        # No offer has been rejected since the last reset (LOC-5).
+        self.clean = True
+
+    @property
+    def level(self) -> TaskLocality:
+        return self.levels[self._position]
+
+    @property
+    def deadline(self) -> int:
+        """When the wait at the current level runs out."""
+        return NEVER if self.level is ANY else self._timer + self._waits[self._position]
+
+    def allowed(self, now: int) -> TaskLocality:
+        """LOC-4."""
+        while (level := self.levels[self._position]) is not ANY:
+            if not (
+                self._pending.no_prefs
+                if level is NO_PREF
+                else self._stacks[level].any_waiting(self._copies, self._done)
+            ):
+                self._timer = now
+            elif now - self._timer >= self._waits[self._position]:
+                self._timer += self._waits[self._position]
+            else:
+                break
+            self._position += 1
+        return level
+
+    def reset(self, launched: TaskLocality, now: int) -> None:
+        self._timer = now
+        self._position = self._position_of(launched)
+
+    def recompute(self) -> None:
+        """LOC-7."""
+        old_levels, old_position = self.levels, self._position
+        self._compute_levels()
+        self._position = self._position_of(old_levels[old_position])
+        if self._position > old_position:
+            self._position = next(i for i, level in enumerate(self.levels) if level not in old_levels)
+
+    def _position_of(self, locality: TaskLocality) -> int:
+        position = 0
+        while self.levels[position] < locality:
+            position += 1
+        return position
+
+    def _compute_levels(self) -> None:
+        """LOC-2."""
+        pending, executors = self._pending, self._executors
+        valid = (
+            any(map(executors.is_alive, pending.for_executor.stacks)),
+            any(map(executors.host_is_alive, pending.for_host.stacks)),
+            bool(pending.no_prefs),
+            any(map(executors.rack_is_alive, pending.for_rack.stacks)),
+            True,
+        )
+        self.levels = [level for level in TaskLocality if valid[level]]
+        self._waits = [self._wait(level) for level in self.levels]

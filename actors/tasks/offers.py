@@ -1,0 +1,172 @@
+"""The offer round (OFF-2 to OFF-6, LOC-5, LOC-6, BAR-3, BAR-4)."""
+
+from collections.abc import Sequence
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment
+from sparksim.actors.tasks.delay import ANY, NO_PREF
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
+from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.task_queue import Choice
+from sparksim.actors.tasks.task_set_manager import TaskSetManager
+from sparksim.policies import PolicyError, settings
+
+
+class OfferRounds:
+    """Runs one round at a time, and remembers only what tells when another would be worth running."""
+
+    def __init__(self, env: Environment, executors: KnownExecutors, health: Health) -> None:
+        self._env = env
+        self._bus = env.bus
+        self._clock = env.dispatcher
+        self._executors = executors
+        self._health = health
+        self._ordering = env.policies.ordering
+        self._legacy_reset = env.policies.locality.legacy_reset
+        self._cpus = env.conf[settings.TASK_CPUS]
+        self.changed: dict[TaskSetManager, None] = {}
+        self._schedulable: set[TaskSetManager] = set()
+        self.next_task_id = 0
+        # The first locality wait to run out, of the task sets that the last round left waiting.
+        self.deadline = m.NEVER
+        # Rounds since the last launch in which a barrier set was placed only in part.
+        self.partial_placements = 0
+        # The round in progress.
+        self._offered: Sequence[KnownExecutor] = ()
+        self._slots: list[int] = []
+        self._free = 0
+        self._launches: list[m.LaunchTask] = []
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._schedulable) or any(manager.schedulable for manager in self.changed)
+
+    def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
+        """OFF-2. The order depends on how many tasks have launched, so rounds that change nothing can be left out."""
+        shuffled = list(offers)
+        self._env.random("offers", self.next_task_id, self.partial_placements).shuffle(shuffled)
+        return shuffled
+
+    def run(self, offers: Sequence[m.WorkerOffer], full: bool, new_executor: bool) -> list[m.LaunchTask]:
+        schedulable = self._schedulable
+        for manager in self.changed:
+            if manager.schedulable:
+                schedulable.add(manager)
+            else:
+                schedulable.discard(manager)
+        task_sets = self._ordering.order(self.changed)
+        self.changed.clear()
+        self.deadline = m.NEVER
+        if not schedulable:
+            return []
+        if new_executor:
+            for manager in schedulable:
+                manager.recompute_locality()
+        if len(offers) == 1:
+            self._offered = (self._executors.by_id[offers[0].executor_id],)
+            self._free = offers[0].cores // self._cpus
+            self._slots = [self._free]
+        else:
+            offers = self.shuffle_offers(offers)
+            self._offered = [self._executors.by_id[offer.executor_id] for offer in offers]
+            self._slots = [offer.cores // self._cpus for offer in offers]
+            self._free = sum(self._slots)
+        launches = self._launches = []
+        for task_set in task_sets:
+            if task_set not in schedulable:
+                raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_set!r}, which is not waiting")
+            self._take_turn(task_set, full)
+            if not self._free and not self._health.enabled:
+                break
+        if launches:
+            self.partial_placements = 0
+        if len(offers) > 1:  # OFF-6
+            position = {offer.executor_id: i for i, offer in enumerate(offers)}
+            launches.sort(key=lambda task: position[task.executor_id])
+        return launches
+
+    def _take_turn(self, manager: TaskSetManager, full: bool) -> None:
+        """OFF-4, OFF-5."""
+        if manager.barrier and self._free < manager.num_tasks:  # BAR-3
+            self._report_idle_slots(manager, "barrier_slots")
+            return
+        queue, delay, slots, now = manager.queue, manager.delay, self._slots, self._clock.now
+        excludelist = queue.excludelist
+        self.changed[manager] = None
+        placements: list[tuple[Choice, int]] = []
+        best: m.TaskLocality | None = None
+        rejected = False
+        for cap in delay.levels:
+            progress = True
+            while progress and self._free:
+                progress = False
+                for position, executor in enumerate(self._offered):
+                    if not slots[position] or (excludelist and excludelist.excludes_set(executor.id, executor.host)):
+                        continue
+                    choice = queue.dequeue(executor, cap if cap is NO_PREF else min(cap, delay.allowed(now)))
+                    if choice is None:
+                        rejected = rejected or (cap is ANY and manager.schedulable)
+                        if queue.picky:
+                            continue
+                        break  # every other executor would get the same answer
+                    progress = True
+                    slots[position] -= 1
+                    self._free -= 1
+                    if best is None or choice[1] < best:
+                        best = choice[1]
+                    if self._legacy_reset and cap is not NO_PREF:  # LOC-6
+                        delay.reset(choice[1], now)
+                    if manager.barrier:
+                        queue.placed.add(choice[0])
+                        placements.append((choice, position))
+                    else:
+                        self._launches.append(manager.launch(choice, executor, self.next_task_id))
+                        self.next_task_id += 1
+        if rejected:  # LOC-5
+            delay.clean = False
+        elif best is not None and (full or delay.clean) and not self._legacy_reset:
+            delay.reset(best, now)
+            delay.clean = True
+        if self._health.enabled:
+            (self._health.launched_nothing if best is None else self._health.launched_something)(manager)
+        if placements:
+            self._launch_barrier(manager, sorted(placements))
+        if self._free:
+            if delay.deadline > now:
+                self.deadline = min(self.deadline, delay.deadline)
+            self._report_idle_slots(manager, "barrier_partial" if placements else None)
+
+    def _launch_barrier(self, manager: TaskSetManager, placements: list[tuple[Choice, int]]) -> None:
+        """BAR-4."""
+        manager.queue.placed.clear()
+        if len(placements) == manager.num_tasks:
+            for choice, position in placements:
+                self._launches.append(manager.launch(choice, self._offered[position], self.next_task_id))
+                self.next_task_id += 1
+            return
+        self.partial_placements += 1
+        self._free += len(placements)
+        for (index, _, _), position in placements:
+            self._slots[position] += 1
+            manager.queue.add(index)
+        if self._legacy_reset:
+            manager.abort(f"only {len(placements)} of the {manager.num_tasks} tasks of a barrier stage found a place")
+
+    def _report_idle_slots(self, manager: TaskSetManager, cause: m.DeclineCause | None) -> None:
+        if m.OfferDeclined not in self._bus.wanted or manager.zombie:
+            return
+        queue, delay = manager.queue, manager.delay
+        regular = queue.any_waiting()
+        if not regular and all(queue.done[index] for index in queue.marked):
+            return
+        for executor, slots in zip(self._offered, self._slots, strict=True):
+            if slots:
+                shut_out = queue.excludelist and queue.excludelist.excludes_set(executor.id, executor.host)
+                waiting = delay.level is not ANY and not shut_out
+                manager.announce(
+                    m.OfferDeclined,
+                    executor_id=executor.id,
+                    cause=cause or ("locality_wait" if waiting else "excluded" if regular or shut_out else "same_host"),
+                    allowed=delay.level,
+                    until=delay.deadline if waiting else None,
+                )

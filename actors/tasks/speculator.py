@@ -1,0 +1,102 @@
+"""Marking one task set's slow tasks for a second copy (SPEC-1 to SPEC-6)."""
+
+import math
+from typing import TYPE_CHECKING
+
+from sparksim import messages as m
+from sparksim.actors.tasks.executors import KnownExecutors
+from sparksim.policies import PolicyError, SpeculationPolicy, Successes
+
+if TYPE_CHECKING:
+    from sparksim.actors.tasks.task_set_manager import TaskSetManager
+
+
+class Speculator:
+    def __init__(self, manager: "TaskSetManager", policy: SpeculationPolicy, executors: KnownExecutors) -> None:
+        self._manager = manager
+        self._policy = policy
+        self._executors = executors
+        self.enabled = policy.enabled
+        self.successes = Successes()
+        # Records per second by task id, as of the last heartbeat.
+        self.rates: dict[int, float] = {}
+        self._ever_marked: set[int] = set()
+
+    def record(self, duration: int, result: m.TaskResult | None) -> None:
+        if result is None:
+            self.successes.add(duration)
+        else:
+            self.successes.add(duration, result.records, result.run_time)
+
+    def threshold(self) -> float | None:
+        if self._exemption():
+            return None
+        threshold: object = self._policy.threshold(self._manager, self.successes)
+        if threshold is None or (isinstance(threshold, int | float) and threshold >= 0):
+            return threshold
+        raise PolicyError(f"{type(self._policy).__name__}.threshold returned {threshold!r}, not a time or None")
+
+    def check(self, now: int) -> tuple[list[int], int]:
+        """Marks the slow tasks. Returns their indexes, and when another may become slow if nothing else happens."""
+        threshold = self.threshold()
+        if threshold is None:
+            return [], m.NEVER
+        queue = self._manager.queue
+        slow, next_due = [], float(m.NEVER)
+        for copy in self._manager.running.values():
+            index, task = copy.index, copy.describe()
+            if queue.done[index] or queue.copies[index] != 1 or index in queue.marked:
+                continue
+            young = now - task.launch_time <= threshold
+            due = task.launch_time + (threshold if young else self._patience(task, threshold))
+            if now > due or self._will_be_cut_short(task):
+                slow.append(index)
+                queue.mark(index)
+                continue
+            next_due = min(next_due, due)
+            if young and not self._executors.decommissioning:  # the rest are younger still
+                break
+        self._ever_marked.update(slow)
+        return slow, math.floor(next_due) + 1
+
+    def review(self, task: m.LaunchTask, now: int) -> m.SpeculationReviewed:
+        threshold = self.threshold()
+        verdict: m.SpeculationVerdict
+        if task.index in self._ever_marked:
+            verdict = "marked"
+        elif threshold is None:
+            verdict = self._exemption() or "below_quantile"
+        elif now - task.launch_time <= threshold:
+            verdict = "below_threshold"
+        else:
+            verdict = "efficient" if now - task.launch_time <= self._patience(task, threshold) else "late"
+        return m.SpeculationReviewed(
+            time=now,
+            task=task,
+            verdict=verdict,
+            succeeded=self.successes.count,
+            needed=self._policy.needed(self._manager),
+            threshold=None if threshold is None else int(min(threshold, m.NEVER)),
+        )
+
+    def _exemption(self) -> m.SpeculationVerdict | None:
+        """SPEC-1."""
+        manager = self._manager
+        if not self.enabled:
+            return "disabled"
+        if manager.barrier:
+            return "barrier"
+        if manager.zombie:
+            return "zombie"
+        return "single_task" if manager.num_tasks == 1 and not self._policy.duration_threshold else None
+
+    def _patience(self, task: m.LaunchTask, threshold: float) -> float:
+        return self._policy.patience(self._manager, self.successes, threshold, self.rates.get(task.task_id, 0))
+
+    def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
+        """SPEC-6."""
+        interval = self._policy.decommission_kill_interval
+        state = self._executors.decommissioning.get(task.executor_id)
+        if interval is None or state is None or not self._policy.has_quorum(self._manager, self.successes):
+            return False
+        return task.launch_time + self.successes.median > state.start_time + interval

@@ -1,0 +1,110 @@
+"""Choosing a task set's next task for an offer (TSM-5, LOC-3)."""
+
+from sparksim.actors.runtime import Environment
+from sparksim.actors.tasks.copy import Copy
+from sparksim.actors.tasks.delay import ANY, NO_PREF, NODE_LOCAL, PROCESS_LOCAL, RACK_LOCAL
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
+from sparksim.actors.tasks.pending import PendingTasks
+from sparksim.messages import TaskLocality, TaskSet
+from sparksim.policies.exclusion import TaskSetExcludelist
+
+# The index, the label of the launch, and whether it is speculative.
+Choice = tuple[int, TaskLocality, bool]
+
+
+class TaskQueue:
+    """What is known per index (TSM-2), and the lists in which indexes wait."""
+
+    def __init__(
+        self, env: Environment, task_set: TaskSet, executors: KnownExecutors, excludelist: TaskSetExcludelist | None
+    ) -> None:
+        size = len(task_set.partitions)
+        self._locations = task_set.locations
+        self.excludelist = excludelist
+        self.done = bytearray(size)
+        self.copies = [0] * size
+        self.last_copy: list[Copy | None] = [None] * size
+        self.regular = PendingTasks(executors, env.rack_of)
+        self.speculative = PendingTasks(executors, env.rack_of)
+        self.marked: set[int] = set()
+        # Barrier tasks that have a place for now (BAR-4).
+        self.placed: set[int] = set()
+        self._witness = 0
+        if self._locations:
+            for index in reversed(range(size)):
+                self.add(index)
+        else:
+            self.regular.all = list(reversed(range(size)))
+            self.regular.no_prefs = self.regular.all.copy()
+
+    @property
+    def picky(self) -> bool:
+        """Whether one executor may be declined and another taken."""
+        return bool(self._locations or self.marked or self.excludelist)
+
+    def add(self, index: int) -> None:
+        self.regular.add(index, self._locations[index] if self._locations else ())
+
+    def mark(self, index: int) -> None:
+        """SPEC-5."""
+        self.speculative.add(index, self._locations[index] if self._locations else ())
+        self.marked.add(index)
+
+    def is_waiting(self, index: int) -> bool:
+        return self.copies[index] == 0 and not self.done[index]
+
+    def any_waiting(self) -> bool:
+        """Looks without tidying, so that asking changes no decision."""
+        if not self.is_waiting(self._witness):
+            self._witness = next(filter(self.is_waiting, self.regular.all), self._witness)
+        return self.is_waiting(self._witness)
+
+    def dequeue(self, executor: KnownExecutor, allowed: TaskLocality) -> Choice | None:
+        choice = self._dequeue_from(self.regular, executor, allowed, False)
+        if choice is None and self.marked and (choice := self._dequeue_from(self.speculative, executor, allowed, True)):
+            self.marked.discard(choice[0])
+        return choice
+
+    def _dequeue_from(
+        self, pending: PendingTasks, executor: KnownExecutor, allowed: TaskLocality, speculative: bool
+    ) -> Choice | None:
+        take = self._take
+        if self._locations:
+            stack = pending.for_executor.stacks.get(executor.id)
+            if stack and (index := take(stack, executor, speculative)) is not None:
+                return index, PROCESS_LOCAL, speculative
+            stack = pending.for_host.stacks.get(executor.host) if allowed >= NODE_LOCAL else None
+            if stack and (index := take(stack, executor, speculative)) is not None:
+                return index, NODE_LOCAL, speculative
+        if allowed < NO_PREF:
+            return None
+        if pending.no_prefs and (index := take(pending.no_prefs, executor, speculative)) is not None:
+            return index, PROCESS_LOCAL, speculative  # so Spark labels a task with no preference
+        stack = pending.for_rack.stacks.get(executor.rack) if executor.rack and allowed >= RACK_LOCAL else None
+        if stack and (index := take(stack, executor, speculative)) is not None:
+            return index, RACK_LOCAL, speculative
+        if allowed is ANY and (index := take(pending.all, executor, speculative)) is not None:
+            return index, ANY, speculative
+        return None
+
+    def _take(self, stack: list[int], executor: KnownExecutor, speculative: bool) -> int | None:
+        """TSM-5."""
+        excludelist = self.excludelist
+        position = len(stack)
+        while position:
+            position -= 1
+            index = stack[position]
+            if excludelist is not None and excludelist.excludes_task(index, executor.id, executor.host):
+                continue
+            if speculative and self.ran_on_host(index, executor.host):
+                continue
+            del stack[position]
+            if not self.done[index]:
+                copies = self.copies[index]
+                if (copies == 0 and index not in self.placed) or (speculative and copies == 1):
+                    return index
+        return None
+
+    def ran_on_host(self, index: int, host: str) -> bool:
+        last = self.last_copy[index]
+        return last is not None and any(copy.host == host for copy in last.and_earlier())

@@ -1,0 +1,296 @@
+"""Spark's TaskSetManager: launching, retrying and aborting the tasks of one stage attempt."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment, Link
+from sparksim.actors.tasks.copy import Copy
+from sparksim.actors.tasks.delay import DelayScheduling
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
+from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.speculator import Speculator
+from sparksim.actors.tasks.task_queue import Choice, TaskQueue
+from sparksim.policies import PolicyError, settings
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all the task sets of one TaskScheduler share."""
+
+    env: Environment
+    executors: KnownExecutors
+    health: Health
+    dag_scheduler: Link
+    backend: Link
+    map_output_tracker: Link
+    # The task sets whose place in the order may have changed since the last round.
+    changed: dict["TaskSetManager", None]
+    finished: Callable[["TaskSetManager"], None]
+
+
+class TaskSetManager:
+    def __init__(self, around: Surroundings, task_set: m.TaskSet) -> None:
+        env = around.env
+        self._around = around
+        self._bus = env.bus
+        self._clock = env.dispatcher
+        self._retry = env.policies.retry
+        self._tell_dag = around.dag_scheduler.send
+        self._changed = around.changed
+        self.task_set = task_set
+        self.stage_id = task_set.stage_id
+        self.stage_attempt = task_set.stage_attempt
+        self.barrier = task_set.barrier
+        self.epoch: int = around.map_output_tracker.call(m.GetEpoch()) or 0  # EPO-2
+        self.num_tasks = len(task_set.partitions)
+        self.num_done = 0
+        self.zombie = False
+        self.running: dict[int, Copy] = {}
+        self.queue = queue = TaskQueue(env, task_set, around.executors, around.health.new_excludelist())
+        self.delay = DelayScheduling(
+            queue.regular, queue.copies, queue.done, around.executors, self._wait_at, self._clock.now
+        )
+        self.speculator = Speculator(self, env.policies.speculation, around.executors)
+        self._attempts = [0] * self.num_tasks
+        self._failures: Counter[int] = Counter()
+        self._copies_on: dict[str, list[Copy]] = {}
+        self._result_size = 0
+
+    def __repr__(self) -> str:
+        return f"TaskSet_{self.stage_id}.{self.stage_attempt}"
+
+    @property
+    def num_running(self) -> int:
+        return len(self.running)
+
+    @property
+    def schedulable(self) -> bool:
+        return not self.zombie and bool(self.queue.regular.all or self.queue.speculative.all)
+
+    def announce(self, kind: type[m.Event], **fields: object) -> None:
+        self._bus.emit(kind, stage_id=self.stage_id, stage_attempt=self.stage_attempt, **fields)
+
+    def launch(self, choice: Choice, executor: KnownExecutor, task_id: int) -> m.LaunchTask:
+        """TSM-6."""
+        index, locality, speculative = choice
+        queue, task_set = self.queue, self.task_set
+        task = m.LaunchTask(
+            task_id=task_id,
+            stage_id=self.stage_id,
+            stage_attempt=self.stage_attempt,
+            index=index,
+            partition=task_set.partitions[index],
+            attempt=self._attempts[index],
+            executor_id=executor.id,
+            host=executor.host,
+            locality=locality,
+            speculative=speculative,
+            launch_time=self._clock.now,
+            epoch=self.epoch,
+            binary=task_set.binary,
+        )
+        self._attempts[index] += 1
+        queue.copies[index] += 1
+        copy = Copy(self, task, queue.last_copy[index])
+        queue.last_copy[index] = self.running[task_id] = executor.running[task_id] = copy
+        self._copies_on.setdefault(executor.id, []).append(copy)
+        if m.TaskLaunched in self._bus.wanted:
+            self._bus.emit(m.TaskLaunched, task=task)
+        self._tell_dag(m.BeginEvent(task=task))
+        return task
+
+    def has_ended(self, copy: Copy) -> bool:
+        """A copy may be failed by an executor loss while its own result waits on a result thread."""
+        return copy.task is None
+
+    def handle_successful_task(self, copy: Copy, event: m.CompletionEvent) -> None:
+        """TSM-8."""
+        if self.has_ended(copy):
+            return
+        index, done = copy.index, self.queue.done
+        if done[index] and copy.killed_for_sibling:
+            self.handle_failed_task(copy, m.TaskKilled(description="another attempt succeeded first"))
+            return
+        self._end(copy, event.task, event.reason)
+        if self.speculator.enabled:
+            self.speculator.record(self._clock.now - event.task.launch_time, event.result)
+        if self._attempts[index] > 1:
+            self._kill_siblings(index)
+        if not done[index]:
+            self._mark_done(index)
+        if event.finish_time != self._clock.now:
+            event = event.model_copy(update={"finish_time": self._clock.now})
+        self._tell_dag(event)
+        if self.zombie:
+            self.maybe_finish()
+
+    def handle_failed_task(self, copy: Copy, reason: m.TaskEndReason) -> None:
+        """TSM-9."""
+        if self.has_ended(copy):
+            return
+        task, index, queue = copy.describe(), copy.index, self.queue
+        self._end(copy, task, reason)
+        queue.copies[index] -= 1
+        if isinstance(reason, m.FetchFailed):
+            self.make_zombie("fetch_failed")
+            if not queue.done[index]:
+                self._mark_done(index)
+            self._around.health.fetch_failed(reason)
+        if self.barrier:
+            self.make_zombie("barrier_failed")
+        self._tell_dag(m.CompletionEvent(task=task, reason=reason, finish_time=self._clock.now))
+        which = f"partition {task.partition} of stage {self.stage_id}.{self.stage_attempt}"
+        if isinstance(reason, m.ExceptionFailure) and reason.fatal:
+            self.abort(f"{which} failed in a way that no retry can mend: {reason.describe()}")
+            return
+        if not self.zombie and self._ask_retry_policy(self._retry.counts(reason), "counts"):
+            self._around.health.task_failed(self, task)
+            self._failures[index] += 1
+            failures = self._failures[index]
+            if self._ask_retry_policy(self._retry.gives_up(task, failures), "gives_up"):
+                times = "once" if failures == 1 else f"{failures} times"
+                self.abort(f"{which} failed {times}, last on executor {task.executor_id} with {reason.describe()}")
+                return
+        if not queue.done[index]:
+            self.requeue(index)
+        self.maybe_finish()
+
+    def can_fetch_result(self, size: int) -> bool:
+        """Counts a result against spark.driver.maxResultSize, and aborts past it (TSM-10)."""
+        limit = self._around.env.conf[settings.MAX_RESULT_SIZE]
+        self._result_size += size
+        if limit and self._result_size > limit:
+            self.abort(f"the results of stage {self.stage_id} exceed spark.driver.maxResultSize ({limit} bytes)")
+            return False
+        return True
+
+    def mark_partition_completed(self, partition: int) -> None:
+        """TSM-12."""
+        index = self._index_of.get(partition)
+        if index is not None and not self.queue.done[index]:
+            self.announce(m.PartitionCompleted, partition=partition)
+            self._mark_done(index)
+            self.maybe_finish()
+
+    def executor_lost(self, executor_id: str, host: str, reason: m.ExecutorLossReason) -> None:
+        """TSM-14, TSM-15, LOC-7."""
+        copies = self._copies_on.pop(executor_id, ())
+        if self.loses_outputs(reason):
+            for copy in copies:
+                if self.held_output(copy) and not self._was_migrated(copy, host, reason):
+                    self._resubmit(copy)
+        for copy in copies:
+            if copy.task is not None:
+                blamed = reason.caused_by_app and not copy.launching
+                self.handle_failed_task(
+                    copy,
+                    m.ExecutorLostFailure(
+                        executor_id=executor_id, caused_by_app=blamed, description=reason.description
+                    ),
+                )
+        self.recompute_locality()
+
+    def loses_outputs(self, reason: m.ExecutorLossReason) -> bool:
+        files_go = isinstance(reason, m.ExecutorDecommission) or not self._around.env.conf[settings.SHUFFLE_SERVICE]
+        return files_go and self.task_set.shuffle_id is not None and not self.zombie
+
+    def held_output(self, copy: Copy) -> bool:
+        """Spark's test, which a copy that failed there also passes."""
+        return copy.task is None and bool(self.queue.done[copy.index]) and not copy.killed_for_sibling
+
+    def recompute_locality(self) -> None:
+        if not self.zombie:
+            self.delay.recompute()
+
+    def requeue(self, index: int) -> None:
+        if not self.zombie:
+            self.queue.add(index)
+            self._changed[self] = None
+            self.announce(m.TaskRequeued, index=index, partition=self.task_set.partitions[index])
+
+    def kill(self, copy: Copy, interrupt: bool, reason: str) -> None:
+        task = copy.describe()
+        self._around.backend.send(
+            m.KillTask(task_id=task.task_id, executor_id=task.executor_id, interrupt=interrupt, reason=reason)
+        )
+
+    def abort(self, reason: str) -> None:
+        """TSM-10."""
+        self._tell_dag(m.TaskSetFailed(stage_id=self.stage_id, stage_attempt=self.stage_attempt, reason=reason))
+        self.make_zombie("aborted")
+        self.maybe_finish()
+
+    def make_zombie(self, cause: m.ZombieCause) -> None:
+        if not self.zombie:
+            self.zombie = True
+            self._changed[self] = None
+            self.announce(m.TaskSetZombie, cause=cause)
+
+    def maybe_finish(self) -> None:
+        """TSM-11."""
+        if self.zombie and not self.running:
+            self._around.finished(self)
+            if self.num_done == self.num_tasks:
+                self._around.health.task_set_succeeded(self)
+
+    @cached_property
+    def _index_of(self) -> dict[int, int]:
+        return {partition: index for index, partition in enumerate(self.task_set.partitions)}
+
+    def _end(self, copy: Copy, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
+        wanted = self._bus.wanted
+        if m.SpeculationReviewed in wanted and not task.speculative:
+            self._bus.post(self.speculator.review(task, self._clock.now))
+        if m.TaskSettled in wanted:
+            self._bus.emit(m.TaskSettled, task=task, reason=reason)
+        if copy.task is not None:
+            copy.end()
+        if self.running.pop(task.task_id, None):
+            self._changed[self] = None
+
+    def _mark_done(self, index: int) -> None:
+        self.queue.done[index] = True
+        self.num_done += 1
+        self._failures.pop(index, None)
+        if self.num_done == self.num_tasks:
+            self.make_zombie("all_done")
+
+    def _kill_siblings(self, index: int) -> None:
+        last = self.queue.last_copy[index]
+        for sibling in last.and_earlier() if last else ():
+            if sibling.task is not None:
+                sibling.killed_for_sibling = True
+                self.kill(sibling, True, "another attempt succeeded")
+
+    def _resubmit(self, copy: Copy) -> None:
+        task = copy.describe()
+        self.queue.done[copy.index] = False
+        self.queue.copies[copy.index] -= 1
+        self.num_done -= 1
+        self._bus.emit(m.TaskSettled, task=task, reason=m.Resubmitted())
+        self.requeue(copy.index)
+        self._tell_dag(m.CompletionEvent(task=task, reason=m.Resubmitted(), finish_time=self._clock.now))
+
+    def _was_migrated(self, copy: Copy, host: str, reason: m.ExecutorLossReason) -> bool:
+        if not isinstance(reason, m.ExecutorDecommission) or self.task_set.shuffle_id is None:
+            return False
+        task = copy.describe()
+        status: m.MapStatus | None = self._around.map_output_tracker.call(
+            m.GetMapOutputLocation(shuffle_id=self.task_set.shuffle_id, map_index=task.partition, task_id=task.task_id)
+        )
+        return status is not None and status.host != host
+
+    def _wait_at(self, level: m.TaskLocality) -> int:
+        policy = self._around.env.policies.locality
+        wait: object = policy.wait(self, level)
+        if type(wait) is not int or wait < 0:
+            raise PolicyError(f"{type(policy).__name__}.wait returned {wait!r}, not a whole number of microseconds")
+        return wait
+
+    def _ask_retry_policy(self, answer: object, question: str) -> bool:
+        if not isinstance(answer, bool):
+            raise PolicyError(f"{type(self._retry).__name__}.{question} returned {answer!r}, not True or False")
+        return answer
