@@ -1,0 +1,1 @@
+"""Apache Spark's scheduler as message-passing actors in virtual time."""

@@ -1,0 +1,3 @@
+from sparksim.cli.main import main
+
+main()

@@ -1,0 +1,44 @@
+"""Writing to the terminal: results on standard output, and all else on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from sparksim.errors import printable
+
+_QUIET_SECONDS = 0.5
+
+
+def say(text: str) -> None:
+    """To standard error, with any control characters spelt out."""
+    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    say(f"warning: {text}")
+
+
+def write_bytes(chunks: Iterable[bytes]) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(chunks)
+    sys.stdout.buffer.write(b"\n")
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
+    """A line that is redrawn in place, if standard error is a terminal and the work takes a while."""
+    next_draw = time.monotonic() + _QUIET_SECONDS
+    drawn = False
+
+    def show(text: str) -> None:
+        nonlocal next_draw, drawn
+        if time.monotonic() >= next_draw and sys.stderr.isatty():
+            next_draw, drawn = time.monotonic() + 0.1, True
+            print(f"\r{printable(text)}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

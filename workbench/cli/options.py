@@ -1,0 +1,18 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Executors = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Keep the first N executors, adding copies of the last on new hosts if needed."),
+]
+Cores = Annotated[int | None, typer.Option(metavar="N", help="Cores per executor.")]
+Conf = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Spark setting. May be repeated.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed for drawn times and the order of offers.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]
+EventLog = Annotated[Path | None, typer.Option(metavar="PATH", help="Write the run as a Spark event log.")]
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained HTML report.")]

@@ -1,0 +1,43 @@
+"""The steps that every command which runs a scenario shares."""
+
+import gc
+import sys
+
+from sparksim.cli.console import progress_line, warn
+from sparksim.cli.table import duration
+from sparksim.result import Result
+from sparksim.scenario import Scenario, override
+from sparksim.scenario.notices import notices
+from sparksim.scenario.overrides import parse_conf
+from sparksim.simulation import Simulation
+
+
+def with_options(
+    scenario: Scenario, executors: int | None, cores: int | None, conf: list[str] | None, seed: int | None
+) -> Scenario:
+    """Applies the command line's changes, and prints any warnings."""
+    changed = override(scenario, executors=executors, cores=cores, conf=parse_conf(conf or ()), seed=seed, notify=warn)
+    for notice in notices(changed):
+        warn(notice)
+    return changed
+
+
+def play(simulation: Simulation, *, trace: bool = False) -> Result:
+    """Runs it to the end, with a trace or a progress line."""
+    # A run keeps millions of objects alive and makes few cycles, so frequent collections only rescan them.
+    gc.set_threshold(200_000, 20, 100)
+    if trace:
+        from sparksim.actors.runtime import trace as tracing
+
+        tracing.trace(simulation.env.dispatcher, tracing.text_logger(sys.stderr))
+        return simulation.run()
+    with progress_line() as show:
+
+        def report(running: Simulation) -> None:
+            recorder = running.recorder
+            show(
+                f"{duration(running.env.dispatcher.now / 1e6)} simulated: job {len(recorder.jobs):,}, "
+                f"stage attempt {len(recorder.stages):,}, {recorder.tasks_ended:,} tasks ended"
+            )
+
+        return simulation.run(report)

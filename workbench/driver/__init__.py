@@ -1,0 +1,1 @@
+"""Acting out a scenario on the actors: its jobs and its faults."""

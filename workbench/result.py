@@ -1,0 +1,137 @@
+"""What a run came to. Times are seconds from the application's start."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import orjson
+
+
+class JobRow(NamedTuple):
+    # None for a job that was never submitted, because it waited for a stuck one.
+    id: int | None
+    name: str
+    status: str
+    submitted: float | None
+    finished: float | None
+    error: str | None
+    # Every stage of the job, the skipped ones included.
+    stages: list[int]
+    skipped_stages: list[int]
+
+
+class StageRow(NamedTuple):
+    id: int
+    attempt: int
+    rdd: str
+    tasks: int
+    status: str
+    submitted: float
+    finished: float | None
+    error: str | None = None
+
+
+class TaskRow(NamedTuple):
+    id: int
+    stage: int
+    stage_attempt: int
+    partition: int
+    attempt: int
+    executor: str
+    host: str
+    locality: str
+    speculative: bool
+    launched: float
+    finished: float | None
+    outcome: str | None
+
+
+class ExecutorRow(NamedTuple):
+    id: str
+    host: str
+    cores: int
+    added: float
+    removed: float | None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """Each table is a list of named tuples, so `pandas.DataFrame(result.tasks)` has named columns."""
+
+    makespan: float
+    jobs: list[JobRow]
+    stages: list[StageRow]
+    tasks: list[TaskRow]
+    executors: list[ExecutorRow]
+    # The ids of successful map tasks that were reported again, because their output was lost.
+    resubmitted: Sequence[int] = ()
+    task_cpus: float = 1
+
+    def __repr__(self) -> str:
+        jobs = ", ".join(f"{n} {status}" for status, n in Counter(job.status for job in self.jobs).items())
+        return f"<Result: {self.makespan:g}s, jobs: {jobs or 'none'}, {len(self.tasks)} tasks>"
+
+    @property
+    def start(self) -> float:
+        """When the first job was submitted."""
+        return min((job.submitted for job in self.jobs if job.submitted is not None), default=0.0)
+
+    @property
+    def end(self) -> float:
+        return round(self.start + self.makespan, 6)
+
+    @property
+    def stuck(self) -> bool:
+        return any(job.status == "stuck" for job in self.jobs)
+
+    @property
+    def core_seconds(self) -> float:
+        """The cores held, busy or not, over the makespan."""
+        start, end = self.start, self.end
+        held = (
+            (e.cores, max(e.added, start), end if e.removed is None else min(e.removed, end)) for e in self.executors
+        )
+        return round(float(sum(cores * max(0.0, until - since) for cores, since, until in held)), 6)
+
+    def job_statuses(self) -> dict[str, str]:
+        """By name. A name that ran several jobs has succeeded only if all did."""
+        statuses: dict[str, str] = {}
+        for job in self.jobs:
+            if job.status == "stuck" or statuses.get(job.name, "succeeded") == "succeeded":
+                statuses[job.name] = job.status
+        return statuses
+
+    def outcomes(self) -> Counter[str]:
+        """Task ends by reason, as an event log counts them: Resubmitted is a second end."""
+        counts = Counter(task.outcome for task in self.tasks if task.outcome)
+        return counts + Counter({"Resubmitted": len(self.resubmitted)})
+
+    def localities(self) -> Counter[str]:
+        return Counter(task.locality for task in self.tasks)
+
+    def json_chunks(self, **extra: Any) -> Iterator[bytes]:
+        """JSON in pieces, so that a million tasks are never text all at once. An extra Result is nested."""
+        yield orjson.dumps({"makespan": self.makespan, "core_seconds": self.core_seconds})[:-1]
+        tables: Mapping[str, Sequence[JobRow | StageRow | TaskRow | ExecutorRow]] = {
+            "jobs": self.jobs,
+            "stages": self.stages,
+            "tasks": self.tasks,
+            "executors": self.executors,
+        }
+        for name, rows in tables.items():
+            yield f',\n"{name}":['.encode()
+            for start in range(0, len(rows), 10_000):
+                batch = [dict(zip(row._fields, row, strict=True)) for row in rows[start : start + 10_000]]
+                yield (b"," if start else b"") + orjson.dumps(batch)[1:-1]
+            yield b"]"
+        for name, value in ({"resubmitted": list(self.resubmitted)} | extra).items():
+            yield f',\n"{name}":'.encode()
+            yield from value.json_chunks() if isinstance(value, Result) else [orjson.dumps(value)]
+        yield b"}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        data: dict[str, Any] = orjson.loads(b"".join(self.json_chunks()))
+        return data

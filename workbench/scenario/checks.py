@@ -1,0 +1,179 @@
+"""What must hold between a scenario's sections."""
+
+import re
+from collections.abc import Collection
+from difflib import SequenceMatcher
+
+from sparksim.errors import suggest
+from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.scenario import limits, resolve
+from sparksim.scenario.faults import FailFetch, TaskFault, kind_of, target_of
+from sparksim.scenario.lineage import CycleError, parents_first, partition_counts
+from sparksim.scenario.model import Scenario
+from sparksim.scenario.values import Path, Problem
+
+
+def check_scenario(scenario: Scenario) -> None:
+    _check_conf(scenario)
+    executors = _check_cluster(scenario)
+    partitions = partition_counts(scenario.rdds)
+    _check_jobs(scenario, partitions)
+    _check_faults(scenario, executors, partitions)
+
+
+def misspelt_setting(key: str) -> str | None:
+    """The modelled setting that this is a slip for, if any. Spark has hundreds of others, which are no mistake."""
+    renamed = key.replace("spark.blacklist.", "spark.excludeOnFailure.").replace("Blacklisted", "Excluded").lower()
+    for known in settings.SETTINGS:
+        if abs(len(known) - len(renamed)) <= 2:
+            same = sum(block.size for block in SequenceMatcher(None, known.lower(), renamed).get_matching_blocks())
+            if len(known) + len(renamed) - 2 * same <= 2:
+                return known
+    return None
+
+
+def _check_conf(scenario: Scenario) -> None:
+    for key in scenario.conf:
+        if key in settings.SETTINGS:
+            continue
+        if known := misspelt_setting(key) or misspelt_setting(f"spark.{key}"):
+            raise Problem(f"unknown setting; did you mean {known!r}?", "conf", key)
+        if not key.startswith("spark."):
+            raise Problem("a setting's key starts with `spark.`", "conf", key)
+    try:
+        settings.validate(SparkConf(scenario.conf, scenario.spark))
+    except SettingError as error:
+        raise Problem(error.problem, "conf", error.key) from None
+    if scenario.pools is not None and settings.ALLOCATION_FILE.key in scenario.conf:
+        raise Problem(f"pools are also given by {settings.ALLOCATION_FILE.key}; keep one of the two", "pools")
+
+
+def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
+    cluster = scenario.cluster
+    if Master.parse(cluster.master).is_local:
+        for key in ("executors", "cores", "on_demand"):
+            if getattr(cluster, key) is not None:
+                raise Problem(f"in {cluster.master} the driver is the only executor; remove `{key}`", "cluster", key)
+    ids: list[tuple[str | None, Path]] = []
+    for position, group in enumerate(resolve.executor_groups(scenario)):
+        ids.append((group.id, ("cluster", "executors", position, "id")))
+        if group.id is not None and group.count > 1:
+            raise Problem("several executors cannot share one id; remove `id` or `count`", *ids[-1][1])
+    for position, grant in enumerate(cluster.on_demand.grants if cluster.on_demand else ()):
+        ids.append((grant.id, ("cluster", "on_demand", "grants", position, "id")))
+    _check_unique(ids, "executor has the id")
+    executors = resolve.placements(scenario)
+    resolve.racks(scenario, executors)
+    sizes = [executor.cores for executor in executors] + [resolve.default_cores(scenario)] * bool(cluster.on_demand)
+    cpus = SparkConf(scenario.conf, scenario.spark)[settings.TASK_CPUS]
+    if sizes and max(sizes) < cpus:
+        problem = f"no executor has the {float(cpus):g} cores that a task needs; lower this, or raise `cores`"
+        raise Problem(problem, "conf", settings.TASK_CPUS.key)
+    return executors
+
+
+def _check_jobs(scenario: Scenario, partitions: dict[str, int]) -> None:
+    jobs, names = scenario.jobs, dict.fromkeys(scenario.job_names)
+    _check_unique([(job.name, ("jobs", i, "name")) for i, job in enumerate(jobs)], "job has the name")
+    _check_unique([(job.id, ("jobs", i, "id")) for i, job in enumerate(jobs)], "job has the id")
+    if sum(job.repeat for job in jobs) > limits.JOBS:
+        raise Problem(f"together these are past the limit of {limits.JOBS:,} jobs", "jobs")
+    for position, job in enumerate(jobs):
+        at: Path = ("jobs", position)
+        _require(job.rdd, scenario.rdds, "RDD", (*at, "rdd"))
+        _check_partitions(job.partitions, job.rdd, partitions, (*at, "partitions"))
+        for other in job.after:
+            _require(other, names, "job", (*at, "after"))
+        if (job.id is None) != (jobs[0].id is None) or (job.id is not None and job.repeat > 1):
+            raise Problem("either every job has an `id` and runs once, or none has one", *at)
+        if job.map_stage:
+            read = _shuffled_parents(scenario, job.rdd)
+            if len(read) != 1 or not partitions[read[0]] or job.partitions is not None:
+                problem = f"a map-stage job writes one whole, non-empty shuffle, and {job.rdd!r} reads {len(read)}"
+                raise Problem(f"{problem}; name an RDD that reads one, and no `partitions`", *at, "map_stage")
+    try:
+        parents_first({name: job.after for name, job in zip(names, jobs, strict=True)})
+    except CycleError as cycle:
+        problem = f"these jobs wait for each other in a cycle, {cycle}; remove one `after`"
+        raise Problem(problem, "jobs", list(names).index(cycle.first), "after") from None
+    for name in scenario.expect.jobs:
+        _require(name, names, "job", ("expect", "jobs", name))
+
+
+def _check_faults(scenario: Scenario, executors: list[resolve.Placement], partitions: dict[str, int]) -> None:
+    on_demand = scenario.cluster.on_demand
+    grants = on_demand.grants if on_demand else ()
+    ids = dict.fromkeys([executor.id for executor in executors] + [grant.id for grant in grants if grant.id])
+    hosts = dict.fromkeys([executor.host for executor in executors] + [grant.host for grant in grants if grant.host])
+    hosts |= dict.fromkeys(f"host-{grant.id}" for grant in grants if grant.id and not grant.host)
+    known: dict[str, Collection[str]] = {
+        "executor": ids,
+        "host": hosts,
+        "job": dict.fromkeys(scenario.job_names),
+        "group": dict.fromkeys(job.group for job in scenario.jobs if job.group),
+        "tag": dict.fromkeys(tag for job in scenario.jobs for tag in job.tags),
+    }
+    # Executors that come later, and their hosts, have the default names.
+    grows = on_demand is not None or scenario.plugins.cluster_manager is not None
+    later = {"executor": r"[0-9]+", "host": r"host-[0-9]+"} if grows else {}
+    for position, fault in enumerate(scenario.faults):
+        for key, value in fault:
+            what = key.rpartition("_")[2]
+            if what in known and value is not None and not (what in later and re.fullmatch(later[what], value)):
+                _require(value, known[what], what, ("faults", position, key))
+        if isinstance(fault, TaskFault):
+            _check_task_fault(scenario, fault, partitions, ("faults", position))
+
+
+def _check_task_fault(scenario: Scenario, fault: TaskFault, partitions: dict[str, int], at: Path) -> None:
+    target = target_of(fault)
+    if isinstance(fault, FailFetch) and fault.source is not None:
+        _require(fault.source, scenario.rdds, "RDD", (*at, "source"))
+    if target == "all" and target not in scenario.rdds:
+        return
+    _require(target, scenario.rdds, "RDD", (*at, kind_of(fault)))
+    _check_partitions(fault.partition, target, partitions, (*at, "partition"))
+    if isinstance(fault, FailFetch):
+        read = _shuffled_parents(scenario, target)
+        if not read:
+            raise Problem(f"{target!r} reads no shuffle; name the RDD that reads it", *at, "fail_fetch")
+        if fault.source is not None:
+            _require(fault.source, read, f"shuffle into {target!r} from", (*at, "source"))
+        _check_partitions([fault.map], fault.source or max(read, key=partitions.__getitem__), partitions, (*at, "map"))
+
+
+def _shuffled_parents(scenario: Scenario, name: str) -> list[str]:
+    """The RDDs whose shuffle output this one's stage reads."""
+    members = [name]
+    parents: list[str] = []
+    seen = {name}
+    for member in members:
+        rdd = scenario.rdds[member]
+        if not rdd.checkpointed:
+            parents += rdd.shuffle
+            fresh = [parent for parent in dict.fromkeys(rdd.narrow + rdd.union) if parent not in seen]
+            seen.update(fresh)
+            members += fresh
+    return parents
+
+
+def _check_partitions(wanted: Collection[int] | None, name: str, partitions: dict[str, int], at: Path) -> None:
+    if wanted and max(wanted) >= partitions[name]:
+        raise Problem(
+            f"{name!r} has {partitions[name]} partitions, numbered from 0, so there is no partition {max(wanted)}; "
+            "this key takes a partition's number or a list of them",
+            *at,
+        )
+
+
+def _require(name: str, known: Collection[str], what: str, at: Path) -> None:
+    if name not in known:
+        raise Problem(f"there is no {what} {name!r}; {suggest(name, known)}", *at)
+
+
+def _check_unique(entries: Collection[tuple[str | int | None, Path]], what: str) -> None:
+    seen = set()
+    for value, at in entries:
+        if value is not None and value in seen:
+            raise Problem(f"an earlier {what} {value!r} too; change one of them", *at)
+        seen.add(value)

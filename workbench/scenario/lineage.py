@@ -1,0 +1,161 @@
+"""From the `rdds` section to the lineage that jobs carry."""
+
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import count
+from random import Random
+
+from sparksim import messages as m
+from sparksim.errors import suggest
+from sparksim.scenario import limits
+from sparksim.scenario.rdds import Distribution, Rdd
+from sparksim.scenario.values import Problem, microseconds
+
+
+def parents_first(graph: Mapping[str, Iterable[str]]) -> list[str]:
+    """The names in their given order, but each after its parents. Raises CycleError."""
+    order: dict[str, None] = {}
+    for root in graph:
+        trail = {root: iter(graph[root])}
+        while trail:
+            name = next(reversed(trail))
+            parent = next((parent for parent in trail[name] if parent not in order), None)
+            if parent is None:
+                order[trail.popitem()[0]] = None
+            elif parent in trail:
+                names = list(trail)
+                raise CycleError([*names[names.index(parent) :], parent])
+            else:
+                trail[parent] = iter(graph[parent])
+    return list(order)
+
+
+class CycleError(Exception):
+    def __init__(self, names: list[str]) -> None:
+        super().__init__(" -> ".join(names if len(names) <= 8 else [*names[:4], "...", *names[-3:]]))
+        self.first = names[0]
+
+
+def partition_counts(rdds: Mapping[str, Rdd]) -> dict[str, int]:
+    """Checks the lineage, and gives each RDD's number of partitions, parents first."""
+    for name, rdd in rdds.items():
+        for key in ("narrow", "shuffle", "union"):
+            for position, parent in enumerate(getattr(rdd, key)):
+                if parent not in rdds:
+                    raise Problem(f"there is no RDD {parent!r}; {suggest(parent, rdds)}", "rdds", name, key, position)
+    try:
+        order = parents_first({name: rdd.parents for name, rdd in rdds.items()})
+    except CycleError as cycle:
+        raise Problem(f"the lineage has a cycle, {cycle}; remove one of these links", "rdds", cycle.first) from None
+    counts: dict[str, int] = {}
+    for name in order:
+        counts[name] = _partitions(name, rdds[name], counts)
+        _check_lists(name, rdds[name], counts[name])
+    if sum(counts.values()) > limits.TOTAL_PARTITIONS:
+        raise Problem(f"together these are past the limit of {limits.TOTAL_PARTITIONS:,} partitions", "rdds")
+    if sum(counts[name] for name, rdd in rdds.items() if isinstance(rdd.time, Distribution)) > limits.DRAWN_TIMES:
+        raise Problem(f"together these are past the limit of {limits.DRAWN_TIMES:,} drawn times", "rdds")
+    return counts
+
+
+def _partitions(name: str, rdd: Rdd, counts: dict[str, int]) -> int:
+    if not rdd.narrow and not rdd.union:
+        return rdd.partitions if rdd.partitions is not None else max(counts[parent] for parent in rdd.shuffle)
+    inherited = counts[rdd.narrow[0]] if rdd.narrow else sum(counts[parent] for parent in rdd.union)
+    if inherited > limits.PARTITIONS:
+        raise Problem(f"{inherited:,} partitions are past the limit of {limits.PARTITIONS:,}", "rdds", name, "union")
+    for parent in rdd.narrow:
+        if counts[parent] != inherited:
+            raise Problem(
+                f"narrow parents need equal partition counts, but {rdd.narrow[0]!r} has {inherited} and {parent!r} "
+                f"has {counts[parent]}; read one of them by `shuffle`",
+                *("rdds", name, "narrow"),
+            )
+    if rdd.partitions not in (None, inherited):
+        mend = "remove `partitions`, or change the count with a `shuffle`"
+        raise Problem(f"it inherits {inherited} partitions from its parents; {mend}", "rdds", name, "partitions")
+    return inherited
+
+
+def _check_lists(name: str, rdd: Rdd, partitions: int) -> None:
+    for key in ("time", "output", "records", "skew", "locations"):
+        values = getattr(rdd, key)
+        if not isinstance(values, tuple) or len(values) == partitions:
+            continue
+        if key == "locations" and sum(map(len, values)) == len(values) <= 1:
+            continue
+        hint = (
+            "; in a list, write decimals with a point" if key in ("time", "skew") and len(values) > partitions else ""
+        )
+        problem = f"there are {len(values)} entries for {partitions} partitions; give one for each{hint}"
+        raise Problem(problem, "rdds", name, key)
+
+
+def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random]) -> dict[str, m.RDD]:
+    """RDD ids follow the file, parents first. Shuffle ids follow the file's order of their readers."""
+    new_shuffle_id = count()
+    shared_ids: dict[str, int] = {}
+    shuffle_ids: dict[str, list[int]] = {}
+    for name, rdd in rdds.items():
+        for parent in rdd.shuffle:
+            if parent not in shared_ids or not rdds[parent].shared_output:
+                shared_ids[parent] = next(new_shuffle_id)
+            shuffle_ids.setdefault(name, []).append(shared_ids[parent])
+
+    built: dict[str, m.RDD] = {}
+    shuffles: dict[int, m.ShuffleDependency] = {}
+    for name, partitions in partition_counts(rdds).items():
+        rdd = rdds[name]
+        dependencies: list[m.Dependency] = [m.NarrowDependency(built[parent]) for parent in rdd.narrow]
+        for parent, shuffle_id in zip(rdd.shuffle, shuffle_ids.get(name, ()), strict=True):
+            shuffle = m.ShuffleDependency(shuffle_id, built[parent], rdds[parent].checksum)
+            dependencies.append(shuffles.setdefault(shuffle_id, shuffle))
+        offset = 0
+        for parent in rdd.union:
+            dependencies.append(m.NarrowDependency(built[parent], offset))
+            offset += built[parent].partitions
+        total_skew = sum(rdd.skew or ()) or 1
+        built[name] = m.RDD(
+            id=len(built),
+            name=name,
+            partitions=partitions,
+            dependencies=() if rdd.checkpointed else tuple(dependencies),
+            time=_times(name, rdd, partitions, random),
+            locations=_locations(rdd, partitions),
+            cache=rdd.cache,
+            barrier=rdd.barrier,
+            indeterminate=rdd.indeterminate and not rdd.checkpointed,
+            order_sensitive=rdd.order_sensitive,
+            output=rdd.output,
+            shares=[share / total_skew for share in rdd.skew or ()],
+            remote_read=microseconds(rdd.remote_read),
+            records=rdd.records,
+            planning=microseconds(rdd.planning),
+        )
+    return built
+
+
+def _times(name: str, rdd: Rdd, partitions: int, random: Callable[[str, str], Random]) -> m.PerPartition:
+    if rdd.time is None:
+        return m.SECOND if rdd.shuffle or not rdd.parents else 0
+    if isinstance(rdd.time, Distribution):
+        return array("q", map(microseconds, rdd.time.draws(random("time", name), partitions)))
+    return array("q", map(microseconds, rdd.time)) if isinstance(rdd.time, tuple) else microseconds(rdd.time)
+
+
+def parse_location(text: str) -> m.TaskLocation:
+    """PREF-2."""
+    if text.startswith("hdfs_cache_"):
+        return m.TaskLocation(text.removeprefix("hdfs_cache_"), hdfs_cached=True)
+    parts = text.split("_", 2)
+    return m.TaskLocation(parts[1], parts[2]) if len(parts) == 3 and parts[0] == "executor" else m.TaskLocation(text)
+
+
+def _locations(rdd: Rdd, partitions: int) -> Sequence[m.Locations]:
+    if rdd.locations is None:
+        return ()
+    parse = lru_cache(maxsize=None)(parse_location)
+    entries = ((rdd.locations,),) if isinstance(rdd.locations, str) else rdd.locations or ((),)
+    parsed = [tuple(map(parse, entry)) for entry in entries]
+    return parsed if len(parsed) == partitions else parsed * partitions

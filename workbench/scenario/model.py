@@ -1,0 +1,125 @@
+"""A scenario: all that a YAML file can say, as frozen values. Times are seconds."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+
+from sparksim.errors import quoted
+from sparksim.policies.conf import SparkVersion
+from sparksim.scenario import limits
+from sparksim.scenario.cluster import Cluster
+from sparksim.scenario.expect import Expect
+from sparksim.scenario.faults import Fault
+from sparksim.scenario.rdds import Rdd
+from sparksim.scenario.values import Bytes, Count, Counts, Name, Names, Positive, Seconds, Section, choice
+
+FORMAT = 1
+
+
+def _version(value: Any) -> str:
+    if match := re.fullmatch(r"(3\.5|4\.3)(\.[0-9]+)?", str(value).strip()):
+        return match[1]
+    raise ValueError(f'the rules of Spark {quoted(value)} are not modelled; use the nearer of "3.5" and "4.3"')
+
+
+def _setting(value: Any) -> str:
+    if value is None or not isinstance(value, str | int | float):
+        raise ValueError("a setting takes one plain value, after its whole key: `spark.task.cpus: 2`")
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _format(value: Any) -> int:
+    if str(value) != str(FORMAT):
+        raise ValueError(f"this sparksim reads scenario format {FORMAT}, not {quoted(value)}; upgrade sparksim")
+    return FORMAT
+
+
+Setting = Annotated[str, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+
+
+class Pool(Section):
+    weight: Positive = 1
+    min_share: Count = 0
+    mode: Annotated[Literal["FIFO", "FAIR"], choice("FIFO", "FAIR")] = "FIFO"
+
+
+class Job(Section):
+    name: Name | None = Field(default=None, description="By default, its RDD's.")
+    rdd: Name
+    partitions: Counts | None = Field(default=None, description="Which partitions to compute. By default, all.")
+    at: Seconds = 0
+    after: Names = Field(default=(), description="Jobs whose end it waits for, whatever the outcome.")
+    delay: Seconds = Field(default=0, description="The driver's pause before it is first submitted.")
+    repeat: int = Field(default=1, ge=1, le=limits.JOBS, description="Runs it this many times in a row.")
+    pool: Name | None = None
+    group: Name | None = None
+    tags: Names = ()
+    map_stage: bool = Field(default=False, description="Only writes the shuffle that its RDD reads.")
+    commit: bool = Field(default=False, description="Its result tasks ask the driver before committing their output.")
+    commit_time: Seconds = Field(default=0, description="From a granted commit to the task's end.")
+    result_size: Bytes = Field(default=0, description="Bytes that each result task sends to the driver.")
+    interrupt_on_cancel: bool = False
+    cancel_after: Seconds | None = Field(default=None, description="Cancels it this long after its submission.")
+    id: Count | None = Field(default=None, description="The id to report it under, as in the log that it came from.")
+
+
+class Plugins(Section):
+    """Parts to replace, each by the name under which an installed package registered it."""
+
+    ordering: Name | None = None
+    locality: Name | None = None
+    retry: Name | None = None
+    speculation: Name | None = None
+    durations: Name | None = None
+    cluster_manager: Name | None = None
+
+
+class Scenario(Section):
+    """A Spark application and its cluster, for sparksim to run."""
+
+    format: Annotated[int, BeforeValidator(_format)] = FORMAT
+    name: str | None = None
+    description: str | None = None
+    spark: Annotated[SparkVersion, BeforeValidator(_version), WithJsonSchema({"enum": ["3.5", "4.3", 3.5, 4.3]})] = (
+        "4.3"
+    )
+    seed: int = 0
+    check: bool = Field(default=False, description="Apply the invariants, as --check does.")
+    conf: dict[Name, Setting] = Field(default_factory=dict, description="Spark's own keys and value grammar.")
+    pools: dict[Name, Pool] | None = None
+    plugins: Plugins = Field(default_factory=Plugins)
+    stage_order: Annotated[Literal["spark", "file"], choice("spark", "file")] = Field(
+        default="spark", description="`file` numbers a job's new stages in the order of their RDDs here."
+    )
+    cluster: Cluster
+    rdds: dict[Name, Rdd] = Field(default_factory=dict)
+    jobs: tuple[Job, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    expect: Expect = Field(default_factory=Expect)
+
+    @model_validator(mode="after")
+    def _hangs_together(self) -> Self:
+        from sparksim.scenario.checks import check_scenario  # which is written in terms of this module
+
+        check_scenario(self)
+        return self
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with these sections replaced."""
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    @property
+    def job_names(self) -> list[str]:
+        """A job with no name takes its RDD's, with a number if that is taken."""
+        taken = {job.name for job in self.jobs}
+        numbers: dict[str, int] = {}
+        names = []
+        for job in self.jobs:
+            name = job.name or job.rdd
+            while job.name is None and name in taken:
+                numbers[job.rdd] = numbers.get(job.rdd, 1) + 1
+                name = f"{job.rdd}-{numbers[job.rdd]}"
+            taken.add(name)
+            names.append(name)
+        return names

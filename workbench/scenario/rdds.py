@@ -1,0 +1,117 @@
+"""The `rdds` section: lineage, and what each partition costs."""
+
+import math
+from random import Random
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from sparksim.scenario import limits
+from sparksim.scenario.values import LIST, MAP, ONE, Bytes, Count, Name, Names, Problem, Seconds, Section, by_shape
+
+
+class Uniform(Section):
+    min: Seconds
+    max: Seconds
+
+    def draw(self, random: Random) -> float:
+        return random.uniform(self.min, self.max)
+
+
+class Normal(Section):
+    mean: Seconds
+    stddev: Seconds
+
+    def draw(self, random: Random) -> float:
+        return random.normalvariate(self.mean, self.stddev)
+
+
+class Lognormal(Section):
+    median: Seconds
+    sigma: float = Field(ge=0, le=20)
+
+    def draw(self, random: Random) -> float:
+        return self.median * math.exp(random.normalvariate(0, self.sigma))
+
+
+class Exponential(Section):
+    mean: Seconds
+
+    def draw(self, random: Random) -> float:
+        return self.mean * random.expovariate(1)
+
+
+class Pareto(Section):
+    min: Seconds
+    alpha: float = Field(ge=0.1)
+
+    def draw(self, random: Random) -> float:
+        return self.min * random.paretovariate(self.alpha)
+
+
+class Distribution(Section):
+    """One draw per partition, which every launch of that partition shares."""
+
+    uniform: Uniform | None = None
+    normal: Normal | None = None
+    lognormal: Lognormal | None = None
+    exponential: Exponential | None = None
+    pareto: Pareto | None = None
+
+    @model_validator(mode="after")
+    def _exactly_one(self) -> Self:
+        if sum(shape is not None for _, shape in self) != 1:
+            raise Problem(f"name exactly one distribution: {', '.join(type(self).model_fields)}")
+        if self.uniform and self.uniform.min > self.uniform.max:
+            raise Problem("min is above max; swap them", "uniform")
+        return self
+
+    def draws(self, random: Random, count: int) -> list[float]:
+        draw = next(shape for _, shape in self if shape is not None).draw
+        return [min(max(draw(random), 0), limits.SECONDS) for _ in range(count)]
+
+
+Time = Annotated[
+    Annotated[Seconds, ONE] | Annotated[tuple[Seconds, ...], LIST] | Annotated[Distribution, MAP],
+    by_shape("a time, a list of times or a distribution"),
+]
+Sizes = Annotated[Annotated[Bytes, ONE] | Annotated[tuple[Bytes, ...], LIST], by_shape("a size or a list of sizes")]
+Records = Annotated[Annotated[Count, ONE] | Annotated[tuple[Count, ...], LIST], by_shape("a count or a list of counts")]
+Locations = Annotated[Annotated[Name, ONE] | Annotated[tuple[Names, ...], LIST], by_shape("a host or a list")]
+
+
+class Rdd(Section):
+    partitions: int | None = Field(default=None, ge=0, le=limits.PARTITIONS)
+    narrow: Names = Field(default=(), description="Parents read partition by partition, in the same stage.")
+    shuffle: Names = Field(default=(), description="Parents read through a shuffle, which cuts a stage.")
+    union: Names = Field(default=(), description="Parents whose partitions are put end to end.")
+    time: Time | None = Field(default=None, description="Per partition. 1s for a source or shuffle reader, else 0.")
+    locations: Locations | None = Field(default=None, description="The hosts that hold each partition's input.")
+    remote_read: Seconds = Field(default=0, description="Extra time for a task that runs away from the data.")
+    cache: bool = False
+    output: Sizes = Field(default=0, description="Bytes per partition when this RDD is shuffled.")
+    shared_output: bool = Field(default=False, description="All its shuffle readers read one and the same shuffle.")
+    skew: tuple[Annotated[float, Field(ge=0, le=1e18)], ...] | None = Field(
+        default=None, description="On a shuffle reader: each partition's relative share of the bytes."
+    )
+    records: Records = Field(default=0, description="Records read per partition, for speculation's efficiency rule.")
+    planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
+    barrier: bool = False
+    indeterminate: bool = Field(default=False, description="A rerun gives different output.")
+    order_sensitive: bool = Field(default=False, description="Indeterminate if its input has been through a shuffle.")
+    checkpointed: bool = Field(default=False, description="Reliably checkpointed already, so its lineage is cut.")
+    checksum: bool = Field(default=False, description="Its shuffle output is checked for changes, as SQL's is.")
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.union and (self.narrow or self.shuffle):
+            raise Problem("a union cannot also have narrow or shuffle parents; make it an RDD of its own", "union")
+        if not self.parents and self.partitions is None:
+            raise Problem("a source needs `partitions`; or name its parent under narrow, shuffle or union")
+        if self.skew is not None and not self.shuffle:
+            raise Problem("only a shuffle reader has skew; for uneven tasks here, give `time` as a list", "skew")
+        return self
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return self.narrow + self.shuffle + self.union

@@ -1,0 +1,87 @@
+"""What a scenario's settings and cluster come to, once every default is filled in."""
+
+from dataclasses import dataclass
+
+from sparksim.messages import ExecutorSpec
+from sparksim.policies import Master, SparkConf, settings
+from sparksim.scenario import limits
+from sparksim.scenario.cluster import Executors
+from sparksim.scenario.model import Scenario
+from sparksim.scenario.values import Problem, microseconds
+
+
+def executor_groups(scenario: Scenario) -> tuple[Executors, ...]:
+    cluster, master = scenario.cluster, Master.parse(scenario.cluster.master)
+    if master.is_local:
+        return (Executors(id="driver", host="localhost", cores=master.threads),)
+    if isinstance(cluster.executors, tuple):
+        return cluster.executors
+    if cluster.executors is not None:
+        return (Executors(count=cluster.executors),)
+    conf = SparkConf(scenario.conf, scenario.spark)
+    instances = conf.get(settings.EXECUTOR_INSTANCES)
+    if cluster.on_demand and (instances is not None or conf[settings.DYNAMIC_ALLOCATION]):
+        return ()  # they will be asked for
+    if instances is not None and instances > limits.EXECUTORS:
+        raise Problem(f"this is past the limit of {limits.EXECUTORS:,}", "conf", settings.EXECUTOR_INSTANCES.key)
+    return (Executors(count=1 if instances is None else instances),)
+
+
+def default_cores(scenario: Scenario) -> int:
+    """The size of an executor that does not give its own, such as one granted on demand."""
+    conf = SparkConf(scenario.conf, scenario.spark)
+    if scenario.cluster.cores is not None or settings.EXECUTOR_CORES in conf:
+        return scenario.cluster.cores or conf[settings.EXECUTOR_CORES]
+    sizes = {group.cores or 1 for group in executor_groups(scenario)}
+    return sizes.pop() if len(sizes) == 1 else 1
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One listed executor."""
+
+    id: str
+    host: str
+    cores: int
+    group: Executors
+
+    def spec(self) -> tuple[int, ExecutorSpec]:
+        spec = ExecutorSpec(executor_id=self.id, host=self.host, cores=self.cores, slowdown=self.group.slowdown)
+        return microseconds(self.group.joins), spec
+
+
+def placements(scenario: Scenario) -> list[Placement]:
+    groups, cores = executor_groups(scenario), default_cores(scenario)
+    if sum(group.count for group in groups) > limits.EXECUTORS:
+        raise Problem(f"together these are past the limit of {limits.EXECUTORS:,} executors", "cluster", "executors")
+    named = {group.id for group in groups}
+    if scenario.cluster.on_demand:
+        named.update(grant.id for grant in scenario.cluster.on_demand.grants)
+    number = 0
+    found = []
+    for group in groups:
+        for _ in range(group.count):
+            executor_id = group.id
+            while executor_id is None:
+                number += 1
+                executor_id = None if str(number) in named else str(number)
+            found.append(Placement(executor_id, group.host or f"host-{executor_id}", group.cores or cores, group))
+    return found
+
+
+def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:
+    """The rack of each host that has one."""
+    pairs = [(host, rack) for rack, hosts in scenario.cluster.racks.items() for host in hosts]
+    pairs += [(executor.host, executor.group.rack) for executor in executors if executor.group.rack]
+    rack_of: dict[str, str] = {}
+    for host, rack in pairs:
+        if rack_of.setdefault(host, rack) != rack:
+            raise Problem(f"the host {host!r} is in two racks, {rack_of[host]!r} and {rack!r}; keep one", "cluster")
+    return rack_of
+
+
+def spark_conf(scenario: Scenario) -> SparkConf:
+    """The settings as the driver would see them."""
+    forced = Master.parse(scenario.cluster.master).forced_settings()
+    cores = {settings.EXECUTOR_CORES.key: str(default_cores(scenario))}
+    return SparkConf(scenario.conf | cores | forced, scenario.spark)
