@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
+from sparksim.errors import InputError
+
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
@@ -27,7 +29,7 @@ class Failure:
     error: str
 
 
-class ClusterUnavailable(Exception):
+class ClusterUnavailable(InputError):
     """The Dask cluster cannot be used. The message says why."""
 
 

@@ -11,9 +11,13 @@ from typing import Any
 from sparksim.eventlog import limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
+from sparksim.eventlog.properties import modelled_settings
 from sparksim.eventlog.wording import listing
 
 Json = dict[str, Any]
+
+# Our own exports carry two things that Spark has no event for. Spark passes over events that it does not know.
+SIMULATION_EVENT = "sparksim.Simulation"
 
 _LOCALITIES = {name: name for name in ("PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY")}
 _CALL_SITE = re.compile(r"[\w$]{1,60} at [\w.<>$-]{1,80}:\d{1,7}")  # anything else is text that the user set
@@ -55,6 +59,7 @@ class EventReader:
             "SparkListenerTaskStart": self._task,
             "SparkListenerTaskEnd": self._task_end,
             "SparkListenerUnpersistRDD": self._unpersist,
+            SIMULATION_EVENT: self._simulation,
         }
 
     def finish(self) -> None:
@@ -85,8 +90,11 @@ class EventReader:
     def _environment(self, event: Json) -> None:
         conf = {key: value for key, value in dict(event["Spark Properties"]).items() if isinstance(value, str)}
         self.log.master = _master_kind(conf.get("spark.master", ""))
-        self.log.conf = conf
+        self.log.conf = modelled_settings(conf, self.log.notes)
         self._introduced = True
+
+    def _simulation(self, event: Json) -> None:
+        self.log.seed, self.log.pools = int(event["Seed"]), dict(event["Pools"]) or None
 
     def _application_start(self, event: Json) -> None:
         started = _count(event["Timestamp"])
@@ -224,8 +232,8 @@ class EventReader:
     def _task_end(self, event: Json) -> None:
         reason, info = event["Task End Reason"], event["Task Info"]
         outcome = intern(reason["Reason"])
-        # Resubmitted repeats the end of a task that succeeded, with the same times.
-        if outcome == "Resubmitted" or event.get("Stage Attempt ID") == -1:
+        if outcome == "Resubmitted":  # a second end for a task that succeeded, with the same times
+            self.log.resubmitted.append(_count(info["Task ID"]))
             return
         finished, fetching = self._time(info["Finish Time"]), _count(info.get("Getting Result Time", 0))
         metrics = event.get("Task Metrics") or {}

@@ -1,5 +1,7 @@
 """What the log reader refuses. Each limit is far above real use; docs/event-logs.md states them."""
 
+from sparksim.errors import InputError
+
 MIB = 1 << 20
 
 MAX_LINE_BYTES = 64 * MIB
@@ -12,5 +14,5 @@ MAX_DAMAGED_LINES = 1_000
 MAX_TASKS = 10_000_000
 
 
-class LogError(Exception):
+class LogError(InputError):
     """The input is no event log, or cannot be used. The message says why."""

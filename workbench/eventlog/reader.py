@@ -83,6 +83,8 @@ def _apply(line: bytes, handlers: dict[str, Callable[[Json], object]]) -> bool:
         event = orjson.loads(line)
         if handler := handlers.get(event["Event"]):
             handler(event)
+    except LogError:
+        raise
     except (ValueError, LookupError, TypeError, AttributeError):
         return False
     return True

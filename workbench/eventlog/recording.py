@@ -114,10 +114,13 @@ class Recording:
     started: int = 0
     ended: int | None = None
     master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string
-    conf: dict[str, str] = field(default_factory=dict, repr=False)
+    conf: dict[str, str] = field(default_factory=dict)  # only the settings that the model reads
+    seed: int = 0
+    pools: dict[str, object] | None = None  # known only for a run that sparksim exported
     executors: dict[str, Executor] = field(default_factory=dict)
     jobs: dict[int, Job] = field(default_factory=dict)
     stages: dict[int, Stage] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
+    resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
     notes: list[str] = field(default_factory=list)  # what is missing or damaged

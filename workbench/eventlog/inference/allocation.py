@@ -1,0 +1,106 @@
+"""Works out how the cluster manager answered dynamic allocation, so that the allocation itself can be simulated."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import accumulate
+from math import ceil
+from statistics import median_low
+
+from sparksim.eventlog.inference.draft import Draft
+from sparksim.eventlog.inference.durations import runnable_at
+from sparksim.eventlog.recording import Executor, Removal
+from sparksim.messages import MILLISECOND
+from sparksim.policies import settings
+from sparksim.policies.conf import SparkConf
+
+
+@dataclass
+class Grants:
+    startups: dict[str, int]  # milliseconds from request to arrival, for the executors that the driver asked for
+    typical_startup: int
+    capacity: int | None
+
+
+def release_times(draft: Draft, conf: SparkConf) -> dict[str, int]:
+    """When the driver let go of each executor that it released. The log hears of it later, and may call it a crash."""
+    last_active = {executor.id: executor.added for executor in draft.log.executors.values()}
+    for task in draft.log.tasks.values():
+        last_active[task.executor] = max(last_active.get(task.executor, 0), task.finished or draft.horizon)
+    timeout = conf[settings.IDLE_TIMEOUT] // MILLISECOND
+    lag = conf[settings.STANDALONE_REMOVE_DELAY] // MILLISECOND if draft.log.master == "standalone" else 0
+    released = {}
+    for executor in draft.log.executors.values():
+        if executor.removed is None or executor.removal is Removal.SILENT:
+            continue
+        idle = executor.removed - last_active[executor.id]
+        timed_out = conf[settings.DYNAMIC_ALLOCATION] and executor.removal is Removal.LOST and idle >= timeout
+        if timed_out or (executor.removal is Removal.RELEASED and idle >= 0):
+            released[executor.id] = executor.removed - min(lag, idle)
+    return released
+
+
+def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
+    executors = sorted(draft.log.executors.values(), key=lambda executor: executor.added)
+    released = release_times(draft, conf)
+    arrivals = [executor.added for executor in executors]
+    departures = sorted(released.get(each.id, each.removed) for each in executors if each.removed is not None)
+    times, demand = _demand(draft, slots / conf[settings.ALLOCATION_RATIO])
+    initial = settings.initial_executors(conf)
+    first_backlog = conf[settings.BACKLOG_TIMEOUT] // MILLISECOND
+    next_backlog = conf[settings.SUSTAINED_BACKLOG_TIMEOUT] // MILLISECOND
+
+    def requested(executor: Executor, alive: int) -> int | None:
+        """When the driver came to want one more than the `alive` that it had, or None if it never did."""
+        index = bisect_right(times, executor.added) - 1
+        while index >= 0 and demand[index] <= alive:
+            index -= 1
+        if index < 0:
+            return None
+        while index > 0 and demand[index - 1] > alive:
+            index -= 1
+        gone = bisect_right(departures, executor.added)
+        if gone and departures[gone - 1] > times[index]:
+            return departures[gone - 1]  # a replacement
+        had = max(initial, bisect_right(arrivals, times[index]) - bisect_right(departures, times[index]))
+        # Each round asks for twice as many as the last (DYN-5).
+        return times[index] + first_backlog + next_backlog * (max(1, alive + 1 - had).bit_length() - 1)
+
+    first, startups, peak = {}, {}, 0
+    for number, executor in enumerate(executors):
+        alive = number - bisect_right(departures, executor.added)
+        peak = max(peak, alive + 1)
+        if number < initial:
+            first[executor.id] = executor.added - draft.log.started
+        elif (asked := requested(executor, alive)) is not None:
+            startups[executor.id] = max(0, executor.added - (executor.requested or asked))
+    from_start = [executor.added - (executor.requested or draft.log.started) for executor in executors[:1]]
+    held_back = max(demand, default=0) > peak and peak < conf[settings.MAX_EXECUTORS]
+    return Grants(
+        first | startups, max(0, median_low(list(startups.values()) or from_start)), peak if held_back else None
+    )
+
+
+def _demand(draft: Draft, tasks_per_executor: float) -> tuple[list[int], list[int]]:
+    """How many executors the pending and running tasks called for (DYN-3), at each time that this changed."""
+    changes: list[tuple[int, int]] = []
+    for node in draft.stage_nodes:
+        for attempt in node.stage.attempts.values():
+            if attempt.submitted is None:
+                continue
+            is_first = attempt.number == min(node.stage.attempts)
+            changes.append(
+                (runnable_at(draft, node, attempt.submitted) if is_first else attempt.submitted, attempt.task_count)
+            )
+            over = attempt.finished or draft.horizon
+            ends = sorted(min(task.finished or over, over) for task in attempt.tasks if task.succeeded)[
+                : attempt.task_count
+            ]
+            changes += [*((end, -1) for end in ends), (over, len(ends) - attempt.task_count)]
+    times: list[int] = []
+    demand: list[int] = []
+    changes.sort()
+    for (time, _), tasks in zip(changes, accumulate(change for _, change in changes), strict=True):
+        if demand[-1:] != [wanted := ceil(tasks / tasks_per_executor)]:
+            times.append(time)
+            demand.append(wanted)
+    return times, demand

@@ -1,0 +1,155 @@
+"""The scenario's cluster: which executors came and went, and why."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+from itertools import accumulate
+from math import ceil
+from statistics import median_low
+
+from sparksim.eventlog.inference.allocation import infer_grants, release_times
+from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
+from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
+from sparksim.eventlog.recording import Executor, Recording, Removal, Task
+from sparksim.messages import MILLISECOND
+from sparksim.policies import Master, SparkConf, settings
+
+
+def add_unannounced_executors(draft: Draft) -> None:
+    """Logs before Spark 1.3 do not announce executors, and later ones can drop the event."""
+    log = draft.log
+    ran: dict[str, list[Task]] = defaultdict(list)
+    for task in log.tasks.values():
+        if task.executor not in log.executors:
+            ran[task.executor].append(task)
+    known = {}
+    sizes = [executor.cores for executor in log.executors.values()]
+    for executor, tasks in ran.items():
+        # Half of each task, since the ends of tasks overlap their successors.
+        changes = [(task.launched, 1) for task in tasks]
+        changes += [((task.launched + (task.finished or draft.horizon)) // 2 + 1, -1) for task in tasks]
+        busiest = max(accumulate(change for _, change in sorted(changes)))
+        cpus = SparkConf(log.conf)[settings.TASK_CPUS]
+        cores = int(log.conf.get(settings.EXECUTOR_CORES.key, 0)) or median_low(sizes or [ceil(busiest * cpus)])
+        known[executor] = Executor(executor, tasks[0].host, max(1, cores), min(task.launched for task in tasks))
+        draft.guess("An executor that the log does not announce ({}) joins when it first runs a task.", executor)
+    draft.log = replace(log, executors=log.executors | known)
+
+
+def master_of(log: Recording) -> str | None:
+    if list(log.executors) == ["driver"] or (not log.executors and (log.master or "").startswith("local")):
+        failures = (log.master or "").rstrip("]").partition(",")[2].strip() or "1"
+        threads = max(1, sum(executor.cores for executor in log.executors.values()))
+        return f"local[{threads},{max(1, int(failures))}]".replace(",1]", "]")
+    return None if (log.master or "").startswith("local") else log.master
+
+
+def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:
+    """The `cluster` section, and the settings as they must be to go with it. Adds the faults on executors."""
+    master, values = master_of(draft.log), dict(conf.values)
+    values.pop(settings.EXECUTOR_CORES.key, None)
+    cluster: Yaml = {"master": master, **_delays(draft), "racks": _racks(draft, master)}
+    dynamic = conf[settings.DYNAMIC_ALLOCATION] and simulate_allocation
+    if not dynamic:
+        values.pop(settings.EXECUTOR_INSTANCES.key, None)  # a request, where the log has the facts
+    if Master.parse(master).is_local:
+        return cluster, values
+    executors = sorted((each for each in draft.log.executors.values() if each.cores), key=lambda each: each.added)
+    cores = cluster["cores"] = Counter(each.cores for each in executors).most_common(1)[0][0] if executors else 1
+    released = release_times(draft, conf)
+    listed = executors
+    if dynamic:
+        listed, cluster["on_demand"] = _on_demand(draft, conf, executors, cores)
+    else:
+        if conf[settings.DYNAMIC_ALLOCATION]:
+            values[settings.DYNAMIC_ALLOCATION.key] = "false"
+            draft.guess("Dynamic allocation is not simulated: executors come and go at their recorded times.")
+        values |= _release(draft, executors, released)
+    cluster["executors"] = [
+        {"id": each.id, "host": each.host, "joins": draft.clock(each.added)}
+        | ({} if each.cores == cores else {"cores": each.cores})
+        for each in listed
+    ]
+    _losses(draft, conf, [each for each in executors if each.id not in released])
+    return cluster, values
+
+
+def _on_demand(draft: Draft, conf: SparkConf, executors: list[Executor], cores: int) -> tuple[list[Executor], Yaml]:
+    """The executors that came unasked, and how the others were granted."""
+    grants = infer_grants(draft, conf, max(1, int(cores // conf[settings.TASK_CPUS])))
+    offer = {
+        "startup": seconds(grants.typical_startup),
+        "capacity": grants.capacity,
+        "grants": [
+            {"id": each.id, "host": each.host, "startup": seconds(grants.startups[each.id])}
+            for each in executors
+            if each.id in grants.startups
+        ],
+    }
+    draft.guess(
+        "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "
+        f"asked for, in turn, and then {seconds(grants.typical_startup)} s."
+    )
+    if grants.capacity is not None:
+        draft.guess(f"The cluster has room for {grants.capacity} executors, as no more came while more were wanted.")
+    return [each for each in executors if each.id not in grants.startups], offer
+
+
+def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) -> dict[str, str]:
+    """Retires the released executors at their recorded times. Returns the settings that make this harmless."""
+    staying = [each for each in executors if each.id not in released] or executors[-1:]
+    leaving = [each for each in executors if released.get(each.id, draft.horizon) < draft.horizon]
+    leaving = [each for each in leaving if each is not staying[0]]
+    draft.faults += [{"decommission_executor": each.id, "at": draft.clock(released[each.id])} for each in leaving]
+    if not leaving:
+        return {}
+    draft.guess("An executor that the driver released is decommissioned, so that no task or output is lost with it.")
+    return {settings.DECOMMISSION.key: "true", settings.STORAGE_DECOMMISSION.key: "true"}
+
+
+def _losses(draft: Draft, conf: SparkConf, executors: list[Executor]) -> None:
+    # The log has the time at which the driver learnt the reason.
+    asking = (Master.parse(master_of(draft.log)).loss_reason_delay(conf) or 0) // MILLISECOND
+    blamed: dict[str, bool] = {}
+    alive_at: dict[str, int] = {}
+    for task in draft.log.tasks.values():
+        if task.outcome == "ExecutorLostFailure":
+            blamed[task.executor] = blamed.get(task.executor, False) or task.counts_as_failure
+        elif task.finished is not None:
+            alive_at[task.executor] = max(alive_at.get(task.executor, 0), task.finished)
+    for executor in executors:
+        if executor.removed is None or executor.removed > draft.horizon:
+            continue
+        alive = min(alive_at.get(executor.id, executor.added) + 1, executor.removed)
+        if executor.removal is Removal.SILENT:
+            since = max(alive, executor.removed - conf[settings.HEARTBEAT_TIMEOUT] // MILLISECOND)
+            draft.faults.append({"silence_executor": executor.id, "at": draft.clock(since)})
+            draft.guess("An executor whose heartbeats timed out ({}) fell silent one timeout before.", executor.id)
+        crashed = blamed.get(executor.id, executor.removal is not Removal.PREEMPTED)
+        kind = "kill_executor" if crashed else "preempt_executor"
+        draft.faults.append({kind: executor.id, "at": draft.clock(max(alive, executor.removed - asking))})
+        draft.guess(
+            "An executor that was lost ({}) is lost at the same time, whatever it is running then.", executor.id
+        )
+
+
+def _delays(draft: Draft) -> Yaml:
+    """How long tasks took to give up on a fetch, and to notice that their job was over."""
+    ends = {stage: job.finished for job in draft.jobs if job.status != "succeeded" for stage in job.stages}
+    fetching, dying = [], []
+    for task in draft.log.tasks.values():
+        if task.outcome == "FetchFailed":
+            fetching.append(draft.held[task.id])
+        elif task.outcome == "TaskKilled" and (end := ends.get(task.stage)) and (task.finished or 0) >= end:
+            dying.append((task.finished or 0) - end)
+    return {
+        "fetch_failure_delay": seconds(median_low(fetching or [0])),
+        "kill_delay": seconds(median_low(dying or [0])),
+    }
+
+
+def _racks(draft: Draft, master: str | None) -> dict[str, list[str]]:
+    used = {location for node in draft.nodes for location in node.locations.values()}
+    if master == "yarn":  # where every other host is in the default rack
+        return {"other-rack": [OTHER_RACK]} if OTHER_RACK in used else {}
+    hosts = dict.fromkeys(executor.host for executor in draft.log.executors.values())
+    return {"rack": [*hosts, SAME_RACK]} if SAME_RACK in used else {}

@@ -1,0 +1,86 @@
+"""The scenario under construction, which the steps of the inference fill in turn."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sparksim.eventlog.recording import Job, Recording, Stage, Task
+from sparksim.eventlog.wording import listing
+
+Yaml = dict[str, Any]
+
+
+@dataclass(eq=False)
+class Node:
+    """One RDD of the scenario: all that a stage computes in one go, or a cached RDD within a stage.
+
+    A log times whole tasks, so the RDDs in between can be left out with no loss.
+    """
+
+    name: str
+    partitions: int
+    narrow: list["Node"] = field(default_factory=list)
+    shuffle: list["Node"] = field(default_factory=list)
+    cogroup: bool = False
+    time: dict[int, int] = field(default_factory=dict)  # milliseconds, by partition
+    locations: dict[int, str] = field(default_factory=dict)
+    skew: dict[int, int] = field(default_factory=dict)
+    follows_shuffle: bool = False  # its tasks prefer the hosts that hold their shuffle input (PREF-3)
+
+
+@dataclass(eq=False)
+class CacheNode(Node):
+    holders: dict[int, Task] = field(default_factory=dict)  # the task that last cached each partition
+    fills: dict[int, int] = field(default_factory=dict)  # the shortest task that computed each partition
+    reads: dict[int, int] = field(default_factory=dict)  # the shortest that only read it
+
+
+@dataclass(eq=False, kw_only=True)
+class StageNode(Node):
+    stage: Stage
+    job: Job  # the first that needed it
+    wanted: list[int]  # the partitions that were asked for: fewer than all, for `take`
+    launches: dict[int, list[Task]] = field(default_factory=dict)  # by partition, in order, over all attempts
+    fills: dict[int, CacheNode] = field(default_factory=dict)  # the cached RDD that each partition had to compute
+    planning: int = 0
+
+    def first_successes(self) -> dict[int, Task]:
+        found = {}
+        for partition, tasks in self.launches.items():
+            if successes := [task for task in tasks if task.succeeded]:
+                found[partition] = min(successes, key=lambda task: task.finished or 0)
+        return found
+
+
+@dataclass
+class Draft:
+    log: Recording
+    jobs: list[Job]  # those to replay, in order of submission
+    horizon: int  # the replay covers the log up to here
+    held: dict[int, int] = field(default_factory=dict)  # how long each task held its core, by task id
+    nodes: list[Node] = field(default_factory=list)  # parents first
+    by_stage: dict[int, StageNode] = field(default_factory=dict)
+    faults: list[Yaml] = field(default_factory=list)
+    _guesses: dict[str, list[object]] = field(default_factory=dict)
+
+    @property
+    def stage_nodes(self) -> list[StageNode]:
+        return [node for node in self.nodes if isinstance(node, StageNode)]
+
+    def guess(self, sentence: str, subject: object = None) -> None:
+        """Notes an assumption once. `{}` in the sentence stands for all the subjects that it was made about."""
+        subjects = self._guesses.setdefault(sentence, [])
+        if subject is not None and subject not in subjects[-1:]:
+            subjects.append(subject)
+
+    @property
+    def guesses(self) -> list[str]:
+        return [text.replace("{}", listing(subjects)) if subjects else text for text, subjects in self._guesses.items()]
+
+    def clock(self, timestamp: int) -> float:
+        """A log's timestamp on the scenario's clock."""
+        return seconds(max(0, timestamp - self.log.started))
+
+
+def seconds(milliseconds: float) -> float:
+    whole = round(milliseconds)
+    return whole // 1000 if whole % 1000 == 0 else whole / 1000

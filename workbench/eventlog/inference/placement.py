@@ -1,0 +1,133 @@
+"""Infers preferred locations, which no log records, from where tasks ran and the locality they were given.
+
+A preference that follows from a rule (shuffle output, a cache) is left to the scheduler, so that it moves with the data
+in a what-if. Fixed `locations` are for input blocks, and for delays that no rule explains.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+
+from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
+from sparksim.eventlog.inference.lineage import TOLERATED_MISFITS
+from sparksim.eventlog.recording import Task
+
+# Stand-ins for data on a host that ran no executor of this application.
+SAME_RACK = "other-host"
+OTHER_RACK = "other-rack-host"
+
+# Spark's constants in PREF-3.
+_PREFERRED_SHARE = 0.2
+_MAX_PARTITIONS = 1000
+
+_NOTICEABLE_WAIT = 250  # milliseconds for which a core idles while a task is pending
+
+
+def infer_placement(draft: Draft) -> None:
+    launches: dict[str, list[int]] = defaultdict(list)
+    ends: dict[str, list[int]] = defaultdict(list)
+    for task in draft.log.tasks.values():
+        launches[task.executor].append(task.launched)
+        ends[task.executor].append(task.launched + draft.held[task.id])
+    for times in (*launches.values(), *ends.values()):
+        times.sort()
+
+    def idle_executor(since: int, until: int) -> bool:
+        """Whether some executor ran nothing in this time, though it was there and would be given tasks later."""
+        return any(
+            executor.added <= since
+            and (started := bisect_left(launches[executor.id], until)) < len(launches[executor.id])
+            and started == bisect_left(ends[executor.id], since + 1)
+            for executor in draft.log.executors.values()
+        )
+
+    for node in draft.stage_nodes:
+        firsts = {partition: tasks[0] for partition, tasks in node.launches.items()}
+        home = _home(node)
+        if home is not node:
+            firsts = {partition: task for partition, task in firsts.items() if partition in node.fills}
+        if not firsts or (home is node and node.narrow):
+            continue  # it reads a cache
+        if home.shuffle:
+            home.skew.update({partition: task.shuffle_read for partition, task in node.first_successes().items()})
+            if _follows_shuffle(home, firsts):
+                home.follows_shuffle = True
+                draft.guess(
+                    "Reducers ({}) prefer the hosts with a fifth of their input, as their locality bears out.",
+                    home.name,
+                )
+                continue
+        if len(draft.log.executors) == 1 and "driver" in draft.log.executors:
+            continue  # local mode has one place to run
+        if any(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
+            start, last = min(task.launched for task in firsts.values()), max(task.launched for task in firsts.values())
+            if not home.shuffle or (last - start > _NOTICEABLE_WAIT and idle_executor(last - _NOTICEABLE_WAIT, last)):
+                _pin_hosts(draft, home, firsts)
+            else:
+                draft.guess("The preferences of {} fit no rule and held nothing up, so they are dropped.", home.name)
+        elif isinstance(home, CacheNode) and (moment := _doubled_up(firsts)) is not None:
+            # Without preferences, tasks are dealt out one to each executor before any gets a second (OFF-4).
+            if idle_executor(node.job.submitted, moment + 1):
+                home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
+                draft.guess(
+                    "The tasks that cached {} passed over idle executors, so they prefer those they ran on.", home.name
+                )
+
+
+def _home(node: StageNode) -> Node:
+    """The node whose preferences the stage's tasks had: the deepest cached RDD that it computed, or else its own."""
+    home: Node = node
+    for partition, task in node.first_successes().items() if node.fills else ():
+        if partition in node.fills:
+            while home.narrow and isinstance(parent := home.narrow[0], CacheNode):
+                if parent.holders.get(partition) is not task and parent is not node.fills[partition]:
+                    return node  # it was computed from a cache, whose preferences it took
+                home = parent
+            break
+    return home
+
+
+def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
+    """Whether PREF-3, applied to where the map tasks really ran, gives the locality that the tasks really had."""
+    writer = home.shuffle[0]
+    if len(home.shuffle) > 1 or home.cogroup or not isinstance(writer, StageNode):
+        return False
+    if max(writer.partitions, home.partitions) >= _MAX_PARTITIONS:
+        return False
+    written: Counter[tuple[str, str]] = Counter()
+    for task in writer.first_successes().values():
+        written[task.host, task.executor] += task.shuffle_written
+    total = written.total()
+    hosts = {host for (host, _), size in written.items() if total and size >= _PREFERRED_SHARE * total}
+    misfits = 0
+    for partition, task in firsts.items():
+        if not hosts or not home.skew.get(partition, 1):
+            misfits += task.locality != "PROCESS_LOCAL"
+        elif task.locality == "PROCESS_LOCAL":
+            misfits += 1
+        else:
+            misfits += (task.host in hosts) != (task.locality == "NODE_LOCAL")
+    return total > 0 and misfits <= TOLERATED_MISFITS * len(firsts)
+
+
+def _pin_hosts(draft: Draft, home: Node, firsts: dict[int, Task]) -> None:
+    for partition, task in firsts.items():
+        if task.locality == "NODE_LOCAL":
+            home.locations[partition] = task.host
+            draft.guess("A NODE_LOCAL task ({}) prefers the host it ran on; other replicas are unknown.", home.name)
+        elif task.locality in ("RACK_LOCAL", "ANY"):
+            home.locations[partition] = SAME_RACK if task.locality == "RACK_LOCAL" else OTHER_RACK
+    if any(task.locality in ("RACK_LOCAL", "ANY") for task in firsts.values()):
+        draft.guess(
+            "A RACK_LOCAL or ANY task ({}) prefers a host with no executor, in the same rack or another.", home.name
+        )
+
+
+def _doubled_up(firsts: dict[int, Task]) -> int | None:
+    """When an executor was first given a second of these tasks, if that was before any of them had finished."""
+    first_end = min(task.finished or task.launched for task in firsts.values())
+    used = set()
+    for task in sorted(firsts.values(), key=lambda task: task.id):
+        if task.executor in used:
+            return task.launched if task.launched < first_end else None
+        used.add(task.executor)
+    return None

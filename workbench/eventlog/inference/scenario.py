@@ -1,0 +1,109 @@
+"""Runs the steps of the inference, and writes their draft out as a scenario."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparksim.eventlog.inference.cluster import add_unannounced_executors, infer_cluster, master_of
+from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
+from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_planning
+from sparksim.eventlog.inference.failures import infer_task_faults
+from sparksim.eventlog.inference.jobs import infer_jobs, job_name
+from sparksim.eventlog.inference.lineage import build_lineage
+from sparksim.eventlog.inference.placement import infer_placement
+from sparksim.eventlog.inference.settings import infer_pools, infer_settings
+from sparksim.eventlog.limits import LogError
+from sparksim.eventlog.recording import Recording
+from sparksim.policies import Master, settings
+from sparksim.scenario import Scenario, build_scenario
+
+
+@dataclass(frozen=True)
+class Inferred:
+    scenario: Scenario
+    guesses: list[str]
+    horizon: int  # the log's time up to which the scenario covers it
+
+
+def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_allocation: bool = True) -> Inferred:
+    """`folder` is where the log lies, and perhaps its pools file."""
+    draft = _whole_part(log)
+    add_unannounced_executors(draft)
+    master = master_of(draft.log)
+    conf = infer_settings(draft, master)
+    measure_core_times(draft, float(conf[settings.TASK_CPUS]))
+    build_lineage(draft)
+    assign_times(draft)
+    measure_planning(draft)
+    infer_placement(draft)
+    local = Master.parse(master)
+    max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
+    jobs = infer_jobs(draft, infer_task_faults(draft, max_failures, conf[settings.SHUFFLE_SERVICE]))
+    cluster, values = infer_cluster(draft, conf, simulate_allocation)
+    read = {parent for node in draft.nodes for parent in node.shuffle}
+    data = {
+        "name": log.name,
+        "spark": conf.version,
+        "seed": log.seed,
+        "conf": values,
+        "pools": infer_pools(draft, conf, folder),
+        "stage_order": "file",
+        "cluster": cluster,
+        "rdds": {node.name: _rdd(node, node in read) for node in draft.nodes},
+        "jobs": jobs,
+        "faults": draft.faults,
+    }
+    return Inferred(build_scenario(data, lambda _: f"{log.name}: it cannot be replayed"), draft.guesses, draft.horizon)
+
+
+def _whole_part(log: Recording) -> Draft:
+    """A replay goes up to the last job's end. Only a log in which no job ends is taken as far as its tasks go."""
+    ends = [job.finished for job in log.jobs.values() if job.finished is not None]
+    horizon = max(ends or [task.finished for task in log.tasks.values() if task.finished is not None], default=None)
+    draft = Draft(log, [], horizon or 0)
+    for job in sorted(log.jobs.values(), key=lambda job: (job.submitted, job.id)):
+        tasks = (task for stage in job.stages if stage in log.stages for task in log.stages[stage].tasks)
+        if job.finished is not None:
+            draft.jobs.append(job)
+        elif any(task.launched < draft.horizon for task in tasks):
+            draft.jobs.append(job)
+            draft.guess("An unfinished job ({}) is replayed only as far as it had got.", job_name(job.id))
+        else:
+            draft.guess("An unfinished job that began after the last whole one ({}) is left out.", job_name(job.id))
+    if not draft.jobs:
+        cause = "it ends before any task finishes" if log.jobs else "the application ran no job"
+        raise LogError(f"{log.name}: there is nothing to replay, as {cause}")
+    return draft
+
+
+def _rdd(node: Node, is_shuffled: bool) -> Yaml:
+    def each(values: dict[int, Any], missing: Any) -> Any:
+        """One value if all partitions agree, and otherwise a list."""
+        listed = [values.get(partition, missing) for partition in range(node.partitions)]
+        return listed if any(value != listed[0] for value in listed) else listed[0]
+
+    rdd: Yaml = {
+        "partitions": None if node.narrow else node.partitions,
+        "narrow": [parent.name for parent in node.narrow],
+        "shuffle": [parent.name for parent in node.shuffle],
+        "time": each({partition: seconds(time) for partition, time in node.time.items()}, 0),
+        "cache": isinstance(node, CacheNode),
+    }
+    if node.locations:
+        rdd["locations"] = each(node.locations, [])
+    elif node.follows_shuffle:
+        rdd["skew"] = skew if isinstance(skew := each(node.skew, max(node.skew.values(), default=1)), list) else None
+    elif len(node.shuffle) == 1 and not node.narrow and node.time:
+        rdd["locations"] = []
+    if isinstance(node, StageNode):
+        done = node.first_successes()
+        rdd |= {
+            "records": each({partition: task.records for partition, task in done.items()}, 0),
+            "planning": seconds(node.planning),
+            "barrier": node.stage.barrier,
+            "indeterminate": node.stage.indeterminate and is_shuffled,
+        }
+        if is_shuffled:
+            rdd["output"] = each({partition: task.shuffle_written for partition, task in done.items()}, 0)
+            rdd["shared_output"] = True
+    return rdd

@@ -1,0 +1,64 @@
+"""The scenario's settings: the log's own, with the defaults of its version of Spark."""
+
+from pathlib import Path
+
+from sparksim.errors import InputError
+from sparksim.eventlog.inference.draft import Draft, Yaml
+from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies.conf import SparkVersion, Time
+from sparksim.scenario.pools import read_pools
+
+# These made the log's jobs, partitions and executors what they are. A replay takes those as they came.
+BAKED_IN = frozenset(
+    [key for key in settings.SETTINGS if key.startswith("spark.sql.adaptive.")]
+    + [settings.DEFAULT_PARALLELISM.key, settings.CORES_MAX.key]
+    + [settings.MIN_REGISTERED_RATIO.key, settings.MAX_REGISTERED_WAIT.key]
+)
+
+# What Spark did before a version, in terms of the settings that came with it.
+_BEFORE = [
+    ((3, 1), settings.LEGACY_LOCALITY_RESET, "true"),
+    ((3, 4), settings.SPECULATION_EFFICIENCY, "false"),
+]
+
+
+def infer_settings(draft: Draft, master: str | None) -> SparkConf:
+    log = draft.log
+    if log.version is None:
+        draft.guess("The log does not give Spark's version, so it is taken to be 1.x, as such logs are.")
+    version = tuple(map(int, (log.version or "1.0").split(".")))
+    rules: SparkVersion = "4.3" if version >= (4,) else "3.5"
+    unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
+    values = {setting.key: value for since, setting, value in _BEFORE if version < since}
+    for key, value in log.conf.items():
+        setting = settings.SETTINGS[key]
+        if key not in unused and not (setting.since_4 and rules == "3.5"):
+            values[key] = value + setting.parse.unit if isinstance(setting.parse, Time) and value.isdigit() else value
+    if master in ("yarn", "k8s"):  # the wait for executors is part of the first job's `at`
+        values[settings.MIN_REGISTERED_RATIO.key] = "0"
+    while True:
+        try:
+            settings.validate(SparkConf(values, rules))
+            return SparkConf(values, rules)
+        except SettingError as error:  # other versions and vendors allow what these rules do not
+            if values.pop(error.key, None) is None:
+                raise
+            draft.guess("Spark would now refuse the log's value of {}, so the default is used.", error.key)
+
+
+def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | None:
+    """A log names its pools file and holds none of it, so a file of that name is looked for beside the log."""
+    name = draft.log.conf.get(settings.ALLOCATION_FILE.key)
+    if draft.log.pools is not None:
+        return draft.log.pools
+    if name and folder is not None and name.endswith(".xml"):
+        try:
+            pools = read_pools(name, folder)
+        except InputError:
+            pass
+        else:
+            draft.guess(f"The pools are those in the {name} that lies beside the log.")
+            return dict(pools)
+    if conf[settings.SCHEDULER_MODE] == "FAIR" and (name or len({job.pool for job in draft.jobs}) > 1):
+        draft.guess("Pools' weights and minimum shares are not logged, so all are alike. --pools FILE gives them.")
+    return {} if name else None  # with any file at all, the default pool is FIFO (POOL-5)

@@ -1,0 +1,23 @@
+"""The gate through which a log's properties pass. They hold secrets, so only modelled settings get through."""
+
+from pathlib import PurePosixPath
+
+from sparksim.policies import settings
+
+
+def modelled_settings(properties: dict[str, str], notes: list[str]) -> dict[str, str]:
+    """Under today's names. A value must parse, so that free text cannot come through under a modelled key."""
+    conf = {}
+    for written, value in sorted(properties.items()):  # an old name sorts first, so the new one wins
+        key = written.replace(".blacklist.", ".excludeOnFailure.").replace("killBlacklisted", "killExcluded")
+        if (setting := settings.SETTINGS.get(key)) is None:
+            continue
+        if setting is settings.ALLOCATION_FILE:
+            value = PurePosixPath(value.partition("?")[0]).name  # the rest of a URL may hold credentials
+        try:
+            setting.parse(value.strip())
+        except ValueError:
+            notes.append(f"The value of {key} cannot be read, perhaps as it was redacted, so its default is used.")
+        else:
+            conf[key] = value.strip()
+    return conf

@@ -1,0 +1,84 @@
+"""Replays a log unchanged, and measures how far that is from what happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparksim.eventlog.inference.scenario import infer_scenario
+from sparksim.eventlog.reader import read_log
+from sparksim.eventlog.recorded import recorded_result
+from sparksim.result import Result
+from sparksim.scenario import Scenario
+from sparksim.simulation import Simulation
+
+TRUSTED_ERROR = 0.10
+# Past this error, simulated dynamic allocation gives way to the recorded arrivals if they do better.
+_GOOD_ALLOCATION = 0.03
+
+
+@dataclass(frozen=True)
+class Replay:
+    scenario: Scenario
+    recorded: Result
+    replayed: Result
+    guesses: list[str]  # what the log does not say, and what was assumed
+    notes: list[str]  # what is missing from the log or damaged
+
+    @property
+    def error(self) -> float:
+        """Signed, as a fraction of the time with a job running. The driver's pauses are copied, and would flatter it."""
+        recorded = job_time(self.recorded)
+        return (job_time(self.replayed) - recorded) / recorded if recorded else 0.0
+
+    @property
+    def warning(self) -> str | None:
+        """Why predictions from this replay should not be trusted, if they should not."""
+        if self.replayed.stuck:
+            return "the unchanged replay gets stuck, so predictions from this log cannot be trusted"
+        if abs(self.error) > TRUSTED_ERROR:
+            return f"the unchanged replay is off by {self.error:+.1%}, so predictions from this log are rough at best"
+        statuses = self.recorded.job_statuses()
+        for job in self.replayed.jobs:
+            if statuses[job.name] != "stuck" and (statuses[job.name] == "succeeded") != (job.status == "succeeded"):
+                return f"{job.name} {job.status} in the unchanged replay, but {statuses[job.name]} in the log"
+        return None
+
+
+def replay_log(
+    location: str | Path,
+    *,
+    simulate_allocation: bool = False,
+    run: Callable[[Simulation], Result] = Simulation.run,
+) -> Replay:
+    """Reads the log, infers its scenario and runs that.
+
+    Dynamic allocation is simulated where that reproduces the log. `simulate_allocation` insists on it, as a what-if
+    must: recorded arrivals would not answer to the change.
+    """
+    log = read_log(location)
+    folder = None if "://" in str(location) else Path(location).parent
+    inferred = infer_scenario(log, folder)
+    recorded = recorded_result(log, inferred.horizon)
+    replay = Replay(inferred.scenario, recorded, run(Simulation(inferred.scenario)), inferred.guesses, log.notes)
+    if simulate_allocation or inferred.scenario.cluster.on_demand is None or _miss(replay) <= _GOOD_ALLOCATION:
+        return replay
+    inferred = infer_scenario(log, folder, simulate_allocation=False)
+    as_recorded = Replay(inferred.scenario, recorded, run(Simulation(inferred.scenario)), inferred.guesses, log.notes)
+    return min(replay, as_recorded, key=_miss)
+
+
+def job_time(result: Result) -> float:
+    """The seconds of the makespan in which some job was running."""
+    total, covered, end = 0.0, 0.0, result.end
+    for start, stop in sorted(
+        (job.submitted, end if job.finished is None else job.finished)
+        for job in result.jobs
+        if job.submitted is not None
+    ):
+        total += max(0.0, stop - max(start, covered))
+        covered = max(covered, stop)
+    return round(total, 6)
+
+
+def _miss(replay: Replay) -> float:
+    return float("inf") if replay.replayed.stuck else abs(replay.error)
