@@ -78,6 +78,8 @@ class RDD:
     remote_read: int = 0
     records: PerPartition = 0
     planning: int = 0
+    # What an executor spends, once, before any task of a stage that ends in this RDD can start its work.
+    setup: int = 0
     # For real rows: takes the partition and, for each dependency that feeds it, that dependency's rows.
     compute: Callable[[int, Sequence[Sequence[Any]]], Iterable[Any]] | None = None
 

@@ -110,6 +110,7 @@ def _environment(
         seed=scenario.seed,
         every_tick=every_tick,
         stages_in_rdd_order=scenario.stage_order == "file",
+        revive_phase=microseconds(scenario.cluster.revive_phase),
     )
 
 

@@ -58,7 +58,7 @@ class ClusterManager(SimActor):
         self._clock = env.dispatcher
         self._backend = self.link(address.SCHEDULER_BACKEND)
         self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
-        self._starting: dict[int, Timer] = {}
+        self._starting: dict[int, tuple[Timer, Grant]] = {}
         self._requests = count()
         self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
         ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
@@ -95,12 +95,15 @@ class ClusterManager(SimActor):
             return
         wanted = max(0, min(self.target, offer.capacity) - len(self.live))
         while len(self._starting) > wanted:
-            self._clock.cancel(self._starting.popitem()[1])
+            timer, grant = self._starting.popitem()[1]
+            self._clock.cancel(timer)
+            self._grants.appendleft(grant)  # it was never used, so it is the next again
         while len(self._starting) < wanted:
             request, grant = next(self._requests), self._grants.popleft() if self._grants else Grant(offer.startup)
             # After the executors that are there from the start, which may make it needless.
             due, rank = self._clock.now + grant.startup, Phase.JOIN + 1
-            self._starting[request] = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
+            timer = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
+            self._starting[request] = timer, grant
 
     def new_executor_id(self) -> str:
         self._last_id += 1

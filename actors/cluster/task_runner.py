@@ -36,6 +36,7 @@ class TaskRunner:
         self._process = process
         self._spec = process.spec
         self._slowdown = process.spec.slowdown
+        self._set_up_at: dict[m.RDD, int] = {}
 
     def prepare(self, task: m.LaunchTask) -> Run:
         run, workload, partition = Run(task), self._workload, task.partition
@@ -56,6 +57,8 @@ class TaskRunner:
             run.to_cache = [block for block in computed if block[0].cache]
             if workload.count_records:
                 run.records = sum(m.of_partition(rdd.records, index) for rdd, index in (*computed, *cached))
+        if (final := task.binary.rdd).setup:
+            duration += max(0, self._set_up_at.setdefault(final, task.launch_time + final.setup) - task.launch_time)
         if self._slowdown != 1:
             duration = round(duration * self._slowdown)
         run.duration = self._modelled(task, duration) if workload.duration_model else duration

@@ -37,6 +37,7 @@ class Environment:
         seed: int = 0,
         every_tick: bool = False,
         stages_in_rdd_order: bool = False,
+        revive_phase: int = 0,
     ) -> None:
         self.conf = conf or SparkConf()
         self.policies = policies or Policies.from_conf(self.conf)
@@ -45,6 +46,8 @@ class Environment:
         self.seed = seed
         # Spark numbers sibling stages in hash order (DAG-3). This pins them, as a replay needs.
         self.stages_in_rdd_order = stages_in_rdd_order
+        # The backend starts, and with it the periodic offers (BE-3), a little after the application does.
+        self.revive_phase = revive_phase
         self.dispatcher = Dispatcher(every_tick=every_tick)
         self.bus = ListenerBus(self.dispatcher)
         self._wires: dict[str, Wire] = {}

@@ -49,7 +49,9 @@ class TaskScheduler(SimActor):
         self._by_stage: dict[int, list[TaskSetManager]] = {}
         self._on_result_threads: dict[int, Copy] = {}
         self._awaiting_loss_reason: dict[str, str] = {}
-        self._revive_timer = Ticker(clock, 0, env.conf[settings.REVIVE_INTERVAL], Phase.REVIVE, self._periodic_revive)
+        self._revive_timer = Ticker(
+            clock, env.revive_phase, env.conf[settings.REVIVE_INTERVAL], Phase.REVIVE, self._periodic_revive
+        )
         self._backend.inbox.on_hold = self._revive_timer.wake_idly
         speculation = env.policies.speculation
         self._speculates = speculation.enabled and not env.master.is_local

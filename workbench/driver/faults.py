@@ -32,11 +32,15 @@ class FaultInjector:
         self._cluster_manager = env.link("fault", address.CLUSTER_MANAGER)
         self._executors: dict[str, None] = {}
         env.bus.subscribe(lambda event: self._executors.setdefault(event.executor_id), m.SparkListenerExecutorAdded)
+        self._awaiting: dict[str, list[f.TimedFault]] = {}
+        env.bus.subscribe(self._job_requested, m.JobRequested)
 
     def add(self, fault: f.Fault) -> None:
         """A fault whose time has passed strikes at once."""
         if isinstance(fault, f.TaskFault):
             self._workload.add_fault(self._task_fault(fault))
+        elif fault.since_job is not None:
+            self._awaiting.setdefault(fault.since_job, []).append(fault)
         else:
             clock = self._env.dispatcher
             clock.schedule(max(clock.now, microseconds(fault.at)), Phase.FAULT, self._strike, fault)
@@ -51,6 +55,10 @@ class FaultInjector:
         if queue == "offers":
             return [env.offer_race]
         return [env.inbox(address.DAG_SCHEDULER if queue == "dag" else address.SCHEDULER_BACKEND)]
+
+    def _job_requested(self, event: m.JobRequested) -> None:
+        for fault in self._awaiting.pop(event.properties.name, ()):
+            self._env.dispatcher.schedule(event.time + microseconds(fault.at), Phase.FAULT, self._strike, fault)
 
     def _strike(self, fault: f.TimedFault) -> None:
         target, cancel = f.target_of(fault), self._context.cancel

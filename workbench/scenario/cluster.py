@@ -58,5 +58,6 @@ class Cluster(Section):
     racks: dict[Name, Names] = Field(default_factory=dict, description="The hosts in each rack.")
     on_demand: OnDemand | None = None
     latency: Seconds = Field(default=0, description="One way, between the driver and an executor.")
+    revive_phase: Seconds = Field(default=0, description="When the first of the periodic offer rounds comes.")
     fetch_failure_delay: Seconds = Field(default=0, description="How long a task tries to reach a lost output.")
     kill_delay: Seconds = Field(default=0, description="How long a task takes to notice a kill with no interrupt.")

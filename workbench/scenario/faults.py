@@ -10,6 +10,7 @@ from sparksim.scenario.values import Count, Counts, Name, Positive, Problem, Sec
 
 class TimedFault(Section):
     at: Seconds
+    since_job: Name | None = Field(default=None, description="Counts `at` from this job's submission.")
 
 
 class KillExecutor(TimedFault):

@@ -132,6 +132,7 @@ def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random])
             remote_read=microseconds(rdd.remote_read),
             records=rdd.records,
             planning=microseconds(rdd.planning),
+            setup=microseconds(rdd.setup),
         )
     return built
 

@@ -96,6 +96,7 @@ class Rdd(Section):
     )
     records: Records = Field(default=0, description="Records read per partition, for speculation's efficiency rule.")
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
+    setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
     barrier: bool = False
     indeterminate: bool = Field(default=False, description="A rerun gives different output.")
     order_sensitive: bool = Field(default=False, description="Indeterminate if its input has been through a shuffle.")
