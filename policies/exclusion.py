@@ -23,10 +23,11 @@ class ExecutorFailures:
 
 
 class TaskSetExcludelist:
-    """Exclusion within one task set (EXC-1, EXC-2). With only the application level on, it just keeps the record."""
+    """Exclusion within one task set (EXC-1, EXC-2). With only the application level on, it is a dry run (EXC-9)."""
 
     def __init__(self, conf: SparkConf) -> None:
         self._conf = conf
+        self._enforced = conf[settings.EXCLUDE_TASK_AND_STAGE]
         self.failures: dict[str, ExecutorFailures] = {}
         self._executors: set[str] = set()
         self._hosts: set[str] = set()
@@ -34,10 +35,10 @@ class TaskSetExcludelist:
         self._task_hosts: set[tuple[int, str]] = set()
 
     def excludes_set(self, executor_id: str, host: str) -> bool:
-        return executor_id in self._executors or host in self._hosts
+        return self._enforced and (executor_id in self._executors or host in self._hosts)
 
     def excludes_task(self, index: int, executor_id: str, host: str) -> bool:
-        return (index, executor_id) in self._task_executors or (index, host) in self._task_hosts
+        return self._enforced and ((index, executor_id) in self._task_executors or (index, host) in self._task_hosts)
 
     def record(self, index: int, executor_id: str, host: str, now: int) -> Excluded:
         """Takes in a counted failure, and returns what that excludes for the whole set."""
@@ -46,8 +47,6 @@ class TaskSetExcludelist:
         failures.counts[index] = failures.counts.get(index, 0) + 1
         failures.last_times[index] = now
         excluded = Excluded([], [])
-        if not conf[settings.EXCLUDE_TASK_AND_STAGE]:
-            return excluded
         on_host = {executor: record for executor, record in self.failures.items() if record.host == host}
         if failures.counts[index] >= conf[settings.MAX_TASK_ATTEMPTS_PER_EXECUTOR]:
             self._task_executors.add((index, executor_id))

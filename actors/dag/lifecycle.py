@@ -101,7 +101,7 @@ class Lifecycle:
         self.finish_stage(stage)
         self._cancel_private_stages(job, f"job {job.id} is finished")
         self._forget(job)
-        self.kill_tasks(stage, job.properties.interrupt_on_cancel, "stage finished")
+        self.kill_tasks(stage, "stage finished", job)
         values = tuple(stage.values[partition] for partition in stage.partitions) if stage.action.function else ()
         self._announce_end(job, "succeeded", values=values)
 
@@ -126,7 +126,10 @@ class Lifecycle:
         self._forget(job)
         self._announce_end(job, status, reason)
 
-    def kill_tasks(self, stage: Stage, interrupt: bool, reason: str, *, cancelled: bool = False) -> None:
+    def kill_tasks(self, stage: Stage, reason: str, job: ActiveJob | None = None, *, cancelled: bool = False) -> None:
+        """The job, or else the one that created the stage, decides whether threads are interrupted."""
+        job = job or self.jobs.get(stage.first_job)
+        interrupt = job is not None and job.properties.interrupt_on_cancel
         self._tell_task_scheduler(
             KillAllTaskAttempts(stage_id=stage.id, interrupt=interrupt, reason=reason, cancelled=cancelled)
         )
@@ -224,7 +227,7 @@ class Lifecycle:
         for stage in self.graph.stages_of(job.id):
             may_have_tasks = stage in self.running or (stage.failed_attempts and self._env.conf.version != "3.5")
             if len(stage.job_ids) == 1 and may_have_tasks:
-                self.kill_tasks(stage, job.properties.interrupt_on_cancel, "stage cancelled", cancelled=True)
+                self.kill_tasks(stage, "stage cancelled", job, cancelled=True)
                 self.finish_stage(stage, reason)
 
     def _forget(self, job: ActiveJob) -> None:

@@ -86,7 +86,7 @@ class Recovery:
         """BAR-5."""
         if not self.is_latest_attempt(task, stage):
             return
-        self._lifecycle.kill_tasks(stage, False, f"task {task.task_id} of the barrier stage failed")
+        self._lifecycle.kill_tasks(stage, f"task {task.task_id} of the barrier stage failed")
         self._lifecycle.finish_stage(stage, f"a barrier task ended with {reason.describe()}")
         stage.failed_attempts.add(task.stage_attempt)
         if abort := self.limit_reached(stage, reason.describe()):

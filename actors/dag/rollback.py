@@ -79,7 +79,7 @@ class Rollback:
         if stage not in self._lifecycle.running:
             return True
         reason = "its input was indeterminate and is being recomputed"
-        self._lifecycle.kill_tasks(stage, False, reason)
+        self._lifecycle.kill_tasks(stage, reason)
         stage.failed_attempts.add(stage.latest_attempt)
         abort = self._recovery.limit_reached(stage, "a rollback")
         self._lifecycle.finish_stage(stage, reason, will_retry=not abort)

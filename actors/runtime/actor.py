@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import weakref
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any, ClassVar, TypeVar
@@ -81,21 +82,24 @@ class SimFuture(pykka.Future[T]):
 
 
 class _PykkaInbox:
-    """What an ActorRef puts envelopes into."""
+    """What an ActorRef puts envelopes into. It must not let pykka's registry keep an abandoned run alive."""
 
     def __init__(self, inbox: Inbox) -> None:
-        self._link = Link("caller", inbox)
+        self._inbox = weakref.ref(inbox)
+        self._kept = None if inbox.dispatcher.owned else inbox
 
     def put(self, envelope: Envelope[Any], /) -> None:
+        if (inbox := self._inbox()) is None:
+            raise pykka.ActorDeadError("its simulation is gone")
         if isinstance(envelope.reply_to, SimFuture):
-            envelope.reply_to.dispatcher = self._link.inbox.dispatcher
-        self._link.send(envelope.message if envelope.reply_to is None else envelope)
+            envelope.reply_to.dispatcher = inbox.dispatcher
+        Link("caller", inbox).send(envelope.message if envelope.reply_to is None else envelope)
 
     def get(self) -> Envelope[Any]:
         raise SimulationError("only the dispatcher takes messages from an inbox")
 
     def empty(self) -> bool:
-        return not self._link.inbox.held
+        return (inbox := self._inbox()) is None or not inbox.held
 
 
 class SimActor(pykka.Actor):
@@ -118,6 +122,8 @@ class SimActor(pykka.Actor):
         if self.inbox.actor is not None and self.inbox.actor.actor_ref.is_alive():
             raise SimulationError(f"an actor is already running at the address {self.address!r}")
         super().__init__()
+        self._unregister = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
+        self._unregister.atexit = False
 
     def link(self, address: str) -> Link:
         return self.env.link(self.address, address)
@@ -160,7 +166,7 @@ class SimActor(pykka.Actor):
             envelope.reply_to.set(reply)
 
     def _retire(self) -> None:
-        pykka.ActorRegistry.unregister(self.actor_ref)
+        self._unregister()
         self.actor_stopped.set()
         self.inbox.handlers.clear()
 

@@ -63,6 +63,8 @@ class Dispatcher:
         self.taps: list[Tap] = []
         self.loop = VirtualLoop(self, Phase.JOB)
         self.running = False
+        # Somebody holds this simulation, and when they let go its actors leave pykka's registry.
+        self.owned = False
         # The last (time, rank) at which periodic checks are past.
         self.checked: tuple[int, int] = (-1, 0)
         self._timers: list[Timer] = []

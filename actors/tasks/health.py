@@ -81,7 +81,7 @@ class Health:
             if not idle:
                 self._dag_scheduler.send(m.UnschedulableTaskSetAdded(stage_id=key[0], stage_attempt=key[1]))
             elif self.tracker:
-                self._get_rid_of(min(idle, key=lambda executor_id: (len(executor_id), executor_id)))
+                self._get_rid_of(min(idle))
             deadline = self._clock.now + self._conf[settings.UNSCHEDULABLE_TIMEOUT]
             self._deadlines[key] = deadline, manager, index
             reminder = m.AbortIfUnschedulable(stage_id=key[0], stage_attempt=key[1])
