@@ -122,8 +122,8 @@ class SimActor(pykka.Actor):
         if self.inbox.actor is not None and self.inbox.actor.actor_ref.is_alive():
             raise SimulationError(f"an actor is already running at the address {self.address!r}")
         super().__init__()
-        self._unregister = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
-        self._unregister.atexit = False
+        self.__leave_registry = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
+        self.__leave_registry.atexit = False
 
     def link(self, address: str) -> Link:
         return self.env.link(self.address, address)
@@ -166,7 +166,7 @@ class SimActor(pykka.Actor):
             envelope.reply_to.set(reply)
 
     def _retire(self) -> None:
-        self._unregister()
+        self.__leave_registry()
         self.actor_stopped.set()
         self.inbox.handlers.clear()
 
