@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sparksim.cli import reference, run
+from sparksim.cli import import_log, reference, replay, run, sweep
 from sparksim.cli.console import say
 from sparksim.errors import InputError
 
@@ -18,6 +18,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
+app.command("replay")(replay.replay)
+app.command("import")(import_log.import_log)
+app.command("sweep")(sweep.sweep)
 app.command("list")(reference.list_scenarios)
 app.command("show")(reference.show)
 app.command("schema")(reference.schema)

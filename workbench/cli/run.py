@@ -15,9 +15,11 @@ def run(
     seed: options.Seed = None,
     json: options.Json = False,
     trace: options.Trace = False,
+    event_log: options.EventLog = None,
 ) -> None:
     """Run a scenario, and check what it expects."""
     from sparksim.cli.console import say, write_bytes
+    from sparksim.cli.export import exporting
     from sparksim.cli.running import play, with_options
     from sparksim.cli.summary import summary
     from sparksim.expectations import check_expectations, unexpectedly_stuck
@@ -27,7 +29,9 @@ def run(
 
     loaded = load_scenario(scenario)
     changed = with_options(loaded, executors, cores, conf, seed)
-    result = play(Simulation(changed), trace=trace)
+    simulation = Simulation(changed)
+    with exporting(simulation, event_log, [find_scenario(scenario)]):
+        result = play(simulation, trace=trace)
 
     # A bundled scenario's expectations describe it as shipped. Those in a user's own file are that user's test.
     what_if = changed != loaded and find_scenario(scenario) == gallery().get(scenario)

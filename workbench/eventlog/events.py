@@ -10,8 +10,8 @@ from typing import Any
 
 from sparksim.eventlog import limits
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
 from sparksim.eventlog.properties import modelled_settings
+from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
 from sparksim.eventlog.wording import listing
 
 Json = dict[str, Any]
@@ -94,7 +94,7 @@ class EventReader:
         self._introduced = True
 
     def _simulation(self, event: Json) -> None:
-        self.log.seed, self.log.pools = int(event["Seed"]), dict(event["Pools"]) or None
+        self.log.seed, self.log.pools = int(event["Seed"]), event["Pools"]
 
     def _application_start(self, event: Json) -> None:
         started = _count(event["Timestamp"])
@@ -241,12 +241,16 @@ class EventReader:
         written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Bytes Written")
         fetched = _metric(read, "Remote Bytes Read") + _metric(read, "Local Bytes Read")
         records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
-        run_time = _metric(metrics, "Executor Run Time")
+        run_time, deserialize_time = (
+            _metric(metrics, "Executor Run Time"),
+            _metric(metrics, "Executor Deserialize Time"),
+        )
         task = self._task(event)
         if task is None or task.outcome is not None:
             return
         task.outcome, task.finished, task.fetching_result = outcome, max(finished, task.launched), fetching
-        task.run_time, task.shuffle_written, task.shuffle_read, task.records = run_time, written, fetched, records
+        task.run_time, task.deserialize_time = run_time, deserialize_time
+        task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
         if event.get("Task Type") == "ShuffleMapTask":
             self.log.stages[task.stage].writes_shuffle = True
         if outcome == "ExecutorLostFailure":

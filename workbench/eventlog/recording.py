@@ -28,6 +28,7 @@ class Task:
     outcome: str | None = None  # the first end reason
     fetching_result: int = 0  # when the driver began to fetch a large result, by when the core was free
     run_time: int = 0  # as the executor measured it
+    deserialize_time: int = 0
     shuffle_written: int = 0
     shuffle_read: int = 0
     records: int = 0

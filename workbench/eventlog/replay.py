@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparksim.eventlog.inference.scenario import infer_scenario
+from sparksim.eventlog.inference.jobs import job_name
+from sparksim.eventlog.inference.scenario import Inferred, infer_scenario
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
+from sparksim.policies import SparkConf, settings
 from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
@@ -23,10 +25,11 @@ class Replay:
     replayed: Result
     guesses: list[str]  # what the log does not say, and what was assumed
     notes: list[str]  # what is missing from the log or damaged
+    call_sites: dict[str, str]  # by the name of a stage's RDD or of a job, where the log has one
 
     @property
     def error(self) -> float:
-        """Signed, as a fraction of the time with a job running. The driver's pauses are copied, and would flatter it."""
+        """A signed fraction of the time with a job running, as the driver's copied pauses would flatter it."""
         recorded = job_time(self.recorded)
         return (job_time(self.replayed) - recorded) / recorded if recorded else 0.0
 
@@ -59,12 +62,21 @@ def replay_log(
     folder = None if "://" in str(location) else Path(location).parent
     inferred = infer_scenario(log, folder)
     recorded = recorded_result(log, inferred.horizon)
-    replay = Replay(inferred.scenario, recorded, run(Simulation(inferred.scenario)), inferred.guesses, log.notes)
-    if simulate_allocation or inferred.scenario.cluster.on_demand is None or _miss(replay) <= _GOOD_ALLOCATION:
+    call_sites = {f"stage-{stage.id}": stage.call_site for stage in log.stages.values() if stage.call_site}
+    for job in log.jobs.values():
+        if job.stages and (site := call_sites.get(f"stage-{job.stages[-1]}")):
+            call_sites[job_name(job.id)] = site
+
+    def played(chosen: Inferred) -> Replay:
+        return Replay(
+            chosen.scenario, recorded, run(Simulation(chosen.scenario)), chosen.guesses, log.notes, call_sites
+        )
+
+    replay = played(inferred)
+    dynamic = SparkConf(inferred.scenario.conf)[settings.DYNAMIC_ALLOCATION]
+    if simulate_allocation or not dynamic or _miss(replay) <= _GOOD_ALLOCATION:
         return replay
-    inferred = infer_scenario(log, folder, simulate_allocation=False)
-    as_recorded = Replay(inferred.scenario, recorded, run(Simulation(inferred.scenario)), inferred.guesses, log.notes)
-    return min(replay, as_recorded, key=_miss)
+    return min(replay, played(infer_scenario(log, folder, simulate_allocation=False)), key=_miss)
 
 
 def job_time(result: Result) -> float:

@@ -1,13 +1,14 @@
 """Works out how the cluster manager answered dynamic allocation, so that the allocation itself can be simulated."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil
 from statistics import median_low
 
 from sparksim.eventlog.inference.draft import Draft
-from sparksim.eventlog.inference.durations import runnable_at
+from sparksim.eventlog.inference.driver import runnable_at
 from sparksim.eventlog.recording import Executor, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import settings
@@ -49,8 +50,8 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
     first_backlog = conf[settings.BACKLOG_TIMEOUT] // MILLISECOND
     next_backlog = conf[settings.SUSTAINED_BACKLOG_TIMEOUT] // MILLISECOND
 
-    def requested(executor: Executor, alive: int) -> int | None:
-        """When the driver came to want one more than the `alive` that it had, or None if it never did."""
+    def requested(executor: Executor, alive: int) -> tuple[int, int] | None:
+        """When the need arose for one more than the `alive` that there were, and when the driver then asked."""
         index = bisect_right(times, executor.added) - 1
         while index >= 0 and demand[index] <= alive:
             index -= 1
@@ -60,19 +61,27 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
             index -= 1
         gone = bisect_right(departures, executor.added)
         if gone and departures[gone - 1] > times[index]:
-            return departures[gone - 1]  # a replacement
+            return departures[gone - 1], departures[gone - 1]  # a replacement
         had = max(initial, bisect_right(arrivals, times[index]) - bisect_right(departures, times[index]))
         # Each round asks for twice as many as the last (DYN-5).
-        return times[index] + first_backlog + next_backlog * (max(1, alive + 1 - had).bit_length() - 1)
+        return times[index], times[index] + first_backlog + next_backlog * (max(1, alive + 1 - had).bit_length() - 1)
 
-    first, startups, peak = {}, {}, 0
+    first, peak = {}, 0
+    waves: dict[int, dict[str, int]] = defaultdict(dict)
     for number, executor in enumerate(executors):
         alive = number - bisect_right(departures, executor.added)
         peak = max(peak, alive + 1)
         if number < initial:
             first[executor.id] = executor.added - draft.log.started
         elif (asked := requested(executor, alive)) is not None:
-            startups[executor.id] = max(0, executor.added - (executor.requested or asked))
+            waves[asked[0]][executor.id] = executor.added - (executor.requested or asked[1])
+    # A wave that mostly came before it could have been asked for had some other cause.
+    startups = {
+        executor: max(0, startup)
+        for wave in waves.values()
+        if median_low(wave.values()) >= 0
+        for executor, startup in wave.items()
+    }
     from_start = [executor.added - (executor.requested or draft.log.started) for executor in executors[:1]]
     held_back = max(demand, default=0) > peak and peak < conf[settings.MAX_EXECUTORS]
     return Grants(

@@ -1,6 +1,7 @@
 """The scenario's cluster: which executors came and went, and why."""
 
-from collections import Counter, defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict, deque
 from dataclasses import replace
 from itertools import accumulate
 from math import ceil
@@ -8,6 +9,8 @@ from statistics import median_low
 
 from sparksim.eventlog.inference.allocation import infer_grants, release_times
 from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
+from sparksim.eventlog.inference.driver import revive_phase
+from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
 from sparksim.eventlog.recording import Executor, Recording, Removal, Task
 from sparksim.messages import MILLISECOND
@@ -48,6 +51,7 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
     master, values = master_of(draft.log), dict(conf.values)
     values.pop(settings.EXECUTOR_CORES.key, None)
     cluster: Yaml = {"master": master, **_delays(draft), "racks": _racks(draft, master)}
+    cluster["revive_phase"] = seconds(revive_phase(draft, conf[settings.REVIVE_INTERVAL] // MILLISECOND))
     dynamic = conf[settings.DYNAMIC_ALLOCATION] and simulate_allocation
     if not dynamic:
         values.pop(settings.EXECUTOR_INSTANCES.key, None)  # a request, where the log has the facts
@@ -63,7 +67,10 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
         if conf[settings.DYNAMIC_ALLOCATION]:
             values[settings.DYNAMIC_ALLOCATION.key] = "false"
             draft.guess("Dynamic allocation is not simulated: executors come and go at their recorded times.")
-        values |= _release(draft, executors, released)
+        if retiring := _release(draft, executors, released):
+            values |= retiring
+        else:  # a cluster manager that replaced losses would replace the released too
+            listed, cluster["on_demand"] = _replacements(draft, conf, executors, cores)
     cluster["executors"] = [
         {"id": each.id, "host": each.host, "joins": draft.clock(each.added)}
         | ({} if each.cores == cores else {"cores": each.cores})
@@ -76,15 +83,7 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
 def _on_demand(draft: Draft, conf: SparkConf, executors: list[Executor], cores: int) -> tuple[list[Executor], Yaml]:
     """The executors that came unasked, and how the others were granted."""
     grants = infer_grants(draft, conf, max(1, int(cores // conf[settings.TASK_CPUS])))
-    offer = {
-        "startup": seconds(grants.typical_startup),
-        "capacity": grants.capacity,
-        "grants": [
-            {"id": each.id, "host": each.host, "startup": seconds(grants.startups[each.id])}
-            for each in executors
-            if each.id in grants.startups
-        ],
-    }
+    offer = _offer(executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
     draft.guess(
         "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "
         f"asked for, in turn, and then {seconds(grants.typical_startup)} s."
@@ -94,12 +93,43 @@ def _on_demand(draft: Draft, conf: SparkConf, executors: list[Executor], cores: 
     return [each for each in executors if each.id not in grants.startups], offer
 
 
+def _replacements(
+    draft: Draft, conf: SparkConf, executors: list[Executor], cores: int
+) -> tuple[list[Executor], Yaml | None]:
+    """The executors that replaced no other, and how long the rest took to come after a loss."""
+    losses = deque(sorted(each.removed - _reason_delay(draft, conf) for each in executors if each.removed is not None))
+    listed, startups = [], {}
+    for executor in executors:
+        if losses and losses[0] <= executor.added and executor.cores == cores:
+            startups[executor.id] = executor.added - losses.popleft()
+        else:
+            listed.append(executor)
+    if not startups:
+        return listed, None
+    draft.guess("The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.")
+    return listed, _offer(executors, startups, median_low(startups.values()))
+
+
+def _offer(executors: list[Executor], startups: dict[str, int], typical: int) -> Yaml:
+    grants = [
+        {"id": each.id, "host": each.host, "startup": seconds(startups[each.id])}
+        for each in executors
+        if each.id in startups
+    ]
+    return {"startup": seconds(typical), "grants": grants}
+
+
+def _reason_delay(draft: Draft, conf: SparkConf) -> int:
+    """A loss is logged when the driver learns its reason, which on some cluster managers it has to ask for."""
+    return (Master.parse(master_of(draft.log)).loss_reason_delay(conf) or 0) // MILLISECOND
+
+
 def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) -> dict[str, str]:
     """Retires the released executors at their recorded times. Returns the settings that make this harmless."""
     staying = [each for each in executors if each.id not in released] or executors[-1:]
     leaving = [each for each in executors if released.get(each.id, draft.horizon) < draft.horizon]
     leaving = [each for each in leaving if each is not staying[0]]
-    draft.faults += [{"decommission_executor": each.id, "at": draft.clock(released[each.id])} for each in leaving]
+    draft.faults += [{"decommission_executor": each.id, **_when(draft, released[each.id])} for each in leaving]
     if not leaving:
         return {}
     draft.guess("An executor that the driver released is decommissioned, so that no task or output is lost with it.")
@@ -107,8 +137,7 @@ def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) 
 
 
 def _losses(draft: Draft, conf: SparkConf, executors: list[Executor]) -> None:
-    # The log has the time at which the driver learnt the reason.
-    asking = (Master.parse(master_of(draft.log)).loss_reason_delay(conf) or 0) // MILLISECOND
+    asking = _reason_delay(draft, conf)
     blamed: dict[str, bool] = {}
     alive_at: dict[str, int] = {}
     for task in draft.log.tasks.values():
@@ -122,14 +151,20 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[Executor]) -> None:
         alive = min(alive_at.get(executor.id, executor.added) + 1, executor.removed)
         if executor.removal is Removal.SILENT:
             since = max(alive, executor.removed - conf[settings.HEARTBEAT_TIMEOUT] // MILLISECOND)
-            draft.faults.append({"silence_executor": executor.id, "at": draft.clock(since)})
+            draft.faults.append({"silence_executor": executor.id, **_when(draft, since)})
             draft.guess("An executor whose heartbeats timed out ({}) fell silent one timeout before.", executor.id)
         crashed = blamed.get(executor.id, executor.removal is not Removal.PREEMPTED)
         kind = "kill_executor" if crashed else "preempt_executor"
-        draft.faults.append({kind: executor.id, "at": draft.clock(max(alive, executor.removed - asking))})
-        draft.guess(
-            "An executor that was lost ({}) is lost at the same time, whatever it is running then.", executor.id
-        )
+        draft.faults.append({kind: executor.id, **_when(draft, max(alive, executor.removed - asking))})
+        draft.guess("An executor that was lost ({}) is lost as long into the same job, whatever it runs.", executor.id)
+
+
+def _when(draft: Draft, time: int) -> Yaml:
+    """Counted from the job that was submitted last, so that a replay which has drifted still strikes that job."""
+    if not (index := bisect_right(draft.jobs, time, key=lambda job: job.submitted)):
+        return {"at": draft.clock(time)}
+    job = draft.jobs[index - 1]
+    return {"at": seconds(time - job.submitted), "since_job": job_name(job.id)}
 
 
 def _delays(draft: Draft) -> Yaml:

@@ -30,8 +30,6 @@ class Node:
 @dataclass(eq=False)
 class CacheNode(Node):
     holders: dict[int, Task] = field(default_factory=dict)  # the task that last cached each partition
-    fills: dict[int, int] = field(default_factory=dict)  # the shortest task that computed each partition
-    reads: dict[int, int] = field(default_factory=dict)  # the shortest that only read it
 
 
 @dataclass(eq=False, kw_only=True)
@@ -41,7 +39,10 @@ class StageNode(Node):
     wanted: list[int]  # the partitions that were asked for: fewer than all, for `take`
     launches: dict[int, list[Task]] = field(default_factory=dict)  # by partition, in order, over all attempts
     fills: dict[int, CacheNode] = field(default_factory=dict)  # the cached RDD that each partition had to compute
+    reads: list[tuple[CacheNode, int]] = field(default_factory=list)  # the blocks that it found cached
+    first_on: dict[str, Task] = field(default_factory=dict)  # by executor
     planning: int = 0
+    setup: int = 0
 
     def first_successes(self) -> dict[int, Task]:
         found = {}

@@ -1,15 +1,11 @@
-"""How long things took: each task on its core, and the driver before each stage."""
+"""How long each task held its core, and what that time went on."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from heapq import heappop, heappush
-from statistics import median_low
+from statistics import fmean, median_low
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, StageNode
 from sparksim.eventlog.recording import Task
-
-# A first launch this late and away from its data had been waiting for locality, and not for the driver.
-_LOCALITY_WAIT_SUSPECTED = 500
 
 
 def measure_core_times(draft: Draft, task_cpus: float) -> None:
@@ -39,22 +35,61 @@ def measure_core_times(draft: Draft, task_cpus: float) -> None:
             heappush(running, (task.fetching_result or task.finished or 0, task.id))
 
 
+def measure_setup(draft: Draft) -> None:
+    """What an executor's first tasks of a stage pay, to fetch its code and load its classes, and later ones do not.
+
+    It belongs to the executor: left in those tasks' times, it would be paid by as many of them on a smaller cluster.
+    """
+    cold: dict[StageNode, list[Task]] = {}
+    warm: dict[StageNode, list[int]] = {}
+    for node in draft.stage_nodes:
+        tasks = sorted((task for tasks in node.launches.values() for task in tasks), key=lambda task: task.id)
+        for task in tasks:
+            node.first_on.setdefault(task.executor, task)
+        cold[node] = [task for task in node.first_on.values() if task.succeeded]
+        warm[node] = [
+            task.deserialize_time
+            for task in tasks
+            if task.succeeded
+            and task.launched > (first := node.first_on[task.executor]).launched + first.deserialize_time
+        ]
+    overall = median_low([time for times in warm.values() for time in times] or [0])
+    for node, firsts in cold.items():
+        if firsts:
+            excess = fmean(task.deserialize_time for task in firsts) - median_low(warm[node] or [overall])
+            node.setup = max(0, min(round(excess), *(draft.held[task.id] for task in firsts)))
+        if node.setup:
+            draft.guess(
+                "An executor pays once for the extra time that its first tasks of a stage took to load (`setup`)."
+            )
+
+
 def assign_times(draft: Draft) -> None:
     """Gives every partition a time, and splits off the part that a cache saves."""
-    for cache in draft.nodes:
-        if isinstance(cache, CacheNode):
-            cache.time = {each: max(0, fill - cache.reads.get(each, fill)) for each, fill in cache.fills.items()}
-            if any(cache.time.values()):
-                draft.guess(
-                    "Computing a cached partition ({}) costs what the task that cached it took beyond its quickest "
-                    "reader.",
-                    cache.name,
-                )
     overall = median_low([draft.held[task.id] for task in draft.log.tasks.values() if task.succeeded] or [0])
     for node in draft.stage_nodes:
-        node.time = {partition: draft.held[task.id] for partition, task in node.first_successes().items()}
+        for partition, task in node.first_successes().items():
+            setting_up = max(0, node.first_on[task.executor].launched + node.setup - task.launched)
+            node.time[partition] = max(0, draft.held[task.id] - setting_up)
         if len(node.time) < len(node.wanted):
             _fill_gaps(draft, node, overall)
+    _split_off_caches(draft)
+
+
+def _split_off_caches(draft: Draft) -> None:
+    quickest_read: dict[tuple[CacheNode, int], int] = {}
+    for node in draft.stage_nodes:
+        for partition, cache in node.fills.items():
+            cache.time[partition] = min(node.time[partition], cache.time.get(partition, node.time[partition]))
+        for cache, partition in node.reads:
+            time = node.time[partition]
+            quickest_read[cache, partition] = min(time, quickest_read.get((cache, partition), time))
+    for cache in (node for node in draft.nodes if isinstance(node, CacheNode)):
+        for partition, time in cache.time.items():
+            cache.time[partition] = max(0, time - quickest_read.get((cache, partition), time))
+        if any(cache.time.values()):
+            draft.guess("To cache a partition ({}) costs what its task took beyond its quickest reader.", cache.name)
+    for node in draft.stage_nodes:
         for partition, cache in node.fills.items():
             node.time[partition] -= cache.time[partition]
 
@@ -72,47 +107,6 @@ def _fill_gaps(draft: Draft, node: StageNode, overall: int) -> None:
     for partition in node.wanted:
         node.time.setdefault(partition, max(typical, seen.get(partition, 0)))
     draft.guess(
-        "Tasks of {} that never finished take their stage's median, or the log's, and no less than they were seen to run.",
+        "Tasks that never finished ({}) take their stage's median time, or the log's, and no less than they ran.",
         node.name,
     )
-
-
-def measure_planning(draft: Draft) -> None:
-    """The driver's time between a stage becoming runnable and its tasks being handed over.
-
-    The handover is not logged. On an idle cluster the first launch marks it; other stages get the median of those.
-    """
-    tasks = draft.log.tasks.values()
-    launches = sorted(task.launched for task in tasks)
-    ends = sorted(task.launched + draft.held[task.id] for task in tasks)
-    handovers: dict[StageNode, int | None] = {}
-    starts: dict[StageNode, int] = {}
-    for node in draft.stage_nodes:
-        first = min((each[0] for each in node.launches.values()), key=lambda task: task.id, default=None)
-        if first is None or (submitted := node.stage.attempts.get(first.stage_attempt, None)) is None:
-            continue
-        start = starts[node] = min(submitted.submitted or first.launched, first.launched)
-        executor = draft.log.executors.get(first.executor)
-        idle = bisect_right(launches, first.launched - 1) <= bisect_right(ends, start)
-        waited = first.launched - start
-        measurable = (
-            idle
-            and (executor is None or executor.added <= start)
-            and (first.locality in ("PROCESS_LOCAL", "NODE_LOCAL") or waited < _LOCALITY_WAIT_SUSPECTED)
-        )
-        handovers[node] = waited if measurable else None
-    typical = median_low([each for each in handovers.values() if each is not None] or [0])
-    free_at = 0  # the driver plans one stage at a time
-    for node, start in sorted(starts.items(), key=lambda item: item[1]):
-        handover = handovers[node]
-        done = start + (typical if handover is None else handover)
-        node.planning = max(0, done - max(free_at, runnable_at(draft, node, start)))
-        free_at = max(free_at, done)
-    draft.guess("The driver's time to plan a stage and hand its tasks over (`planning`) is as recorded.")
-
-
-def runnable_at(draft: Draft, node: StageNode, submitted: int) -> int:
-    """When the stage's job had been submitted and the last task of its parents had finished."""
-    parents = (draft.log.stages[each] for each in node.stage.parents if each in draft.log.stages)
-    ends = (task.finished or 0 for parent in parents for task in parent.tasks if task.succeeded)
-    return max([node.job.submitted, *(end for end in ends if end <= submitted)])

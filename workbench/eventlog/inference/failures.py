@@ -4,7 +4,7 @@ What follows from a fault (a retry, a kill, a fetch from a dead executor) is lef
 """
 
 from collections import defaultdict
-from statistics import median_low
+from statistics import fmean
 
 from sparksim.eventlog.inference.draft import Draft, StageNode, seconds
 from sparksim.eventlog.recording import Job, Task
@@ -67,7 +67,7 @@ def _broken_executors(draft: Draft, node: StageNode, hopeless: int | None) -> se
         return set()
     broken = suspects & draft.log.executors.keys()
     for executor in sorted(broken):
-        after = median_low(draft.held[task.id] for task in ran[executor])
+        after = fmean(draft.held[task.id] for task in ran[executor])
         draft.faults.append({"fail_task": node.name, "executor": executor, "runs": "all", "after": seconds(after)})
         draft.guess("Where all of a stage's tasks on one executor threw ({}), the executor is at fault.", node.name)
     return broken

@@ -71,9 +71,9 @@ class _Lineage:
         """The stages that a failed or cancelled job may still have had before it."""
         found = set(job.stages[-1:]) if job.status in ("failed", "cancelled") else set()
         for stage_id in reversed(job.stages):
-            if stage_id in found and (stage := self.log.stages.get(stage_id)) and not stage.attempts:
-                if stage_id == job.stages[-1] or not self._ran_before(stage):
-                    found.update(stage.parents)
+            stage = self.log.stages.get(stage_id) if stage_id in found else None
+            if stage and not stage.attempts and (stage_id == job.stages[-1] or not self._ran_before(stage)):
+                found.update(stage.parents)
         return found
 
     def _ran_before(self, stage: Stage) -> bool:
@@ -153,7 +153,7 @@ class _Lineage:
     def _plan(self, stage: Stage, partitions: int, with_caches: bool) -> _Plan:
         parents = [self.log.stages[each] for each in stage.parents if each in self.log.stages and each < stage.id]
         plan = _Plan({_final_rdd(parent): parent for parent in parents}, {rdd.id: rdd for rdd in stage.rdds})
-        pending = [(_TOP, [_final_rdd(stage)], None)] if stage.rdds else []
+        pending: list[tuple[int, list[int], Rdd | None]] = [(_TOP, [_final_rdd(stage)], None)] if stage.rdds else []
         plan.narrow[_TOP], plan.shuffle[_TOP] = [], []
         while pending:
             key, ids, owner = pending.pop()
@@ -236,7 +236,6 @@ class _Lineage:
 
     def _note_fills(self, node: StageNode) -> None:
         for partition, task in node.first_successes().items() if node.narrow else ():
-            held = self.draft.held[task.id]
             stack, seen = [(cache, True) for cache in node.narrow[::-1]], set()
             while stack:
                 cache, is_top = stack.pop()
@@ -244,12 +243,12 @@ class _Lineage:
                     continue
                 seen.add(cache)
                 if self._holder(cache, partition, task):
-                    cache.reads[partition] = min(held, cache.reads.get(partition, held))
+                    node.reads.append((cache, partition))
                     continue
                 cache.holders[partition] = task
                 stack += [(parent, False) for parent in cache.narrow[::-1]]
-                if is_top and node.fills.setdefault(partition, cache) is cache:
-                    cache.fills[partition] = min(held, cache.fills.get(partition, held))
+                if is_top:
+                    node.fills.setdefault(partition, cache)
 
 
 def _final_rdd(stage: Stage) -> int:

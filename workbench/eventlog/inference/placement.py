@@ -64,13 +64,14 @@ def infer_placement(draft: Draft) -> None:
                 _pin_hosts(draft, home, firsts)
             else:
                 draft.guess("The preferences of {} fit no rule and held nothing up, so they are dropped.", home.name)
-        elif isinstance(home, CacheNode) and (moment := _doubled_up(firsts)) is not None:
+        elif (
+            isinstance(home, CacheNode)
+            and (moment := _doubled_up(firsts))
+            and idle_executor(node.job.submitted, moment + 1)
+        ):
             # Without preferences, tasks are dealt out one to each executor before any gets a second (OFF-4).
-            if idle_executor(node.job.submitted, moment + 1):
-                home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
-                draft.guess(
-                    "The tasks that cached {} passed over idle executors, so they prefer those they ran on.", home.name
-                )
+            home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
+            draft.guess("The tasks that filled {} passed over idle executors, so they prefer their own.", home.name)
 
 
 def _home(node: StageNode) -> Node:

@@ -6,7 +6,8 @@ from typing import Any
 
 from sparksim.eventlog.inference.cluster import add_unannounced_executors, infer_cluster, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
-from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_planning
+from sparksim.eventlog.inference.driver import measure_planning
+from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
 from sparksim.eventlog.inference.failures import infer_task_faults
 from sparksim.eventlog.inference.jobs import infer_jobs, job_name
 from sparksim.eventlog.inference.lineage import build_lineage
@@ -33,6 +34,7 @@ def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_alloc
     conf = infer_settings(draft, master)
     measure_core_times(draft, float(conf[settings.TASK_CPUS]))
     build_lineage(draft)
+    measure_setup(draft)
     assign_times(draft)
     measure_planning(draft)
     infer_placement(draft)
@@ -100,6 +102,7 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
         rdd |= {
             "records": each({partition: task.records for partition, task in done.items()}, 0),
             "planning": seconds(node.planning),
+            "setup": seconds(node.setup),
             "barrier": node.stage.barrier,
             "indeterminate": node.stage.indeterminate and is_shuffled,
         }

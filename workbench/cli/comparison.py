@@ -1,0 +1,95 @@
+"""A log's recorded, replayed and changed runs, side by side."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Mapping
+from itertools import accumulate
+
+from sparksim.cli.table import WIDTH, clip, duration, table
+from sparksim.errors import printable
+from sparksim.eventlog.replay import Replay, job_time
+from sparksim.result import JobRow, Result
+
+_JOBS_SHOWN = 6
+
+
+def comparison(replay: Replay, runs: Mapping[str, Result]) -> str:
+    """`runs` has "recorded" and "replayed", and perhaps "changed"."""
+    name = clip(replay.scenario.name or "", 36)
+    lines = [
+        f"{name}: the replay's error is {replay.error:+.1%} of job time",
+        "",
+        *_totals(runs),
+        "",
+        *_jobs(replay, runs),
+    ]
+    lines += ["", "The log does not say, so it is assumed:"]
+    for guess in replay.guesses:
+        lines += textwrap.wrap(printable(guess), WIDTH, initial_indent="- ", subsequent_indent="  ")
+    return "\n".join(lines)
+
+
+def _totals(runs: Mapping[str, Result]) -> Iterator[str]:
+    def row(label: str, measure: Callable[[Result], float], show: Callable[[float], str] = "{:,}".format) -> list[str]:
+        values = [measure(result) for result in runs.values()]
+        return [label, *map(show, values), *_change(values)]
+
+    rows = [
+        row("makespan", lambda result: result.makespan, duration),
+        row("with a job running", job_time, duration),
+        row("core-hours", lambda result: result.core_seconds / 3600, core_hours),
+        row("executors, at most", _peak_executors),
+        row("jobs that succeeded", lambda result: sum(job.status == "succeeded" for job in result.jobs)),
+        row("stage attempts", lambda result: len(result.stages)),
+        row("tasks launched", lambda result: len(result.tasks)),
+        row(
+            "tasks failed or killed", lambda result: sum(task.outcome not in ("Success", None) for task in result.tasks)
+        ),
+    ]
+    header = ["", *runs, *["change"] * ("changed" in runs)]
+    return table(header, rows, right=range(1, len(header)))
+
+
+def _jobs(replay: Replay, runs: Mapping[str, Result]) -> Iterator[str]:
+    by_name = [{job.name: job for job in result.jobs} for result in runs.values()]
+    jobs = [[column.get(name) for column in by_name] for name in by_name[0]]
+    longest = sorted(range(len(jobs)), key=lambda index: -max(map(_took, jobs[index])))[:_JOBS_SHOWN]
+    names = list(by_name[0])
+    rows = [
+        [
+            clip(f"{names[index]} {replay.call_sites.get(names[index], '')}", 30),
+            *map(_outcome, jobs[index]),
+            *_change([_took(job) if job and job.status == "succeeded" else 0 for job in jobs[index]]),
+        ]
+        for index in sorted(longest)
+    ]
+    title = "job" if len(jobs) <= _JOBS_SHOWN else f"the longest of {len(jobs):,} jobs"
+    header = [title, *runs, *["change"] * ("changed" in runs)]
+    return table(header, rows, right=range(1, len(header)))
+
+
+def core_hours(hours: float) -> str:
+    return f"{hours:,.1f}" if hours >= 10 else f"{hours:.3g}"
+
+
+def _change(values: list[float]) -> list[str]:
+    """From the replayed run to the changed one, so that the model's own error cancels."""
+    if len(values) < 3:
+        return []
+    _, before, after = values
+    return [f"{after / before - 1:+.1%}" if before and after and before != after else ""]
+
+
+def _took(job: JobRow | None) -> float:
+    return 0 if job is None or job.submitted is None or job.finished is None else job.finished - job.submitted
+
+
+def _outcome(job: JobRow | None) -> str:
+    if job is None or job.finished is None:
+        return "-"
+    return duration(_took(job)) if job.status == "succeeded" else job.status
+
+
+def _peak_executors(result: Result) -> int:
+    changes = [(executor.added, 1) for executor in result.executors if executor.added <= result.end]
+    changes += [(executor.removed, -1) for executor in result.executors if executor.removed is not None]
+    return max(accumulate(change for _, change in sorted(changes)), default=0)

@@ -1,0 +1,44 @@
+"""`sparksim import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparksim.cli import options
+from sparksim.cli.replay import Executors, Fault, Log, Pools
+
+
+def import_log(
+    log: Log,
+    out: Annotated[
+        Path | None, typer.Option("--out", "--output", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    executors: Executors = None,
+    cores: options.Cores = None,
+    conf: options.Conf = None,
+    pools: Pools = None,
+    fault: Fault = None,
+    seed: options.Seed = None,
+) -> None:
+    """Write the scenario that `replay` would run for a Spark event log."""
+    from dataclasses import replace
+
+    from sparksim.cli.console import say, write_bytes
+    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.table import plural
+    from sparksim.eventlog.annotate import annotated_yaml
+    from sparksim.files import check_output, output_file
+
+    changes = Changes.parse(executors, cores, conf, pools, fault, seed)
+    inputs = [log, *changes.files]
+    if out:
+        check_output(out, inputs)
+    replay = open_replay(log, what_if=bool(changes))
+    text = annotated_yaml(replace(replay, scenario=changes.apply(replay.scenario))).encode()
+    if out is None:
+        write_bytes([text.rstrip()])
+        return
+    with output_file(out, inputs) as stream:
+        stream.write(text)
+    say(f"wrote {out}: {plural(len(replay.scenario.jobs), 'job')}, with what was assumed listed at the top")

@@ -1,0 +1,72 @@
+"""`sparksim replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparksim.cli import options
+
+Log = Annotated[str, typer.Argument(help="A Spark event log: a file, a rolling directory, a zip, or an fsspec URL.")]
+Executors = Annotated[int | None, typer.Option(metavar="N", help="N fixed executors, with no dynamic allocation.")]
+Pools = Annotated[Path | None, typer.Option(metavar="FILE", help="Schedule FAIR, with the pools in this XML file.")]
+Fault = Annotated[
+    list[str] | None,
+    typer.Option(metavar="YAML", help="Add a fault, such as '{kill_executor: 3, at: 90s}'. May be repeated."),
+]
+
+
+def replay(
+    log: Log,
+    executors: Executors = None,
+    cores: options.Cores = None,
+    conf: options.Conf = None,
+    pools: Pools = None,
+    fault: Fault = None,
+    seed: options.Seed = None,
+    json: options.Json = False,
+    trace: options.Trace = False,
+    event_log: options.EventLog = None,
+    html: options.Html = None,
+) -> None:
+    """Re-schedule a Spark event log, as it was or with changes."""
+    from sparksim.cli.comparison import comparison
+    from sparksim.cli.console import say, write_bytes
+    from sparksim.cli.export import exporting
+    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.running import play
+    from sparksim.files import check_output, output_file
+    from sparksim.simulation import Simulation
+
+    changes = Changes.parse(executors, cores, conf, pools, fault, seed)
+    inputs = [log, *changes.files]
+    for path in filter(None, (event_log, html)):
+        check_output(path, inputs)
+    base = open_replay(log, what_if=bool(changes))
+    runs = {"recorded": base.recorded, "replayed": base.replayed}
+    result, history = base.replayed, None
+    if changes or trace or event_log or html:
+        simulation = Simulation(changes.apply(base.scenario))
+        if html:
+            from sparksim.analysis.history import History
+
+            history = History(simulation)
+        with exporting(simulation, event_log, inputs):
+            result = play(simulation, trace=trace)
+    if changes:
+        runs["changed"] = result
+    if html:
+        from sparksim.report import runs_page
+
+        notes = [*filter(None, [base.warning]), *base.notes, *base.guesses]
+        with output_file(html, inputs) as page:
+            page.write(runs_page(base.scenario.name or "", runs, notes=notes, history=history).encode())
+    if json:
+        unchanged = {"replayed": base.replayed} if changes else {}
+        facts = {"replay_error": round(base.error, 6), "guesses": base.guesses, "notes": base.notes}
+        write_bytes(result.json_chunks(recorded=base.recorded, **unchanged, **facts))
+    else:
+        print(comparison(base, runs))
+    if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
+        say(f"job {stuck.name} is stuck: {stuck.error}")
+        raise typer.Exit(1)

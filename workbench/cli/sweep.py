@@ -1,0 +1,92 @@
+"""`sparksim sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sparksim.cli import options
+
+
+def sweep(
+    source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B,C", help="Values for executors, cores or a setting. Repeat it for a grid."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Run each combination with so many seeds.")] = 1,
+    executors: options.Executors = None,
+    cores: options.Cores = None,
+    conf: options.Conf = None,
+    seed: options.Seed = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")
+    ] = None,
+    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")] = None,
+    json: options.Json = False,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row for each run; - for standard output.")
+    ] = None,
+    html: options.Html = None,
+) -> None:
+    """Run a scenario or an event log over a grid of changes, and compare time and cost."""
+    import orjson
+
+    from sparksim import sweep as sweeping
+    from sparksim.cli.console import progress_line, say, warn, write_bytes
+    from sparksim.cli.grid import grid_summary, label
+    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.running import with_options
+    from sparksim.errors import InputError
+    from sparksim.eventlog.containers import looks_like_log
+    from sparksim.eventlog.whatif import what_if
+    from sparksim.files import check_output, output_file
+    from sparksim.scenario import load_scenario, override
+
+    axes = sweeping.parse_vary(vary or ())
+    changes = Changes.parse(executors, cores, conf, None, None, seed)
+    inputs, csv_printed = [source, *changes.files], str(csv) == "-"
+    if json and csv_printed:
+        raise InputError("--json and --csv - both take standard output; give --csv a file")
+    for path in filter(None, (None if csv_printed else csv, html)):
+        check_output(path, inputs)
+    replay = open_replay(source, what_if=True) if looks_like_log(source) else None
+    if replay:
+        scenario = changes.apply(replay.scenario)
+    else:
+        scenario = with_options(load_scenario(source), executors, cores, conf, seed)
+    change = what_if if replay else override
+
+    with progress_line() as show:
+        result = sweeping.sweep(
+            scenario,
+            axes,
+            seeds,
+            change=change,
+            workers=workers,
+            address=dask,
+            progress=lambda done, total: show(f"{done:,} of {total:,} runs"),
+            notify=warn,
+        )
+
+    title, data = scenario.name or source, result.to_dict()
+    notes = [f"Unchanged, the log replays with an error of {replay.error:+.1%} of job time."] if replay else []
+    if csv and not csv_printed:
+        with output_file(csv, inputs) as stream:
+            stream.write(result.to_csv().encode())
+    if html:
+        from sparksim.report import sweep_page
+
+        with output_file(html, inputs) as stream:
+            stream.write(sweep_page(title, data["runs"], notes=[*notes, *(replay.guesses if replay else ())]).encode())
+    if json:
+        facts = {"replay_error": round(replay.error, 6), "guesses": replay.guesses} if replay else {}
+        write_bytes([orjson.dumps(data | facts)])
+    elif csv_printed:
+        write_bytes([result.to_csv().rstrip("\n").encode()])
+    else:
+        print(grid_summary(title, result, notes))
+    if broken := [run for run in result.runs if run.error]:
+        more = f" (and {len(broken) - 1:,} more)" if len(broken) > 1 else ""
+        say(f"no result for {label({**broken[0].settings, 'seed': broken[0].seed})}{more}: {broken[0].error}")
+        raise typer.Exit(1)

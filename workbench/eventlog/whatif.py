@@ -1,0 +1,134 @@
+"""What-if changes to a scenario that came from a log.
+
+Its executors are a history of arrivals and departures, so `executors=N` has more to undo than in other scenarios.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from statistics import median_low
+from typing import Any
+
+from sparksim.errors import InputError
+from sparksim.eventlog.inference.settings import BAKED_IN
+from sparksim.eventlog.wording import listing
+from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.scenario import Executors, OnDemand, Scenario, build_scenario, limits, override
+from sparksim.scenario.faults import DecommissionExecutor, Fault, KillExecutor, PreemptExecutor, target_of
+
+Notify = Callable[[str], object]
+
+_FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
+
+
+def what_if(
+    scenario: Scenario,
+    *,
+    executors: int | None = None,
+    cores: int | None = None,
+    conf: Mapping[str, object] | None = None,
+    seed: int | None = None,
+    faults: Iterable[Any] = (),
+    notify: Notify = lambda _: None,
+) -> Scenario:
+    """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
+    given = {key: str(value) for key, value in (conf or {}).items()}
+    if baked := sorted(given.keys() & BAKED_IN):
+        raise InputError(
+            f"--conf {baked[0]}: a log's jobs, partitions and first executors are taken as recorded, so a replay "
+            "cannot predict this setting's effect; leave it out, or use --executors and --cores"
+        )
+    if not Master.parse(scenario.cluster.master).is_local:
+        try:
+            scenario, executors = _with_executors(scenario, executors, given, notify), None
+        except SettingError as error:
+            raise InputError(f"--conf {error}") from None
+    scenario = override(scenario, executors=executors, cores=cores, conf=given, seed=seed, notify=notify)
+    if added := list(faults):
+        # They go first, so that an error counts them as the user does.
+        scenario = build_scenario(dict(scenario) | {"faults": [*added, *scenario.faults]}, lambda _: "--fault")
+    return scenario
+
+
+def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str], notify: Notify) -> Scenario:
+    """Takes from `given` any setting that it has dealt with."""
+    conf = SparkConf(scenario.conf | given, scenario.spark)
+    if conf[settings.DYNAMIC_ALLOCATION] and count is None:
+        unchanged = _is_dynamic(scenario) and settings.MAX_EXECUTORS.key not in given
+        return scenario if unchanged else _dynamic(scenario, conf[settings.MAX_EXECUTORS], notify)
+    if conf[settings.DYNAMIC_ALLOCATION] and settings.DYNAMIC_ALLOCATION.key in given:
+        raise InputError(f"--executors fixes the number of executors; use {settings.MAX_EXECUTORS.key}")
+    if count is None:
+        count = conf.get(settings.EXECUTOR_INSTANCES)
+    if count is None and _is_dynamic(scenario):
+        raise InputError("without dynamic allocation the number of executors must be given; add --executors N")
+    given.pop(settings.EXECUTOR_INSTANCES.key, None)
+    return scenario if count is None else _fixed(scenario, count, notify)
+
+
+def _dynamic(scenario: Scenario, most: int, notify: Notify) -> Scenario:
+    listed, offer = _listed(scenario), scenario.cluster.on_demand
+    if offer is None or not _is_dynamic(scenario):
+        listed = _first_wave(listed)
+        offer = OnDemand(startup=offer.startup if offer else min((each.joins for each in listed), default=0))
+        notify(f"executors on demand are taken to start in {offer.startup:g} s, as recorded ones did, with no limit")
+    return _with_cluster(scenario, scenario.conf, listed[:most], offer, notify)
+
+
+def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
+    """The first `count` executors, asked for at the start and never released."""
+    if not 1 <= count <= limits.EXECUTORS:
+        raise InputError(f"--executors takes 1 to the limit of {limits.EXECUTORS:,}, not {count:,}")
+    conf, listed, offer = dict(scenario.conf), _listed(scenario), scenario.cluster.on_demand
+    grants = offer.grants if offer else ()
+    known = [*listed, *(Executors(id=grant.id, host=grant.host) for grant in grants)]
+    last_id = max((int(each.id) for each in known if each.id and each.id.isdecimal()), default=0)
+    if offer and _is_dynamic(scenario):
+        notify(f"{count} fixed executors were asked for, so dynamic allocation is turned off")
+        conf[settings.DYNAMIC_ALLOCATION.key] = "false"
+        conf.pop(settings.EXECUTOR_INSTANCES.key, None)
+        joins = min([each.joins for each in listed] + [grant.startup or 0 for grant in grants[:1]], default=0)
+        kept = [each.model_copy(update={"joins": joins}) for each in known[:count]]
+        offer = OnDemand(startup=offer.startup)  # to replace any that are lost
+    else:
+        first_wave = _first_wave(listed)
+        joins = median_low([each.joins for each in first_wave] or [0])
+        kept = [*first_wave, *(each.model_copy(update={"joins": joins}) for each in listed[len(first_wave) :])][:count]
+    cores = kept[-1].cores if kept else None
+    kept += [Executors(id=str(last_id + 1 + copy), cores=cores, joins=joins) for copy in range(count - len(kept))]
+    return _with_cluster(scenario, conf, kept, offer, notify)
+
+
+def _with_cluster(
+    scenario: Scenario, conf: dict[str, str], listed: list[Executors], offer: OnDemand | None, notify: Notify
+) -> Scenario:
+    """With these executors, and those of the recorded faults that still apply."""
+    ids = {None, *(each.id for each in listed), *(grant.id for grant in (offer.grants if offer else ()))}
+    faults = [fault for fault in scenario.faults if not isinstance(fault, DecommissionExecutor)]
+    if len(faults) < len(scenario.faults):
+        notify("executors are no longer released at their recorded times")
+    lost = [target_of(fault) for fault in faults if isinstance(fault, KillExecutor | PreemptExecutor)]
+    if offer is None and ids <= {None, *lost} and listed:
+        spared = [executor for executor in lost if executor in ids][-1]
+        notify(f"the loss of executor {spared} is left out, as no other would remain")
+        faults = [fault for fault in faults if _executor_of(fault) != spared]
+    kept = [fault for fault in faults if _executor_of(fault) in ids]
+    if gone := sorted({str(_executor_of(fault)) for fault in faults if _executor_of(fault) not in ids}):
+        notify(f"the recorded faults of executors that are not kept ({listing(gone)}) are left out")
+    cluster = dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer}
+    return scenario.replace(conf=conf, cluster=cluster, faults=kept)
+
+
+def _is_dynamic(scenario: Scenario) -> bool:
+    return SparkConf(scenario.conf, scenario.spark)[settings.DYNAMIC_ALLOCATION]
+
+
+def _first_wave(listed: list[Executors]) -> list[Executors]:
+    return [executor for executor in listed if executor.joins <= listed[0].joins + _FIRST_WAVE]
+
+
+def _listed(scenario: Scenario) -> list[Executors]:
+    executors = scenario.cluster.executors
+    return list(executors) if isinstance(executors, tuple) else []
+
+
+def _executor_of(fault: Fault) -> str | None:
+    return next((value for key, value in fault if key.endswith("executor") and value is not None), None)

@@ -1,0 +1,224 @@
+"""Runs a scenario over a grid of changes and seeds, and sums up what each change does to time and cost."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from math import prod
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from sparksim.errors import InputError, quoted
+from sparksim.parallel import Failure, run_all
+from sparksim.policies import SettingError, SparkConf, settings
+from sparksim.scenario import Scenario, override
+from sparksim.scenario.notices import is_modelled
+from sparksim.simulation import Simulation
+
+MAX_RUNS = 100_000
+# More executors have stopped helping once the makespan is within this share of the best.
+CLOSE_ENOUGH = 0.05
+
+_SHAPE = ("executors", "cores")
+_SIZES = ("executors", settings.EXECUTOR_INSTANCES.key, settings.MAX_EXECUTORS.key, "cores")
+
+Settings = dict[str, int | str]
+
+
+class Run(NamedTuple):
+    settings: Settings
+    seed: int
+    makespan: float | None
+    core_seconds: float | None
+    failed_jobs: int = 0  # failed or cancelled
+    error: str | None = None  # why it gave no result, or was stuck
+
+
+class Point(NamedTuple):
+    """One combination of settings, over the seeds that gave a result."""
+
+    settings: Settings
+    makespan: float | None  # the mean
+    fastest: float | None
+    slowest: float | None
+    core_hours: float | None
+    errors: int
+    failed_jobs: int  # the most in one run
+
+
+class Enough(NamedTuple):
+    """The least size that comes close to the best makespan, with the other settings held."""
+
+    settings: Settings
+    key: str
+    value: int
+    still_helping: bool  # it is the largest tried, so more might do better
+
+
+@dataclass(frozen=True)
+class Sweep:
+    runs: list[Run]
+
+    @property
+    def points(self) -> list[Point]:
+        groups: dict[tuple[int | str, ...], list[Run]] = {}
+        for run in self.runs:
+            groups.setdefault(tuple(run.settings.values()), []).append(run)
+        return [_point(runs) for runs in groups.values()]
+
+    @property
+    def enough(self) -> list[Enough]:
+        points = self.points
+        key = next((key for key in _SIZES if len({point.settings.get(key) for point in points}) > 1), None)
+        if key is None:
+            return []
+        curves: dict[tuple[tuple[str, int | str], ...], dict[int, float]] = {}
+        fewest_failures = min((point.failed_jobs for point in points if not point.errors), default=0)
+        for point in points:
+            # A run that is short because a job failed has not been helped.
+            if point.makespan is not None and not point.errors and point.failed_jobs == fewest_failures:
+                others = tuple(item for item in point.settings.items() if item[0] != key)
+                curves.setdefault(others, {})[int(point.settings[key])] = point.makespan
+        found = []
+        for others, curve in curves.items():
+            if len(curve) > 1:
+                bar = min(curve.values()) * (1 + CLOSE_ENOUGH)
+                size = min(size for size, makespan in curve.items() if makespan <= bar)
+                found.append(Enough(dict(others), key, size, size == max(curve)))
+        return found
+
+    def to_dict(self) -> dict[str, list[dict[str, Any]]]:
+        tables: dict[str, Sequence[Run | Point | Enough]] = {
+            "runs": self.runs,
+            "points": self.points,
+            "enough": self.enough,
+        }
+        return {name: [row._asdict() for row in rows] for name, rows in tables.items()}
+
+    def to_csv(self) -> str:
+        """A row for each run."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow([*self.runs[0].settings, *Run._fields[1:]])
+        for run in self.runs:
+            cells = (*run.settings.values(), *run[1:])
+            # A spreadsheet would take such text for a formula.
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells
+            )
+        return text.getvalue()
+
+
+def parse_vary(pairs: Iterable[str]) -> dict[str, list[str]]:
+    grid: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, equals, listed = pair.partition("=")
+        values = [value.strip() for value in listed.split(",") if value.strip()]
+        if not equals or not values:
+            raise InputError(f"--vary {quoted(pair)}: write KEY=A,B,C, such as executors=2,4,8")
+        grid.setdefault(key.strip(), []).extend(values)
+    return grid
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Iterable[object]],
+    seeds: int = 1,
+    *,
+    change: Callable[..., Scenario] = override,
+    workers: int | None = None,
+    address: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    notify: Callable[[str], object] = lambda _: None,
+) -> Sweep:
+    """Every combination of the values in `vary`, each with `seeds` seeds from the scenario's own.
+
+    A key is `executors`, `cores` or a setting. `change` applies them: pass `what_if` for a scenario from a log.
+    `notify` is told what else has to change with them.
+    """
+    axes = {key: _axis(key, values) for key, values in vary.items()}
+    total = prod(map(len, axes.values())) * seeds
+    if not 1 <= total <= MAX_RUNS:
+        raise InputError(f"a sweep takes 1 to the limit of {MAX_RUNS:,} runs, not {total:,}")
+    grid = [
+        (dict(zip(axes, values, strict=True)), scenario.seed + offset)
+        for values in product(*axes.values())
+        for offset in range(seeds)
+    ]
+    _refuse_if_none_can_run(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
+    results = run_all(partial(_run, scenario, change), grid, workers=workers, address=address, progress=progress)
+    return Sweep(
+        [
+            Run(chosen, seed, None, None, error=result.error) if isinstance(result, Failure) else result
+            for (chosen, seed), result in zip(grid, results, strict=True)
+        ]
+    )
+
+
+def _refuse_if_none_can_run(
+    scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Callable[[str], object]
+) -> None:
+    refusal = None
+    for chosen in points:
+        try:
+            _changed(scenario, change, chosen, notify=notify)
+        except InputError as error:
+            refusal = refusal or str(error)
+        else:
+            return
+    raise InputError(re.sub(r"^--conf", "--vary", str(refusal)))
+
+
+def _changed(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:
+    conf = {key: value for key, value in chosen.items() if key not in _SHAPE}
+    return change(scenario, executors=chosen.get("executors"), cores=chosen.get("cores"), conf=conf, **options)
+
+
+def _axis(key: str, values: Iterable[object]) -> list[int | str]:
+    """Refuses what is mistyped before anything runs. A combination that Spark would refuse fails only its own runs."""
+    texts = list(dict.fromkeys(str(value).lower() if isinstance(value, bool) else str(value) for value in values))
+    if key in _SHAPE:
+        if odd := [text for text in texts if not (text.isdecimal() and len(text) < 10)]:
+            raise InputError(f"--vary {key}: {quoted(odd[0])} is not a whole number")
+        return list(dict.fromkeys(map(int, texts)))
+    if not key.startswith("spark.") and f"spark.{key}" not in settings.SETTINGS:
+        raise InputError(f"--vary {key}: the key must be executors, cores or a setting that starts with spark.")
+    try:
+        for text in texts if key in settings.SETTINGS else ():
+            SparkConf({key: text}).get(settings.SETTINGS[key])
+    except SettingError as error:
+        raise InputError(f"--vary {error}") from None
+    return [*texts]
+
+
+def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settings, int]) -> Run:
+    chosen, seed = cell
+    try:
+        result = Simulation(_changed(scenario, change, chosen, seed=seed)).run()
+    except InputError as error:
+        return Run(chosen, seed, None, None, error=str(error))
+    if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
+        return Run(chosen, seed, None, None, error=f"job {stuck.name} is stuck: {stuck.error}")
+    return Run(
+        chosen, seed, result.makespan, result.core_seconds, sum(job.status != "succeeded" for job in result.jobs)
+    )
+
+
+def _point(runs: list[Run]) -> Point:
+    times = [run.makespan for run in runs if run.makespan is not None]
+    if not times:
+        return Point(runs[0].settings, None, None, None, None, len(runs), 0)
+    hours = fmean(run.core_seconds for run in runs if run.core_seconds is not None) / 3600
+    failed = max(run.failed_jobs for run in runs)
+    return Point(
+        runs[0].settings,
+        round(fmean(times), 6),
+        min(times),
+        max(times),
+        round(hours, 9),
+        len(runs) - len(times),
+        failed,
+    )
