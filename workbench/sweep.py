@@ -15,7 +15,6 @@ from sparksim.errors import InputError, quoted
 from sparksim.parallel import Failure, run_all
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.scenario import Scenario, override
-from sparksim.scenario.notices import is_modelled
 from sparksim.simulation import Simulation
 
 MAX_RUNS = 100_000
