@@ -22,6 +22,7 @@ _EVENTS = (
     m.SparkListenerExecutorRemoved,
     m.SparkListenerBlockUpdated,
     m.MapOutputMoved,
+    m.ExecutorDeactivated,
 )
 
 
@@ -55,10 +56,9 @@ class ExecutorAllocationManager(SimActor):
             case m.SparkListenerSpeculativeTaskSubmitted():
                 policy.task_marked((event.stage_id, event.stage_attempt), event.index, now)
             case m.SparkListenerUnschedulableTaskSetAdded():
-                policy.unschedulable.add((event.stage_id, event.stage_attempt))
-                policy.backlogged(now)
+                policy.unschedulable((event.stage_id, event.stage_attempt), now)
             case m.SparkListenerUnschedulableTaskSetRemoved():
-                policy.unschedulable.discard((event.stage_id, event.stage_attempt))
+                policy.schedulable_again((event.stage_id, event.stage_attempt))
         self._monitor.observe(event)
         if not self._ticker.imminent:
             self._ticker.wake()

@@ -34,9 +34,13 @@ class ExecutorMonitor:
         self._tracks_shuffles = conf[settings.SHUFFLE_TRACKING] and not conf[settings.SHUFFLE_SERVICE]
         self._executors: dict[str, _Tracker] = {}
         self._leaving: set[str] = set()
-        self._job_shuffles: dict[int, list[int]] = {}
-        self._active_shuffles: Counter[int] = Counter()
+        self._inactive: set[str] = set()
+        # The shuffle of each stage of each active job.
+        self._job_stages: dict[int, dict[int, int]] = {}
+        self._stage_shuffles: dict[int, int] = {}
+        self._shuffle_users: Counter[int] = Counter()
         self._holders: dict[int, dict[str, None]] = {}
+        self._with_active_shuffle: dict[str, None] = {}
         self._timeouts: list[tuple[int, str]] = []
         self._timed_out: set[str] = set()
 
@@ -50,32 +54,33 @@ class ExecutorMonitor:
 
     def observe(self, event: m.Event) -> None:
         match event:
-            case m.SparkListenerTaskStart():
+            case m.SparkListenerTaskStart() if event.task.executor_id not in self._inactive:
                 self._count_task(event.task.executor_id, 1, event.time)
-            case m.SparkListenerTaskEnd() if not isinstance(event.reason, m.Resubmitted):
-                output = event.task.binary and event.task.binary.output
-                if isinstance(output, m.ShuffleDependency) and isinstance(event.reason, m.Success):
-                    self._hold(event.task.executor_id, output.shuffle_id)
+            case m.SparkListenerTaskEnd():
+                if isinstance(event.reason, m.Success) and event.task.stage_id in self._stage_shuffles:
+                    self._hold(event.task.executor_id, self._stage_shuffles[event.task.stage_id])
                 self._count_task(event.task.executor_id, -1, event.time)
-            case m.MapOutputMoved():
+            case m.MapOutputMoved() if event.executor_id not in self._inactive:
                 self._hold(event.executor_id, event.shuffle_id)
                 self._update(event.executor_id)
-            case m.SparkListenerBlockUpdated() if event.executor_id in self._executors:
-                self._executors[event.executor_id].has_cached_blocks = True
-                self._update(event.executor_id)
+            case m.SparkListenerBlockUpdated() if event.executor_id not in self._inactive:
+                if tracker := self._executors.get(event.executor_id):
+                    tracker.has_cached_blocks = True
+                    self._update(event.executor_id)
             case m.SparkListenerExecutorAdded():
                 self._executors[event.executor_id] = _Tracker(event.time)
                 self._update(event.executor_id)
+            case m.ExecutorDeactivated():
+                self._inactive.add(event.executor_id)
             case m.SparkListenerExecutorRemoved():
                 self._executors.pop(event.executor_id, None)
-                self._leaving.discard(event.executor_id)
-                self._timed_out.discard(event.executor_id)
-            case m.SparkListenerJobStart():
-                shuffles = [stage.shuffle_id for stage in event.stages if stage.shuffle_id is not None]
-                self._job_shuffles[event.job_id] = shuffles
-                self._count_users(shuffles, 1)
-            case m.SparkListenerJobEnd():
-                self._count_users(self._job_shuffles.pop(event.job_id, []), -1)
+                self._with_active_shuffle.pop(event.executor_id, None)
+                for group in (self._leaving, self._inactive, self._timed_out):
+                    group.discard(event.executor_id)
+            case m.SparkListenerJobStart() if self._tracks_shuffles:
+                self._job_started(event)
+            case m.SparkListenerJobEnd() if self._tracks_shuffles:
+                self._job_ended(event.job_id)
 
     def timed_out(self, now: int) -> list[str]:
         """In the string order of their ids (DYN-8)."""
@@ -104,24 +109,36 @@ class ExecutorMonitor:
 
     def _count_task(self, executor_id: str, change: int, now: int) -> None:
         if tracker := self._executors.get(executor_id):
-            tracker.running += change
+            tracker.running = max(0, tracker.running + change)
             tracker.idle_since = now
             self._update(executor_id)
 
     def _hold(self, executor_id: str, shuffle_id: int) -> None:
-        if self._tracks_shuffles and executor_id in self._executors:
-            self._executors[executor_id].shuffles.add(shuffle_id)
-            self._holders.setdefault(shuffle_id, {})[executor_id] = None
+        tracker = self._executors.get(executor_id)
+        if self._tracks_shuffles and tracker and shuffle_id not in tracker.shuffles:
+            tracker.shuffles.add(shuffle_id)
+            self._holders.setdefault(shuffle_id, {})[executor_id] = self._with_active_shuffle[executor_id] = None
 
-    def _count_users(self, shuffles: list[int], change: int) -> None:
-        affected: dict[str, None] = {}
-        for shuffle_id in shuffles:
-            self._active_shuffles[shuffle_id] += change
-            affected |= self._holders.get(shuffle_id, {})
-            if not self._active_shuffles[shuffle_id]:
-                del self._active_shuffles[shuffle_id]
-        for executor_id in affected:
-            self._update(executor_id)
+    def _job_started(self, event: m.SparkListenerJobStart) -> None:
+        stages = {stage.stage_id: stage.shuffle_id for stage in event.stages if stage.shuffle_id is not None}
+        self._job_stages[event.job_id] = stages
+        self._stage_shuffles |= stages
+        self._shuffle_users.update(stages.values())
+        for shuffle_id in stages.values():
+            for executor_id in self._holders.get(shuffle_id, ()):
+                if executor_id in self._executors and executor_id not in self._with_active_shuffle:
+                    self._with_active_shuffle[executor_id] = None
+                    self._update(executor_id)
+
+    def _job_ended(self, job_id: int) -> None:
+        stages = self._job_stages.pop(job_id, {})
+        self._shuffle_users -= Counter(stages.values())
+        for stage_id in stages:  # even one that another job shares, as in Spark
+            self._stage_shuffles.pop(stage_id, None)
+        for executor_id in list(self._with_active_shuffle):
+            if self._shuffle_users.keys().isdisjoint(self._executors[executor_id].shuffles):
+                del self._with_active_shuffle[executor_id]
+                self._update(executor_id)
 
     def _update(self, executor_id: str) -> None:
         tracker = self._executors.get(executor_id)
@@ -136,7 +153,7 @@ class ExecutorMonitor:
             timeouts["cached_blocks"] = self._cached_timeout
         if tracker.shuffles:
             timeouts["shuffle_output"] = self._shuffle_timeout
-        if not self._active_shuffles.keys().isdisjoint(tracker.shuffles):
+        if executor_id in self._with_active_shuffle:
             timeouts["active_shuffle"] = m.NEVER
         cause = max(timeouts, key=timeouts.__getitem__)
         tracker.timeout_at = m.NEVER if timeouts[cause] >= _FOREVER else tracker.idle_since + timeouts[cause]

@@ -168,8 +168,7 @@ class SchedulerBackend(SimActor):
 
     @handles(m.DecommissionExecutorsOnHost)
     def decommission_executors_on_host(self, message: m.DecommissionExecutorsOnHost) -> None:
-        executor_ids = self._alive_on(message.host)
-        self.decommission_executors(m.DecommissionExecutors(executor_ids=executor_ids, worker_host=message.host))
+        self.decommission_executors(m.DecommissionExecutors(executor_ids=self._alive_on(message.host)))
 
     @handles(m.DecommissionExecutors)
     def decommission_executors(self, message: m.DecommissionExecutors) -> tuple[str, ...]:
@@ -191,7 +190,7 @@ class SchedulerBackend(SimActor):
         return [self.executor_data_map[known] for known in executor_ids if known in self.executor_data_map]
 
     def _alive_on(self, host: str) -> tuple[str, ...]:
-        return tuple(e.id for e in self.executor_data_map.values() if e.host == host and not e.decommission)
+        return tuple(sorted(e.id for e in self.executor_data_map.values() if e.host == host and not e.decommission))
 
     def _deactivate(self, executor: ExecutorData, cause: Literal["killed", "disconnected", "decommissioning"]) -> None:
         if executor.active:

@@ -1,24 +1,19 @@
 """How many executors dynamic allocation asks for (DYN-3 to DYN-5)."""
 
 import math
-from dataclasses import dataclass, field
 
-from sparksim.messages import LaunchTask, Resubmitted, Success, TaskEndReason, TaskKilled
+from sparksim.messages import LaunchTask, Success, TaskEndReason, TaskKilled
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
 
 StageAttempt = tuple[int, int]
 
 
-@dataclass
-class _Attempt:
-    tasks: int
-    started: set[int] = field(default_factory=set)
-    marked: set[int] = field(default_factory=set)
-
-
 class AllocationPolicy:
-    """Follows the backlog of tasks, as listener events show it, and moves the target."""
+    """Follows the backlog of tasks, as listener events show it, and moves the target.
+
+    The books are kept as Spark keeps them, so a Resubmitted end counts as one running task fewer.
+    """
 
     def __init__(self, conf: SparkConf) -> None:
         self._conf = conf
@@ -27,70 +22,78 @@ class AllocationPolicy:
         self.target = settings.initial_executors(conf)
         self.frozen = True
         self.add_time: int | None = None
-        self.unschedulable: set[StageAttempt] = set()
         self._step = 1
-        self._attempts: dict[StageAttempt, _Attempt] = {}
-        self._pending = 0
-        self._marked = 0
-        self._running = 0
+        # The attempts that count, until nothing below mentions them.
+        self._attempts: dict[StageAttempt, None] = {}
+        self._tasks: dict[StageAttempt, int] = {}
+        self._running: dict[StageAttempt, int] = {}
+        self._started: dict[StageAttempt, set[int]] = {}
+        self._marked: dict[StageAttempt, set[int]] = {}
+        self._speculating: set[StageAttempt] = set()
+        self._unschedulable: set[StageAttempt] = set()
 
     def stage_submitted(self, attempt: StageAttempt, tasks: int, now: int) -> None:
         self.frozen = False
-        self._attempts[attempt] = _Attempt(tasks)
-        self._pending += tasks
-        self.backlogged(now)
+        self._attempts[attempt] = None
+        self._tasks[attempt] = tasks
+        self._backlogged(now)
 
     def stage_completed(self, attempt: StageAttempt) -> None:
-        if ended := self._attempts.pop(attempt, None):
-            self._pending -= ended.tasks - len(ended.started)
-            self._marked -= len(ended.marked)
-        self.unschedulable.discard(attempt)
-        if not self._attempts:
+        for books in (self._tasks, self._started, self._marked):
+            books.pop(attempt, None)
+        self._speculating.discard(attempt)
+        self._forget_if_unused(attempt)
+        if not (self._tasks or self._marked or self._speculating):
             self._queue_empty()
 
     def task_marked(self, attempt: StageAttempt, index: int, now: int) -> None:
-        if (state := self._attempts.get(attempt)) and index not in state.marked:
-            state.marked.add(index)
-            self._marked += 1
-        self.backlogged(now)
+        self._marked.setdefault(attempt, set()).add(index)
+        self._backlogged(now)
 
     def task_started(self, task: LaunchTask) -> None:
-        self._running += 1
-        if state := self._attempts.get((task.stage_id, task.stage_attempt)):
-            if task.speculative:
-                self._unmark(state, task.index)
-            elif task.index not in state.started:
-                state.started.add(task.index)
-                self._pending -= 1
-        if not self._pending and not self._marked:
+        attempt = task.stage_id, task.stage_attempt
+        self._running[attempt] = self._running.get(attempt, 0) + 1
+        if task.speculative:
+            self._speculating.add(attempt)
+            self._marked.get(attempt, set()).discard(task.index)
+        else:
+            self._started.setdefault(attempt, set()).add(task.index)
+        if not self._has_pending():
             self._queue_empty()
 
     def task_ended(self, task: LaunchTask, reason: TaskEndReason, now: int) -> None:
-        if not isinstance(reason, Resubmitted):
-            self._running -= 1
-        state = self._attempts.get((task.stage_id, task.stage_attempt))
+        attempt = task.stage_id, task.stage_attempt
+        if attempt in self._running:
+            self._running[attempt] -= 1
+            if not self._running[attempt]:
+                del self._running[attempt]
+                self._forget_if_unused(attempt)
         if isinstance(reason, Success):
-            if state:
-                self._unmark(state, task.index)
+            self._marked.get(attempt, set()).discard(task.index)
         elif not isinstance(reason, TaskKilled):
-            if not self._pending and not self._marked:
-                self.backlogged(now)
-            if state and not task.speculative and task.index in state.started:
-                state.started.remove(task.index)
-                self._pending += 1
+            if not self._has_pending():
+                self._backlogged(now)
+            if not task.speculative:
+                self._started.get(attempt, set()).discard(task.index)
 
-    def backlogged(self, now: int) -> None:
-        if self.add_time is None:
-            self.add_time = now + self._conf[settings.BACKLOG_TIMEOUT]
+    def unschedulable(self, attempt: StageAttempt, now: int) -> None:
+        self._unschedulable.add(attempt)
+        self._backlogged(now)
+
+    def schedulable_again(self, attempt: StageAttempt) -> None:
+        self._unschedulable.discard(attempt)
+        self._forget_if_unused(attempt)
 
     def needed(self, executors: int) -> int:
         """DYN-3."""
-        ratio = self._conf[settings.ALLOCATION_RATIO]
-        needed = math.ceil((self._pending + self._marked + self._running) * ratio / self._slots)
-        if needed == 1 and self._slots > 1 and self._marked:
+        ratio, attempts = self._conf[settings.ALLOCATION_RATIO], self._attempts
+        marked = sum(len(self._marked.get(attempt, ())) for attempt in attempts)
+        tasks = marked + sum(self._pending(attempt) + self._running.get(attempt, 0) for attempt in attempts)
+        needed = math.ceil(tasks * ratio / self._slots)
+        if needed == 1 and self._slots > 1 and marked:
             needed = 2
-        if self.unschedulable:
-            needed = max(needed, executors + math.ceil(len(self.unschedulable) * ratio / self._slots))
+        if unschedulable := len(self._unschedulable.intersection(attempts)):
+            needed = max(needed, executors + math.ceil(unschedulable * ratio / self._slots))
         return needed
 
     def update(self, executors: int, now: int) -> bool:
@@ -109,10 +112,20 @@ class AllocationPolicy:
                 self.add_time = now + self._conf[settings.SUSTAINED_BACKLOG_TIMEOUT]
         return self.target != before
 
-    def _unmark(self, state: _Attempt, index: int) -> None:
-        if index in state.marked:
-            state.marked.remove(index)
-            self._marked -= 1
+    def _pending(self, attempt: StageAttempt) -> int:
+        return self._tasks.get(attempt, 0) - len(self._started.get(attempt, ()))
+
+    def _has_pending(self) -> bool:
+        return any(self._pending(attempt) > 0 or self._marked.get(attempt) for attempt in reversed(self._attempts))
+
+    def _forget_if_unused(self, attempt: StageAttempt) -> None:
+        books = (self._running, self._tasks, self._marked, self._started, self._speculating)
+        if not any(attempt in book for book in books):
+            self._attempts.pop(attempt, None)
+
+    def _backlogged(self, now: int) -> None:
+        if self.add_time is None:
+            self.add_time = now + self._conf[settings.BACKLOG_TIMEOUT]
 
     def _queue_empty(self) -> None:
         self.add_time = None

@@ -76,8 +76,9 @@ class HealthTracker:
     def excludes(self, executor_id: str, host: str) -> bool:
         return executor_id in self._executors or host in self.hosts
 
-    def task_set_succeeded(self, failures: dict[str, ExecutorFailures], now: int) -> Excluded:
-        excluded = Excluded([], [])
+    def task_set_succeeded(self, failures: dict[str, ExecutorFailures], now: int) -> list[Excluded]:
+        """Each executor that this excludes, with its host if that goes too."""
+        exclusions = []
         for executor_id, record in sorted(failures.items()):
             expiries = self._failure_expiries.get(executor_id, [])
             expiries += [time + self._timeout for time in record.last_times.values()]
@@ -87,11 +88,12 @@ class HealthTracker:
                 and executor_id not in self._executors
             ):
                 del self._failure_expiries[executor_id]
+                exclusions.append(excluded := Excluded([], []))
                 self._exclude_executor(executor_id, record.host, now, excluded)
                 on_host = sum(host == record.host for host, _ in self._executors.values())
                 if on_host >= self._conf[settings.APPLICATION_MAX_FAILED_EXECUTORS]:
                     self._exclude_host(record.host, now, excluded)
-        return excluded
+        return exclusions
 
     def fetch_failed(self, executor_id: str, host: str, now: int) -> Excluded:
         excluded = Excluded([], [])

@@ -15,6 +15,7 @@ class Heartbeater:
         self._serial = serial
         self._rates = rates
         self._wire = env.wire(executor_id)
+        self._link = env.network_link(address.executor_address(executor_id), address.HEARTBEAT_RECEIVER, executor_id)
         self._wire.on_hold = self._watch
         self._started = env.dispatcher.now
         self._stopped = False
@@ -45,15 +46,15 @@ class Heartbeater:
             return
         self._watched = True
         last = self._grid().last_point()
-        self._tell_receiver(0 if last is None else last + self._wire.latency)
+        self._tell_receiver(last or 0)
         self._grid().wake_idly()
 
     def _beat(self) -> None:
         if self._stopped:
             return
         rates = self._rates()
-        link = self._env.network_link(address.executor_address(self._id), address.HEARTBEAT_RECEIVER, self._id)
-        link.send(m.Heartbeat(executor_id=self._id, rates=rates))
+        # With no latency, so that a heartbeat which is left out is never in flight.
+        self._link.send_at_once(m.Heartbeat(executor_id=self._id, rates=rates))
         if rates:
             self._grid().wake()
         if self._wire.held is not None:
@@ -63,5 +64,4 @@ class Heartbeater:
             self._tell_receiver(None)
 
     def _tell_receiver(self, last_seen: int | None) -> None:
-        link = self._env.link(address.executor_address(self._id), address.HEARTBEAT_RECEIVER)
-        link.call(m.WatchHeartbeats(executor_id=self._id, last_seen=last_seen))
+        self._link.call(m.WatchHeartbeats(executor_id=self._id, last_seen=last_seen))

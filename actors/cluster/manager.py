@@ -170,7 +170,8 @@ class ClusterManager(SimActor):
 
     @handles(m.DrainHost)
     def drain_host(self, message: m.DrainHost) -> None:
-        self._backend.send(m.DecommissionExecutorsOnHost(host=message.host))
+        on_host = tuple(executor_id for executor_id, process in self.live.items() if process.spec.host == message.host)
+        self._backend.send(m.DecommissionExecutors(executor_ids=on_host, worker_host=message.host))
 
     @handles(m.FetchTaskResult)
     def fetch_task_result(self, message: m.FetchTaskResult) -> bool:

@@ -88,11 +88,7 @@ class Lifecycle:
                 stack.append(self._submit(following))
 
     def complete_map_stage(self, stage: ShuffleMapStage) -> None:
-        """DAG-19."""
-        self.finish_stage(stage)
-        self._tracker.call(IncrementEpoch())
-        self.locations.clear_snapshot()
-        for following in self._after_map_stage(stage) if self.is_available(stage) else [stage]:
+        for following in self._complete_map_stage(stage):
             self.submit_stage(following)
 
     def complete_result_stage(self, stage: ResultStage) -> None:
@@ -109,9 +105,11 @@ class Lifecycle:
         """DAG-20."""
         if error is None:
             stage.failed_attempts.clear()
+        else:
+            stage.latest_failure = error
         if not will_retry:
             self._commits.call(StageEnd(stage_id=stage.id))
-        self._bus.emit(SparkListenerStageCompleted, stage=stage.info(), failure_reason=error)
+        self._bus.emit(SparkListenerStageCompleted, stage=stage.info(), failure_reason=stage.latest_failure)
         self.running.discard(stage)
 
     def abort_stage(self, stage: Stage, reason: str) -> None:
@@ -180,6 +178,7 @@ class Lifecycle:
         self._commits.call(StageStart(stage_id=stage.id))
         locations = self.locations.preferred(stage.rdd, partitions)
         stage.latest_attempt, stage.latest_tasks = stage.next_attempt, len(partitions)
+        stage.latest_failure = None
         stage.next_attempt += 1
         info = stage.info()
         self._bus.emit(
@@ -187,8 +186,7 @@ class Lifecycle:
         )
         if not partitions:
             assert isinstance(stage, ShuffleMapStage)
-            self.finish_stage(stage)
-            return self._after_map_stage(stage)
+            return self._complete_map_stage(stage)
         task_set = TaskSet(
             stage_id=stage.id,
             stage_attempt=stage.latest_attempt,
@@ -203,8 +201,13 @@ class Lifecycle:
         self._tell_task_scheduler(SubmitTasks(task_set=task_set), work=stage.rdd.planning)
         return []
 
-    def _after_map_stage(self, stage: ShuffleMapStage) -> list[Stage]:
-        """Ends an available stage's map-stage jobs, and takes its children out of waiting."""
+    def _complete_map_stage(self, stage: ShuffleMapStage) -> list[Stage]:
+        """DAG-19. Returns the stages to submit next."""
+        self.finish_stage(stage)
+        self._tracker.call(IncrementEpoch())
+        self.locations.clear_snapshot()
+        if not self.is_available(stage):
+            return [stage]
         for job in list(stage.map_stage_jobs):
             self._forget(job)
             self._announce_end(job, "succeeded")

@@ -16,6 +16,8 @@ class Stage:
         self.next_attempt = 0
         self.latest_attempt = 0
         self.latest_tasks = tasks
+        # It stays, even if a straggler goes on to finish the stage.
+        self.latest_failure: str | None = None
         self.failed_attempts: set[int] = set()
         # Successes of attempts up to this one are ignored (DET-4).
         self.rolled_back_to = -1

@@ -73,7 +73,7 @@ class Environment:
             self._result_lanes[executor_id] = Wire(self.dispatcher)
         return self._result_lanes[executor_id]
 
-    def network_link(self, sender: str, address: str, executor_id: str) -> Link:
+    def network_link(self, sender: str, address: str, executor_id: str) -> WireLink:
         return WireLink(sender, self.inbox(address), self.wire(executor_id))
 
     def rack_of(self, host: str) -> str | None:

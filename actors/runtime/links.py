@@ -164,12 +164,13 @@ class WireLink(Link):
     def send(self, message: Any) -> None:
         wire = self._wire
         if wire.latency:
-            self._dispatcher.schedule(self._dispatcher.now + wire.latency, Phase.TASK_END, self._arrive, message)
+            self._dispatcher.schedule(self._dispatcher.now + wire.latency, Phase.TASK_END, self.send_at_once, message)
         elif wire.held is None:
             self._put((self, message))
         else:
             wire.held.append((self, message))
 
-    def _arrive(self, message: Any) -> None:
+    def send_at_once(self, message: Any) -> None:
+        """Without the wire's latency, though it still waits while the wire is held."""
         held = self._wire.held
         (self._put if held is None else held.append)((self, message))

@@ -57,7 +57,8 @@ class Health:
 
     def task_set_succeeded(self, manager: "TaskSetManager") -> None:
         if self.tracker and manager.queue.excludelist:
-            self._exclude(self.tracker.task_set_succeeded(manager.queue.excludelist.failures, self._clock.now))
+            for excluded in self.tracker.task_set_succeeded(manager.queue.excludelist.failures, self._clock.now):
+                self._exclude(excluded)
 
     def fetch_failed(self, failure: m.FetchFailed) -> None:
         if self.tracker and failure.executor_id is not None and failure.host is not None:

@@ -1,6 +1,6 @@
 """A task set's pending lists (TSM-3, TSM-4). Each is a stack, and launched tasks linger in it until they are seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 
 from sparksim.actors.tasks.executors import KnownExecutors
@@ -46,7 +46,16 @@ class PendingTasks:
         self.no_prefs: list[int] = []
         self.all: list[int] = []
 
-    def add(self, index: int, locations: Locations) -> None:
+    def fill(self, locations: Sequence[Locations]) -> None:
+        """Queues a new task set, so that index 0 is on top. Spark then builds the rack lists host by host."""
+        for index in reversed(range(len(locations))):
+            self.add(index, locations[index], with_racks=False)
+        for host, stack in sorted(self.for_host.stacks.items()):
+            if (rack := self._rack_of(host)) is not None:
+                for index in stack:
+                    self.for_rack.push(rack, index)
+
+    def add(self, index: int, locations: Locations, *, with_racks: bool = True) -> None:
         for host, executor_id, hdfs_cached in locations:
             if executor_id is not None:
                 self.for_executor.push(executor_id, index)
@@ -54,7 +63,7 @@ class PendingTasks:
                 for executor_id in self._executors.alive_on_host(host):
                     self.for_executor.push(executor_id, index)
             self.for_host.push(host, index)
-            if (rack := self._rack_of(host)) is not None:
+            if with_racks and (rack := self._rack_of(host)) is not None:
                 self.for_rack.push(rack, index)
         if not locations:
             self.no_prefs.append(index)

@@ -31,8 +31,7 @@ class TaskQueue:
         self.placed: set[int] = set()
         self._witness = 0
         if self._locations:
-            for index in reversed(range(size)):
-                self.add(index)
+            self.regular.fill(self._locations)
         else:
             self.regular.all = list(reversed(range(size)))
             self.regular.no_prefs = self.regular.all.copy()

@@ -112,6 +112,8 @@ class TaskSetManager:
             return
         index, done = copy.index, self.queue.done
         if done[index] and copy.killed_for_sibling:
+            if self.task_set.shuffle_id is not None and self._around.env.conf.version != "3.5":
+                self._around.map_output_tracker.call(m.IncrementEpoch())  # 4.3 marks what it may have pushed as stale
             self.handle_failed_task(copy, m.TaskKilled(description="another attempt succeeded first"))
             return
         self._end(copy, event.task, event.reason)

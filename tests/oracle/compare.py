@@ -1,0 +1,77 @@
+"""The long comparison with real Spark: python -m tests.oracle.compare [COUNT [FIRST_SEED]], or SCENARIO.yaml ..."""
+
+import sys
+import tempfile
+from collections import Counter
+from itertools import count, islice
+from pathlib import Path
+
+from sparksim.scenario import dump_scenario, load_scenario
+from tests.oracle.generate import generate
+from tests.oracle.script import NotComparable, record
+from tests.oracle.spark import compile_harness, running_spark
+from tests.oracle.transcript import first_difference
+
+_SITUATIONS = {
+    "a launch away from its data": (" RACK_LOCAL ", " ANY "),
+    "a speculative copy": ("speculative=true",),
+    "a task failure": (" ExceptionFailure ",),
+    "a fetch failure": (" FetchFailed ",),
+    "a task lost with its executor": (" ExecutorLostFailure ",),
+    "a resubmitted task": (" Resubmitted ",),
+    "a second stage attempt": (".1 tasks=",),
+    "a failed job": (" failed\n",),
+    "a cancelled job": (" cancelled\n",),
+    "an exclusion": ("Excluded",),
+    "a denied commit": (" TaskCommitDenied ",),
+    "a decommissioned executor": (" decommission\n",),
+    "dynamic allocation": ("manager target",),
+}
+
+
+def situations(scenario, recording):
+    """What a comparison reached, so that agreeing means something."""
+    text = "\n".join(recording.transcript) + "\n"
+    reached = {name for name, marks in _SITUATIONS.items() if any(mark in text for mark in marks)}
+    jobs, barriers = recording.result.jobs, {name for name, rdd in scenario.rdds.items() if rdd.barrier}
+    found = {
+        "FAIR among several jobs": scenario.conf.get("spark.scheduler.mode") == "FAIR" and len(jobs) > 1,
+        "a barrier stage": any(stage.rdd in barriers for stage in recording.result.stages),
+        "a stage shared by jobs": any(n > 1 for n in Counter(stage for job in jobs for stage in job.stages).values()),
+        "a skipped stage": any(job.skipped_stages for job in jobs),
+    }
+    return reached | {name for name, present in found.items() if present}
+
+
+def comparable(seeds, passed_over):
+    """Yields each seed with its scenario and our recording of it, and counts those that cannot be compared."""
+    for seed in seeds:
+        scenario = generate(seed)
+        try:
+            yield seed, scenario, record(scenario)
+        except NotComparable as reason:
+            passed_over[str(reason)] += 1
+
+
+def main(arguments):
+    passed_over, reached, totals = Counter(), Counter(), Counter()
+    if arguments and arguments[0].endswith(".yaml"):
+        cases = ((path, scenario, record(scenario)) for path in arguments for scenario in [load_scenario(path)])
+    else:
+        wanted, first = [*map(int, arguments), *(10_000, 0)[len(arguments) :]]
+        cases = islice(comparable(count(first), passed_over), wanted)
+    with tempfile.TemporaryDirectory() as folder, running_spark(compile_harness(Path(folder))) as spark:
+        for name, scenario, recording in cases:
+            difference = first_difference(recording.transcript, spark(recording.script))
+            reached.update(situations(scenario, recording))
+            totals.update(scenarios=1, launches=len(recording.result.tasks), decisions=len(recording.transcript))
+            totals.update(differences=difference is not None)
+            if difference:
+                print(f"{name} differs:\n{difference}\n{dump_scenario(scenario)}", flush=True)
+    for heading, counts in (("compared", totals), ("reached", reached), ("passed over", passed_over)):
+        print(f"{heading}:", *(f"  {number:9,}  {what}" for what, number in counts.items()), sep="\n")
+    return 1 if totals["differences"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,175 @@
+package org.apache.spark.scheduler
+
+import scala.collection.mutable
+import scala.concurrent.{Future, Promise}
+import scala.reflect.ClassTag
+
+import org.apache.spark._
+import org.apache.spark.rdd.RDD
+import org.apache.spark.resource.ResourceProfile
+import org.apache.spark.rpc._
+import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend
+import org.apache.spark.storage._
+import org.apache.spark.util.collection.OpenHashSet
+
+/**
+ * Spark's own scheduler classes, on virtual time. Only threads, RPC and block locations are replaced, and the
+ * orders that Spark leaves to chance are pinned: offers, sibling shuffles, and walks over hash sets.
+ */
+class Components(
+    context: SparkContext,
+    val time: VirtualTime,
+    bus: LiveListenerBus,
+    racks: Map[String, String],
+    offerPositions: Seq[String],
+    say: String => Unit) {
+
+  private val conf = context.conf
+  private val (oneShot, speculation, revive, allocation) = (4, 5, 6, 10)
+
+  val dagQueue, backendQueue, resultQueue, offerRace = new time.Queue
+  val resultLanes = mutable.Map[String, time.Queue]()
+  var reportingExecutor: String = _
+
+  def lane(executor: String): time.Queue = resultLanes.getOrElseUpdate(executor, new time.Queue)
+
+  val tracker = context.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
+  tracker.shuffleStatuses.clear()
+  Reflect.set(tracker, "epoch", 0L)
+  Reflect.set(tracker, "shuffleLocalityEnabled", conf.getBoolean("spark.shuffle.reduceLocality.enabled", true))
+  Reflect.get[mutable.Map[_, _]](context.env.outputCommitCoordinator, "stageStates").clear()
+  Reflect.set(context, "_listenerBus", bus)
+
+  val cached = mutable.Map[BlockId, Seq[BlockManagerId]]()
+  private val blocks = new BlockManagerMaster(null, null, conf, true) {
+    override def getLocations(ids: Array[BlockId]) = ids.toIndexedSeq.map(cached.getOrElse(_, Nil))
+    override def removeExecutorAsync(id: String): Unit = cached.mapValuesInPlace((_, at) => at.filter(_.executorId != id))
+    override def decommissionBlockManagers(ids: Seq[String]): Unit = ()
+  }
+  private val shuffleService = conf.getBoolean("spark.shuffle.service.enabled", false)
+  Reflect.set(context.env.blockManager, "master", blocks)
+  Reflect.set(context.env.blockManager, "externalShuffleServiceEnabled", shuffleService)
+
+  private val maxFailures = conf.getInt("spark.task.maxFailures", 4)
+  val scheduler: TaskSchedulerImpl = new TaskSchedulerImpl(context, maxFailures, false, time.clock) {
+    override lazy val healthTrackerOpt =
+      Option.when(HealthTracker.isExcludeOnFailureEnabled(conf))(new HealthTracker(bus, conf, Some(coarseBackend), time.clock))
+
+    override def getRacksForHosts(hosts: Seq[String]) = hosts.map(racks.get)
+
+    override def shuffleOffers(offers: IndexedSeq[WorkerOffer]) = offers.sortBy { offer =>
+      val position = offerPositions.indexOf(offer.executorId) + 1
+      (position * (nextTaskId.get % 66 + 1) % 67, position)
+    }
+
+    override def createTaskSetManager(taskSet: TaskSet, maxFailures: Int) = {
+      val manager = super.createTaskSetManager(taskSet, maxFailures)
+      Reflect.set(manager, "runningTasksSet", new mutable.HashSet[Long](1024, 0.75)) // so large that ids stay in order
+      Reflect.set(manager, "executorIdToTaskIds", new TasksInOrder)
+      manager
+    }
+  }
+  Reflect.set(scheduler, "speculationScheduler", time.timer(speculation))
+  Reflect.set(scheduler, "abortTimer", time.timer(oneShot))
+  Reflect.set(scheduler, "starvationTimer", new VirtualTime().timer(0)) // it only logs
+
+  scheduler.taskResultGetter = new TaskResultGetter(context.env, scheduler) {
+    override val getTaskResultExecutor = new java.util.concurrent.ScheduledThreadPoolExecutor(0) {
+      override def execute(work: Runnable): Unit =
+        if (reportingExecutor == null) resultQueue.post(work.run())
+        else if (offerRace.isHeld) work.run()
+        else if (lane(reportingExecutor).isHeld) lane(reportingExecutor).post(resultQueue.run(work.run()))
+        else resultQueue.post(work.run())
+    }
+  }
+
+  class Ref(val name: String, receive: Any => Unit, answer: (Any, RpcCallContext) => Unit = null)
+      extends RpcEndpointRef(conf) {
+    def address = RpcAddress(name, 1)
+    def send(message: Any): Unit = receive(message)
+    def ask[T: ClassTag](message: Any, timeout: RpcTimeout): Future[T] = {
+      val promise = Promise[T]()
+      answer(message, new RpcCallContext {
+        def reply(response: Any): Unit = promise.success(response.asInstanceOf[T])
+        def sendFailure(error: Throwable): Unit = promise.failure(error)
+        def senderAddress = null
+      })
+      promise.future
+    }
+  }
+
+  var endpoint: RpcEndpoint = _
+  var driver: Ref = _
+  private val rpc = new RpcEnv(conf) {
+    def setupEndpoint(name: String, created: RpcEndpoint) = {
+      endpoint = created
+      driver = new Ref(name, message => backendQueue.post(created.receive(message)), (m, c) => created.receiveAndReply(c)(m))
+      driver
+    }
+    def endpointRef(of: RpcEndpoint) = driver
+    def deserialize[T](action: () => T) = action()
+    def stop(ref: RpcEndpointRef): Unit = ()
+    def shutdown(): Unit = ()
+    def awaitTermination(): Unit = ()
+    def address = null
+    def asyncSetupEndpointRefByURI(uri: String) = null
+    def fileServer = null
+    def openChannel(uri: String) = null
+  }
+
+  val coarseBackend: CoarseGrainedSchedulerBackend = new CoarseGrainedSchedulerBackend(scheduler, rpc) {
+    private var target = -1
+
+    override def doKillExecutors(ids: Seq[String]) = {
+      if (ids.nonEmpty) say(s"manager kill ${ids.sorted.mkString(",")}")
+      Future.successful(true)
+    }
+
+    override def doRequestTotalExecutors(totals: Map[ResourceProfile, Int]) = {
+      if (conf.getBoolean("spark.dynamicAllocation.enabled", false) && totals.values.sum != target) {
+        target = totals.values.sum
+        say(s"manager target $target")
+      }
+      Future.successful(true)
+    }
+  }
+  Reflect.set(coarseBackend, "reviveThread", time.timer(revive))
+  scheduler.barrierCoordinator = endpoint // so that none is registered with the real RPC environment
+  scheduler.initialize(coarseBackend)
+  context.taskScheduler = scheduler
+  Reflect.set(context, "_schedulerBackend", coarseBackend)
+
+  val dag = new DAGScheduler(context, scheduler, bus, tracker, blocks, context.env, time.clock) {
+    override def getShuffleDependenciesAndResourceProfiles(rdd: RDD[_]) = {
+      // With all identity hashes equal, a set keeps the order of insertion.
+      val (shuffles, profiles) = super.getShuffleDependenciesAndResourceProfiles(rdd)
+      (mutable.HashSet.from[ShuffleDependency[_, _, _]](shuffles.toSeq.sortBy(_.shuffleId)), profiles)
+    }
+  }
+  dag.eventProcessLoop.stop()
+  dag.setEventProcessLoop(new DAGSchedulerEventProcessLoop(dag) {
+    override def post(event: DAGSchedulerEvent): Unit = dagQueue.post(onReceive(event))
+  })
+  Reflect.set(dag, "messageScheduler", time.timer(oneShot))
+  context.dagScheduler = dag
+
+  val allocationManager = Option.when(conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+    new ExecutorAllocationManager(coarseBackend, bus, conf, None, time.clock, context.resourceProfileManager, false)
+  }
+
+  def start(): Unit = {
+    endpoint.onStart()
+    scheduler.start()
+    for (manager <- allocationManager) {
+      Reflect.set(manager, "executor", time.timer(allocation))
+      manager.start()
+    }
+  }
+
+  private class TasksInOrder extends mutable.HashMap[String, OpenHashSet[Long]] {
+    override def getOrElse[V >: OpenHashSet[Long]](executor: String, default: => V): V = {
+      val ids = get(executor).toSeq.flatMap(_.iterator).sorted
+      new OpenHashSet[Long] { override def iterator: Iterator[Long] = ids.iterator }
+    }
+  }
+}
