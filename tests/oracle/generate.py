@@ -60,18 +60,26 @@ def _cluster(dice):
 
 def _lineage(dice, ids, hosts):
     rdds, sizes = {}, {}
-    flags = dice.some({"barrier": (0.2, 0.3), "indeterminate": (0.2, 0.4), "checksum": (0.3, 0.7), "cache": (0.35, 0.35)})
+    flags = dice.some(
+        {"barrier": (0.2, 0.3), "indeterminate": (0.2, 0.4), "checksum": (0.3, 0.7), "cache": (0.35, 0.35)}
+    )
     flags |= {"order_sensitive": 0.03}
     places = [*hosts, *hosts, "far", f"executor_{hosts[0]}_{ids[0]}", f"hdfs_cache_{hosts[-1]}"]
     for name in "abcdef"[: dice.randint(1, 6)]:
         names = list(rdds)
         parent = dice.choice(names[-2:]) if names else None
-        kind = dice.choice(("source", "shuffle", "shuffle", "shuffle", "join", "narrow", "mixed", "union")) if names else "source"
+        kind = (
+            dice.choice(("source", "shuffle", "shuffle", "shuffle", "join", "narrow", "mixed", "union"))
+            if names
+            else "source"
+        )
         rdd, size = {}, dice.choice((1, 2, 2, 3, 3, 4, 6, 10))
         if kind in ("narrow", "mixed"):
             rdd["narrow"], size = parent, sizes[parent]
         if kind in ("shuffle", "join", "mixed"):
-            rdd["shuffle"] = [parent] if kind == "shuffle" else dice.sample(names, min(len(names), 1 + (kind == "join")))
+            rdd["shuffle"] = (
+                [parent] if kind == "shuffle" else dice.sample(names, min(len(names), 1 + (kind == "join")))
+            )
             rdd |= dice.some({"skew": (0.3, [dice.choice((0, 1, 1, 9)) for _ in range(size)])})
         if kind == "union":
             rdd["union"] = [parent, dice.choice(names)]
@@ -93,7 +101,11 @@ def _conf(dice, cluster):
         "scheduler.barrier.maxConcurrentTasksCheck.maxFailures": (1, 1, 3),
         "scheduler.maxRetainedRemovedDecommissionExecutors": (0.2, 10),
         "task.maxFailures": (0.3, 3, 6),
-        "task.cpus": (0.15, "0.5", cluster["cores"] if all("cores" in e or cluster["cores"] == 2 for e in cluster["executors"]) else 1),
+        "task.cpus": (
+            0.15,
+            "0.5",
+            cluster["cores"] if all("cores" in e or cluster["cores"] == 2 for e in cluster["executors"]) else 1,
+        ),
         "stage.maxConsecutiveAttempts": (0.2, 2, 3),
         "stage.maxAttempts": (0.1, 2, 4),
         "stage.ignoreDecommissionFetchFailure": (0.2, False),
@@ -121,7 +133,10 @@ def _conf(dice, cluster):
         }
     if dice.chance(0.3):
         options |= {
-            dice.choice(("excludeOnFailure.enabled",) * 4 + ("excludeOnFailure.application.enabled", "excludeOnFailure.taskAndStage.enabled")): (1, True),
+            dice.choice(
+                ("excludeOnFailure.enabled",) * 4
+                + ("excludeOnFailure.application.enabled", "excludeOnFailure.taskAndStage.enabled")
+            ): (1, True),
             "excludeOnFailure.timeout": (1, "3s", "20s"),
             "scheduler.excludeOnFailure.unschedulableTaskSetTimeout": (1, "2s", "10s"),
             "excludeOnFailure.stage.maxFailedTasksPerExecutor": (0.3, 1),
@@ -170,7 +185,9 @@ def _jobs(dice, rdds, sizes):
 
 def _fault(dice, data, at, ids, hosts):
     executor, host, job = dice.choice(ids), dice.choice(hosts), dice.choice(data["jobs"])
-    aim = dice.some({"partition": (0.6, 0, 0, 1, 2), "executor": (0.2, executor), "runs": (0.5, [2], [1, 2], [1, 2, 3], "all")})
+    aim = dice.some(
+        {"partition": (0.6, 0, 0, 1, 2), "executor": (0.2, executor), "runs": (0.5, [2], [1, 2], [1, 2, 3], "all")}
+    )
     queue = dice.choice(("network", "backend", "results", "results", "dag", "dag", "offers"))
     lane = dice.some({"executor": (0.6 * (queue in ("network", "results")), executor)})
     weighted = [

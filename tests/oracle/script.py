@@ -191,7 +191,11 @@ class _Writer:
             "dependencies": [
                 {"rdd": dependency.rdd.id, "offset": dependency.offset}
                 if isinstance(dependency, m.NarrowDependency)
-                else {"rdd": dependency.rdd.id, "shuffle": dependency.shuffle_id, "checksum": dependency.checksum and checksums}
+                else {
+                    "rdd": dependency.rdd.id,
+                    "shuffle": dependency.shuffle_id,
+                    "checksum": dependency.checksum and checksums,
+                }
                 for dependency in rdd.dependencies
             ],
         }
@@ -215,7 +219,9 @@ class _Writer:
         return written
 
     def _fields(self, fields):
-        return {key: self._value(key, value) for key, value in fields.items() if key not in ("listener", "action", "result")}
+        return {
+            key: self._value(key, value) for key, value in fields.items() if key not in ("listener", "action", "result")
+        }
 
     def _value(self, key, value):
         if key == "executor_ids":

@@ -24,7 +24,11 @@ class Transcript:
 
         def noting_sends(sender, receiver, executor_id):
             link = network_link(sender, receiver, executor_id)
-            return _Noted(link, lambda message: self._sent(executor_id, message)) if sender == address.SCHEDULER_BACKEND else link
+            return (
+                _Noted(link, lambda message: self._sent(executor_id, message))
+                if sender == address.SCHEDULER_BACKEND
+                else link
+            )
 
         env.network_link = noting_sends
 
