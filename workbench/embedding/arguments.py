@@ -1,0 +1,43 @@
+"""Checking what a caller passes, by the rules that hold for the same keys in a scenario."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Real
+
+from pydantic import ValidationError
+
+from sparksim.errors import InputError, quoted, suggest
+from sparksim.scenario.values import Problem, microseconds, parse_seconds
+
+# Seconds, or text such as "250ms".
+Time = float | str
+
+
+@contextmanager
+def checking(call: str) -> Iterator[None]:
+    """Reports the first thing wrong as an InputError that names the call and the key."""
+
+    def refusal(path: tuple[str | int, ...], problem: object) -> InputError:
+        key = ".".join(str(step) for step in path if not str(step).startswith("<"))
+        return InputError(": ".join(filter(None, (call, key, str(problem)))))
+
+    try:
+        yield
+    except ValidationError as error:
+        detail = error.errors(include_url=False)[0]
+        cause = detail.get("ctx", {}).get("error")
+        raise refusal((*detail["loc"], *getattr(cause, "path", ())), cause or detail["msg"]) from None
+    except Problem as problem:
+        raise refusal(problem.path, problem) from None
+
+
+def to_microseconds(time: Time, call: str) -> int:
+    try:  # numpy's numbers are Real, but not all are float or int
+        return microseconds(parse_seconds(float(time) if isinstance(time, Real) and type(time) is not bool else time))
+    except ValueError as error:
+        raise InputError(f"{call}({quoted(time)}): {error if time == time else 'this is not a time'}") from None
+
+
+def require(name: str, known: Collection[str], what: str) -> None:
+    if name not in known:
+        raise Problem(f"there is no {what} {quoted(name)}; {suggest(str(name), known)}")

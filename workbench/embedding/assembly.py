@@ -1,0 +1,86 @@
+"""From a scenario to what the actors are started with."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sparksim import actors
+from sparksim.actors import ClusterPlan, Environment, Workload
+from sparksim.embedding.parts import with_policies
+from sparksim.errors import quoted
+from sparksim.policies import Master, Policies, PoolSpec, settings
+from sparksim.scenario import Scenario, build_scenario, load_scenario, override, resolve
+from sparksim.scenario.loader import with_pools_read
+from sparksim.scenario.notices import notices
+from sparksim.scenario.values import microseconds
+
+# A scenario, a mapping in the shape of the YAML, a file, or the name of a bundled scenario.
+Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
+
+
+class ScenarioWarning(UserWarning):
+    """A scenario is valid, but may not say what its author meant."""
+
+
+def scenario_from(source: Source | None, **changes: Any) -> Scenario:
+    """What is read or changed here is also warned about. A ready-made Scenario is taken as meant."""
+    if isinstance(source, Scenario):
+        scenario = source
+    elif isinstance(source, str | os.PathLike):
+        scenario = load_scenario(source)
+    elif isinstance(source, Mapping):
+        scenario = build_scenario(source)
+    elif source is None:
+        scenario = build_scenario({"cluster": {"executors": 2, "cores": 2}})
+    else:
+        raise TypeError(f"expected a Scenario, a mapping, a path or a bundled scenario's name, not {quoted(source)}")
+    found: list[str] = []
+    scenario = override(scenario, notify=found.append, **changes)
+    for notice in found if scenario is source else [*found, *notices(scenario)]:
+        warnings.warn(notice, ScenarioWarning, stacklevel=3)
+    return with_pools_read(scenario)
+
+
+def environment(
+    scenario: Scenario, executors: list[resolve.Placement], parts: Mapping[str, Any], every_tick: bool
+) -> Environment:
+    conf, master = resolve.spark_conf(scenario), Master.parse(scenario.cluster.master)
+    pools = None
+    if scenario.pools is not None:
+        pools = {name: PoolSpec(pool.mode, pool.weight, pool.min_share) for name, pool in scenario.pools.items()}
+    policies = Policies.from_conf(conf, pools)
+    if master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
+        policies = replace(policies, speculation=replace(policies.speculation, executor_slots=1))
+    return Environment(
+        conf,
+        policies=with_policies(policies, parts, conf, pools),
+        master=master,
+        racks=resolve.racks(scenario, executors),
+        seed=scenario.seed,
+        every_tick=every_tick,
+        stages_in_rdd_order=scenario.stage_order == "file",
+        revive_phase=microseconds(scenario.cluster.revive_phase),
+    )
+
+
+def cluster_plan(
+    scenario: Scenario, executors: list[resolve.Placement], env: Environment, parts: Mapping[str, Any]
+) -> ClusterPlan:
+    cluster, on_demand, durations = scenario.cluster, None, parts.get("durations")
+    if offer := cluster.on_demand:
+        grants = [
+            actors.Grant(microseconds(offer.startup if grant.startup is None else grant.startup), grant.id, grant.host)
+            for grant in offer.grants
+        ]
+        on_demand = actors.OnDemand(
+            resolve.default_cores(scenario), microseconds(offer.startup), offer.capacity, grants
+        )
+    workload = Workload(
+        duration_model=durations() if isinstance(durations, type) else durations,
+        fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
+        kill_delay=microseconds(cluster.kill_delay),
+        count_records=env.policies.speculation.enabled and env.policies.speculation.efficiency,
+    )
+    return ClusterPlan([executor.spec() for executor in executors], on_demand, microseconds(cluster.latency), workload)

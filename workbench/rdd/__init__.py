@@ -1,0 +1,1 @@
+"""A small lazy RDD API with real rows, under PySpark's names."""

@@ -1,0 +1,48 @@
+"""Which reducer a key goes to."""
+
+from collections.abc import Hashable, Iterable
+from datetime import date
+from enum import Enum
+from numbers import Number
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+from zlib import crc32
+
+
+class KeyHasher:
+    """One application's hash of keys. Unlike `hash`, it is the same whatever PYTHONHASHSEED is.
+
+    Keys are remembered, so those that Python holds equal, such as 1, 1.0 and True, always meet.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, int] = {}
+
+    def __call__(self, key: Hashable) -> int:
+        if key not in self._known:
+            self._known[key] = self._first_hash(key)
+        return self._known[key]
+
+    def buckets(self, pairs: Iterable[tuple[Any, Any]], reducers: int) -> list[list[Any]]:
+        buckets: list[list[Any]] = [[] for _ in range(reducers)]
+        for key, value in pairs:
+            buckets[self(key) % reducers].append((key, value))
+        return buckets
+
+    def _first_hash(self, key: Any) -> int:
+        if isinstance(key, Number):  # Python hashes a number by its value, but NaN by its address
+            return hash(key) if key == key else 0
+        if isinstance(key, str | date | Enum | UUID | PurePath):
+            return crc32(ascii(key if type(key) is str else str(key)).encode())
+        if isinstance(key, bytes):
+            return crc32(key)
+        if isinstance(key, tuple):
+            return crc32(repr([self(item) for item in key]).encode())
+        if isinstance(key, frozenset):
+            return sum(map(self, key))
+        # None, and whatever else is equal only to itself: a recomputed row has a new one, and must go the same way.
+        if key is None or isinstance(key, type) or not any("__eq__" in vars(kind) for kind in type(key).__mro__[:-1]):
+            return 0
+        # Any other type is dealt out in the order in which its keys first appear.
+        return len(self._known)
