@@ -1,6 +1,7 @@
 """Output files, which appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,30 +12,56 @@ from sparksim.errors import InputError
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuses a path that cannot be written or that would replace an input. Call it before long work."""
-    target = path.resolve()
-    for source in map(Path, inputs):
-        if source.exists() and ((target.exists() and target.samefile(source)) or source.resolve() in target.parents):
-            raise InputError(f"{path}: writing there would alter the input {source}; choose another path")
-    if target.is_dir():
-        raise InputError(f"{path} is a folder; name a file")
-    if not target.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}; create it, or choose another path")
+    with _reported(path):
+        target = _resolved(path)
+        for source in filter(os.path.exists, map(Path, inputs)):
+            if (target.exists() and target.samefile(source)) or _resolved(source) in target.parents:
+                raise InputError(f"{path}: writing there would alter the input {source}; choose another path")
+        if target.is_dir():
+            raise InputError(f"{path} is a folder; name a file")
+        if _is_stream(path):
+            return
+        if not target.parent.is_dir():
+            raise InputError(f"{path}: there is no folder {path.parent}; create it, or choose another path")
+        if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):
+            raise InputError(f"{path} cannot be written: it or its folder is read-only; choose another path")
 
 
 @contextmanager
 def output_file(path: Path, inputs: Iterable[str | Path] = ()) -> Iterator[BinaryIO]:
     check_output(path, inputs)
-    if path.exists() and not path.is_file():  # a device or a pipe, which must not be replaced
-        with path.open("wb") as stream:
-            yield stream
-        return
-    target = path.resolve()
-    draft = target.with_name(f".sparksim-{os.urandom(6).hex()}.tmp")
+    with _reported(path):
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                yield stream
+            return
+        target = _resolved(path)
+        draft = target.with_name(f".sparksim-{os.urandom(6).hex()}.tmp")
+        try:
+            with draft.open("xb") as stream:
+                if target.exists():  # a private file stays private
+                    shutil.copymode(target, draft)
+                yield stream
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _resolved(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises RuntimeError on a loop of links
+
+
+def _is_stream(path: Path) -> bool:
+    """A device, a pipe, or an open descriptor, which may lead to a file. None of them may be replaced."""
+    descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or path.parent == Path("/dev/fd")
+    return descriptor or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def _reported(path: Path) -> Iterator[None]:
     try:
-        with draft.open("xb") as stream:
-            yield stream
-        draft.replace(target)
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from error
-    finally:
-        draft.unlink(missing_ok=True)
+        raise InputError(f"{path} cannot be written: {error.strerror or error}") from error

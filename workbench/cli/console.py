@@ -1,5 +1,6 @@
 """Writing to the terminal: results on standard output, and all else on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,11 +13,12 @@ _QUIET_SECONDS = 0.5
 
 def say(text: str) -> None:
     """To standard error, with any control characters spelt out."""
+    sys.stdout.flush()  # so that the two keep their order where they go to one place
     print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
 
 
 def warn(text: str) -> None:
-    say(f"warning: {text}")
+    say(f"warning: {printable(text)}")
 
 
 def write_bytes(chunks: Iterable[bytes]) -> None:
@@ -30,12 +32,15 @@ def progress_line() -> Iterator[Callable[[str], None]]:
     """A line that is redrawn in place, if standard error is a terminal and the work takes a while."""
     next_draw = time.monotonic() + _QUIET_SECONDS
     drawn = False
+    can_redraw = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
 
     def show(text: str) -> None:
         nonlocal next_draw, drawn
-        if time.monotonic() >= next_draw and sys.stderr.isatty():
+        if can_redraw and time.monotonic() >= next_draw:
             next_draw, drawn = time.monotonic() + 0.1, True
-            print(f"\r{printable(text)}\x1b[K", end="", file=sys.stderr, flush=True)
+            # A line that wrapped would be left behind at each redraw.
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r{printable(text)[: columns - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
         yield show

@@ -12,25 +12,28 @@ def list_scenarios(json: options.Json = False) -> None:
     import orjson
 
     from sparksim.cli.console import write_bytes
-    from sparksim.cli.table import table
+    from sparksim.cli.table import labelled
     from sparksim.scenario import gallery, load_scenario
 
-    rows = [(name, load_scenario(path).description or "") for name, path in gallery().items()]
+    described = {name: load_scenario(path).description or "" for name, path in gallery().items()}
     if json:
-        write_bytes([orjson.dumps([{"name": name, "description": description} for name, description in rows])])
-    else:
-        print("\n".join(table(("name", "shows"), rows)))
+        write_bytes([orjson.dumps([{"name": name, "description": text} for name, text in described.items()])])
+        return
+    indent = max(map(len, described)) + 2
+    for name, text in described.items():
+        print(*labelled(name, text, 3, indent), sep="\n")
 
 
 def show(name: Annotated[str, typer.Argument(help="The name of a bundled scenario.")]) -> None:
     """Print a bundled scenario's YAML, to start from."""
     from sparksim.cli.console import write_bytes
-    from sparksim.errors import InputError, suggest
+    from sparksim.errors import InputError, quoted, suggest
     from sparksim.scenario import gallery
 
     bundled = gallery()
+    name = name.removesuffix(".yaml")
     if name not in bundled:
-        raise InputError(f"there is no bundled scenario {name!r}; {suggest(name, bundled)}")
+        raise InputError(f"there is no bundled scenario {quoted(name)}; {suggest(name, bundled)}")
     write_bytes([bundled[name].read_bytes().rstrip()])
 
 
@@ -39,20 +42,29 @@ def schema() -> None:
     import orjson
 
     from sparksim.cli.console import write_bytes
-    from sparksim.scenario import Scenario
+    from sparksim.scenario.schema import json_schema
 
-    document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Scenario.model_json_schema()
-    document |= {"required": ["cluster", "rdds", "jobs"], "patternProperties": {r"^(x-|\.)": {}}}
-    write_bytes([orjson.dumps(document, option=orjson.OPT_INDENT_2)])
+    write_bytes([orjson.dumps(json_schema(), option=orjson.OPT_INDENT_2)])
 
 
-def settings() -> None:
-    """List the Spark settings that the model reads, with their defaults."""
-    from sparksim.cli.table import table
+def settings(json: options.Json = False) -> None:
+    """List the Spark settings that the model reads."""
+    import orjson
+
+    from sparksim.cli.console import write_bytes
+    from sparksim.cli.table import WIDTH
+    from sparksim.policies.conf import Setting
     from sparksim.policies.settings import SETTINGS
 
-    rows = [
-        (key, str(getattr(s.default, "key", s.default) or "unset"), "absent" if s.since_4 else s.default_3_5 or "")
-        for key, s in SETTINGS.items()
-    ]
-    print("\n".join(table(("setting", "default in 4.3", "in 3.5"), rows)))
+    rows = []
+    for key, setting in sorted(SETTINGS.items()):
+        default = f"as {setting.default.key}" if isinstance(setting.default, Setting) else setting.default or "unset"
+        rows.append((key, default, "absent" if setting.since_4 else setting.default_3_5 or default))
+    if json:
+        write_bytes([orjson.dumps([{"key": key, "defaults": {"4.3": new, "3.5": old}} for key, new, old in rows])])
+        return
+    print("setting" + "default".rjust(WIDTH - 7))
+    for key, new, old in rows:
+        defaults = new if new == old else f"{new} (3.5: {old})"
+        room = WIDTH - len(key)
+        print(key + (defaults.rjust(room) if len(defaults) < room else "\n" + defaults.rjust(WIDTH)))

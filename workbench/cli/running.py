@@ -1,15 +1,36 @@
 """The steps that every command which runs a scenario shares."""
 
 import gc
+import os
 import sys
 
 from sparksim.cli.console import progress_line, warn
 from sparksim.cli.table import duration
+from sparksim.errors import InputError, printable
 from sparksim.result import Result
-from sparksim.scenario import Scenario, override
+from sparksim.scenario import Scenario, load_scenario, override
 from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
 from sparksim.simulation import Simulation
+
+
+def load(source: str) -> Scenario:
+    """Reads a scenario, and prints any warnings."""
+    _collect_rarely()
+    try:
+        return load_scenario(source, notify=warn)
+    except InputError:
+        from sparksim.eventlog.containers import looks_like_log
+
+        if looks_like_log(source) and (os.path.isfile(source) or "eventlog_v2_" in source):  # noqa: PTH113
+            problem = "this looks like a Spark event log, not a scenario; use `sparksim replay` or `sparksim import`"
+            raise InputError(f"{printable(source)}: {problem}") from None
+        raise
+
+
+def _collect_rarely() -> None:
+    """A large file or run keeps millions of objects alive and makes few cycles, so collections only rescan them."""
+    gc.set_threshold(200_000, 20, 100)
 
 
 def with_options(
@@ -24,8 +45,7 @@ def with_options(
 
 def play(simulation: Simulation, *, trace: bool = False) -> Result:
     """Runs it to the end, with a trace or a progress line."""
-    # A run keeps millions of objects alive and makes few cycles, so frequent collections only rescan them.
-    gc.set_threshold(200_000, 20, 100)
+    _collect_rarely()
     if trace:
         from sparksim.actors.runtime import trace as tracing
 

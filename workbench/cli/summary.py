@@ -1,43 +1,57 @@
 """A result on one screen, however large the run."""
 
 import math
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from heapq import nsmallest
 from itertools import accumulate
 from typing import TypeVar
 
-from sparksim.cli.table import WIDTH, clip, duration, plural, table
-from sparksim.errors import printable
+from sparksim.cli.table import WIDTH, clip, duration, fitted, labelled, plural
 from sparksim.result import Result, StageRow
 
 Row = TypeVar("Row")
 
-_JOBS_SHOWN, _STAGES_SHOWN, _TIMELINE = 4, 7, 24
+# Leaves a line of a 24-line screen for `expect`, and one for the prompt.
+_HEIGHT = 22
+# The heading, three blank lines, two headers and the row of busy cores.
+_FRAME = 7
+_TIMELINE = 24
 _LEVELS = " ▁▂▃▄▅▆▇█"
+_FAILURES = ("ExceptionFailure", "FetchFailed", "ExecutorLostFailure", "TaskResultLost")
 
 
-def summary(title: str, result: Result) -> str:
-    statuses = Counter(job.status for job in result.jobs)
-    jobs = ", ".join(f"{plural(n, 'job')} {status}" for status, n in statuses.items()) or "no jobs"
-    head = f"{clip(title, 30)}: {jobs}; makespan {duration(result.makespan)}"
-    return "\n".join([clip(head, WIDTH), "", *_jobs(result), "", *_stages(result), "", *_totals(result)])
+def summary(title: str, result: Result, *, spare: int = 0) -> str:
+    """`spare` is how many more lines the caller has to print on the same screen."""
+    totals = list(_totals(result))
+    room = max(_HEIGHT - _FRAME - len(totals) - spare, 4)
+    for_jobs = min(len(result.jobs), max(room // 3, room - len(result.stages), 2))
+    return "\n".join(
+        [_heading(title, result), "", *_jobs(result, for_jobs), "", *_stages(result, room - for_jobs), "", *totals]
+    )
 
 
-def _some(rows: Sequence[Row], most: int, matters: Callable[[Row], bool]) -> tuple[list[Row], int]:
-    """At most so many rows in their order, those that matter first and then the two ends; and how many are left."""
+def _heading(title: str, result: Result) -> str:
+    statuses = Counter(job.status for job in result.jobs).most_common()
+    counts = (f"{n:,} {status}" if i else f"{plural(n, 'job')} {status}" for i, (status, n) in enumerate(statuses))
+    facts = f": {', '.join(counts) or 'no jobs'}; makespan {duration(result.makespan)}"
+    return clip(clip(title, max(WIDTH - len(facts), 8)) + facts, WIDTH)
+
+
+def _some(rows: Sequence[Row], most: int, urgency: Callable[[Row], int]) -> tuple[list[Row], int]:
+    """So many rows in their order, the most urgent and then the two ends; and how many are left, which takes a row."""
     if len(rows) <= most:
         return list(rows), 0
-    ranked = sorted(range(len(rows)), key=lambda i: (not matters(rows[i]), min(i, len(rows) - 1 - i)))
-    return [rows[i] for i in sorted(ranked[: most - 1])], len(rows) - most + 1
+    chosen = nsmallest(most - 1, range(len(rows)), key=lambda i: (-urgency(rows[i]), min(i, len(rows) - 1 - i)))
+    return [rows[i] for i in sorted(chosen)], len(rows) - most + 1
 
 
-def _jobs(result: Result) -> Iterator[str]:
-    jobs, more = _some(result.jobs, _JOBS_SHOWN, lambda job: job.status != "succeeded")
+def _jobs(result: Result, most: int) -> Iterator[str]:
+    jobs, more = _some(result.jobs, most, lambda job: job.status != "succeeded")
     rows = [
         (
             "-" if job.id is None else str(job.id),
-            clip(job.name, 22),
+            job.name,
             job.status,
             "-" if job.submitted is None else duration(job.submitted),
             "-" if job.submitted is None or job.finished is None else duration(job.finished - job.submitted),
@@ -45,17 +59,17 @@ def _jobs(result: Result) -> Iterator[str]:
         )
         for job in jobs
     ]
-    yield from table(("job", "name", "status", "start", "took", "stages"), rows, right=(3, 4))
+    yield from fitted(("job", "name", "status", "start", "took", "stages"), rows, loose=1, right=(3, 4))
     if more:
         yield f"and {more:,} more jobs (--json has all)"
 
 
-def _stages(result: Result) -> Iterator[str]:
-    stages, more = _some(result.stages, _STAGES_SHOWN, lambda stage: stage.status != "succeeded" or stage.attempt > 0)
+def _stages(result: Result, most: int) -> Iterator[str]:
+    stages, more = _some(result.stages, most, lambda stage: 2 * (stage.status != "succeeded") + (stage.attempt > 0))
     rows = [
         (
             f"{stage.id}.{stage.attempt}",
-            clip(stage.rdd, 14),
+            stage.rdd,
             f"{stage.tasks:,}",
             stage.status,
             "-" if stage.finished is None else duration(stage.finished - stage.submitted),
@@ -66,9 +80,11 @@ def _stages(result: Result) -> Iterator[str]:
     rows.append(("", "busy cores", "", "", "", _sparkline(result)))
     first, last = duration(result.start), duration(result.end)
     axis = first + last.rjust(_TIMELINE - len(first))
-    yield from table(("stage", "rdd", "tasks", "status", "took", axis), rows, right=(2, 4))
+    *lines, busy = fitted(("stage", "rdd", "tasks", "status", "took", axis), rows, loose=1, right=(2, 4))
+    yield from lines
     if more:
         yield f"and {more:,} more stage attempts"
+    yield busy
 
 
 def _bar(stage: StageRow, result: Result) -> str:
@@ -108,29 +124,52 @@ def _sparkline(result: Result) -> str:
 
 def _totals(result: Result) -> Iterator[str]:
     def tally(counts: Counter[str]) -> str:
-        return ", ".join(f"{n:,} {name}" for name, n in counts.most_common()) or "none"
+        return ", ".join(f"{n:,} {name}" for name, n in counts.most_common())
 
+    outcomes = result.outcomes()
+    unfinished = len(result.tasks) + outcomes["Resubmitted"] - outcomes.total()
     copies = sum(task.speculative for task in result.tasks)
     launched = f"{len(result.tasks):,} launched" + (f" ({copies:,} speculative)" if copies else "")
-    lines = [("tasks", f"{launched}: {tally(result.outcomes())}"), ("locality", tally(result.localities()))]
+    yield from labelled("tasks", f"{launched}: {tally(outcomes + Counter(unfinished=unfinished))}".rstrip(": "), 2)
+    if any(outcomes[failure] for failure in _FAILURES):
+        task = min((task for task in result.tasks if task.outcome in _FAILURES), key=lambda task: task.finished or 0)
+        where = f"stage {task.stage}.{task.stage_attempt}, partition {task.partition}, executor {task.executor}"
+        yield from labelled("failures", f"first at {duration(task.finished or 0)}: {task.outcome}, {where}", 1)
+    if result.tasks:
+        yield from labelled("locality", tally(result.localities()), 2)
+    yield from labelled("cores", _core_use(result), 1)
     end = result.end
+    if lost := [e for e in result.executors if e.removed is not None and e.removed <= end]:
+        first = min(lost, key=lambda executor: executor.removed or 0)
+        others = f", and {len(lost) - 1:,} more" if len(lost) > 1 else ""
+        why = clip(first.reason or "no reason given", 60)
+        yield from labelled(
+            "removed", f"executor {clip(first.id, 20)} at {duration(first.removed or 0)} ({why}){others}", 2
+        )
+    # The gravest thing that happened, in Spark's words.
+    errors = (
+        *(
+            (job.status, f"{clip(job.name, 22)}: {job.error}")
+            for status in ("stuck", "failed", "cancelled")
+            for job in result.jobs
+            if job.status == status and job.error
+        ),
+        *(("retried", f"stage {stage.id}.{stage.attempt}: {stage.error}") for stage in result.stages if stage.error),
+    )
+    if errors:
+        yield from labelled(*errors[0], 3)
+
+
+def _core_use(result: Result) -> str:
+    if not result.executors:
+        return "none"
+    end, peak = result.end, _peak_cores(result)
+    steady = peak == sum(executor.cores for executor in result.executors)
+    executors = plural(len(result.executors), "executor")
+    size = f"{plural(peak, 'core')} on {executors}" if steady else f"up to {plural(peak, 'core')}; {executors} in all"
     used = result.task_cpus * sum(
         (end if task.finished is None or task.finished > end else task.finished) - task.launched
         for task in result.tasks
         if task.launched < end
     )
-    share = f"{used / result.core_seconds:.0%}" if result.core_seconds else "none"
-    cores = f"{share} busy, of {plural(_peak_cores(result), 'core')} on {plural(len(result.executors), 'executor')}"
-    lines.append(("cores", cores))
-    if lost := [e for e in result.executors if e.removed is not None and e.removed <= end]:
-        first = min(lost, key=lambda executor: executor.removed or 0)
-        others = f", and {len(lost) - 1:,} more" if len(lost) > 1 else ""
-        lines.append(
-            ("removed", f"executor {clip(first.id, 20)} at {duration(first.removed or 0)} ({first.reason}){others}")
-        )
-    errors = [(job.status, f"{clip(job.name, 22)}: {job.error}") for job in result.jobs if job.error]
-    errors = errors or [("retried", f"stage {s.id}.{s.attempt}: {s.error}") for s in result.stages if s.error]
-    for label, text in lines + errors[:1]:
-        yield from textwrap.wrap(
-            printable(text), WIDTH, initial_indent=label.ljust(10), subsequent_indent=" " * 10, max_lines=3
-        )
+    return f"{used / result.core_seconds:.0%} busy, of {size}" if result.core_seconds else size

@@ -1,8 +1,9 @@
-"""Plain tables and figures, the same on every terminal and in every pipe."""
+"""Plain tables, the same on every terminal and in every pipe."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 
 from sparksim.errors import printable
 
@@ -24,13 +25,24 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]], right: Collectio
         yield "  ".join(cells).rstrip()
 
 
-def duration(seconds: float) -> str:
-    for unit, size, below in (("s", 1, 1000), ("min", 60, 600), ("h", 3600, 100)):
-        if abs(seconds) < size * below:
-            digits = 6 if abs(seconds) < 0.001 else 3 if unit == "s" else 1
-            return f"{seconds / size:.{digits}f}".rstrip("0").rstrip(".") + unit
-    return f"{seconds / 86400:,.1f}d"
+def fitted(
+    header: Sequence[str], rows: Sequence[Sequence[str]], loose: int, right: Collection[int] = ()
+) -> Iterator[str]:
+    """A table of the screen's width at most. The column numbered `loose` is users' text, and is cut to fit."""
+    widths = [max(map(cell_len, column)) + 2 for column in zip(header, *rows, strict=True)]
+    room = max(WIDTH - sum(widths) + widths[loose], len(header[loose]))
+    return table(header, [[*row[:loose], clip(row[loose], room), *row[loose + 1 :]] for row in rows], right)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def labelled(label: str, text: str, most: int, indent: int = 10) -> list[str]:
+    """Users' text after a label, wrapped to at most so many lines. textwrap would count a wide character as one."""
+    room = WIDTH - indent
+    lines = [""]
+    # A count stays with what it counts.
+    for word in re.split(r"(?<![0-9]) +", printable(text[: 2 * WIDTH * most])):
+        for part in chop_cells(word, room):
+            if lines[-1] and cell_len(f"{lines[-1]} {part}") > room:
+                lines.append("")
+            lines[-1] = f"{lines[-1]} {part}".lstrip()
+    lines[most - 1 :] = [clip(" ".join(lines[most - 1 :]), room)] if len(lines) >= most else []
+    return [(label if i == 0 else "").ljust(indent) + line for i, line in enumerate(lines)]

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Collection
-from difflib import SequenceMatcher
 
-from sparksim.errors import suggest
+from sparksim.errors import quoted, suggest
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import limits, resolve
+from sparksim.scenario.conf import misspelt_setting
 from sparksim.scenario.faults import FailFetch, TaskFault, kind_of, target_of
 from sparksim.scenario.lineage import CycleError, parents_first, partition_counts
 from sparksim.scenario.model import Scenario
@@ -21,25 +21,19 @@ def check_scenario(scenario: Scenario) -> None:
     _check_faults(scenario, executors, partitions)
 
 
-def misspelt_setting(key: str) -> str | None:
-    """The modelled setting that this is a slip for, if any. Spark has hundreds of others, which are no mistake."""
-    renamed = key.replace("spark.blacklist.", "spark.excludeOnFailure.").replace("Blacklisted", "Excluded").lower()
-    for known in settings.SETTINGS:
-        if abs(len(known) - len(renamed)) <= 2:
-            same = sum(block.size for block in SequenceMatcher(None, known.lower(), renamed).get_matching_blocks())
-            if len(known) + len(renamed) - 2 * same <= 2:
-                return known
-    return None
-
-
 def _check_conf(scenario: Scenario) -> None:
-    for key in scenario.conf:
+    if len(scenario.conf) > limits.SETTINGS:
+        raise Problem(f"this is past the limit of {limits.SETTINGS:,} settings", "conf")
+    for key, text in scenario.conf.items():
         if key in settings.SETTINGS:
+            if len(text) > limits.SETTING_CHARACTERS:
+                raise Problem(f"this is past the limit of {limits.SETTING_CHARACTERS:,} characters", "conf", key)
             continue
-        if known := misspelt_setting(key) or misspelt_setting(f"spark.{key}"):
+        if known := misspelt_setting(key):
             raise Problem(f"unknown setting; did you mean {known!r}?", "conf", key)
         if not key.startswith("spark."):
-            raise Problem("a setting's key starts with `spark.`", "conf", key)
+            section = "; this is a section, so do not indent it" if key in Scenario.model_fields else ""
+            raise Problem(f"a setting's key starts with `spark.`{section}", "conf", key)
     try:
         settings.validate(SparkConf(scenario.conf, scenario.spark))
     except SettingError as error:
@@ -50,9 +44,9 @@ def _check_conf(scenario: Scenario) -> None:
 
 def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
     cluster = scenario.cluster
-    if Master.parse(cluster.master).is_local:
-        for key in ("executors", "cores", "on_demand"):
-            if getattr(cluster, key) is not None:
+    if (master := Master.parse(cluster.master)).is_local:
+        for key, implied in (("executors", 1), ("cores", master.threads), ("on_demand", None)):
+            if getattr(cluster, key) not in (None, implied):
                 raise Problem(f"in {cluster.master} the driver is the only executor; remove `{key}`", "cluster", key)
     ids: list[tuple[str | None, Path]] = []
     for position, group in enumerate(resolve.executor_groups(scenario)):
@@ -65,6 +59,8 @@ def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
     executors = resolve.placements(scenario)
     resolve.racks(scenario, executors)
     sizes = [executor.cores for executor in executors] + [resolve.default_cores(scenario)] * bool(cluster.on_demand)
+    if max(sizes, default=0) > limits.CORES:
+        raise Problem(f"this is past the limit of {limits.CORES:,}", "conf", settings.EXECUTOR_CORES.key)
     cpus = SparkConf(scenario.conf, scenario.spark)[settings.TASK_CPUS]
     if sizes and max(sizes) < cpus:
         problem = f"no executor has the {float(cpus):g} cores that a task needs; lower this, or raise `cores`"
@@ -91,6 +87,9 @@ def _check_jobs(scenario: Scenario, partitions: dict[str, int]) -> None:
             if len(read) != 1 or not partitions[read[0]] or job.partitions is not None:
                 problem = f"a map-stage job writes one whole, non-empty shuffle, and {job.rdd!r} reads {len(read)}"
                 raise Problem(f"{problem}; name an RDD that reads one, and no `partitions`", *at, "map_stage")
+    tasks = sum(job.repeat * (partitions[job.rdd] if job.partitions is None else len(job.partitions)) for job in jobs)
+    if tasks > limits.RESULT_TASKS:
+        raise Problem(f"together these are past the limit of {limits.RESULT_TASKS:,} tasks in final stages", "jobs")
     try:
         parents_first({name: job.after for name, job in zip(names, jobs, strict=True)})
     except CycleError as cycle:
@@ -101,10 +100,13 @@ def _check_jobs(scenario: Scenario, partitions: dict[str, int]) -> None:
 
 
 def _check_faults(scenario: Scenario, executors: list[resolve.Placement], partitions: dict[str, int]) -> None:
+    if not scenario.faults:
+        return
     on_demand = scenario.cluster.on_demand
     grants = on_demand.grants if on_demand else ()
-    ids = dict.fromkeys([executor.id for executor in executors] + [grant.id for grant in grants if grant.id])
-    hosts = dict.fromkeys([executor.host for executor in executors] + [grant.host for grant in grants if grant.host])
+    host_of = {executor.id: executor.host for executor in executors}
+    ids = dict.fromkeys([*host_of] + [grant.id for grant in grants if grant.id])
+    hosts = dict.fromkeys([*host_of.values()] + [grant.host for grant in grants if grant.host])
     hosts |= dict.fromkeys(f"host-{grant.id}" for grant in grants if grant.id and not grant.host)
     known: dict[str, Collection[str]] = {
         "executor": ids,
@@ -117,21 +119,31 @@ def _check_faults(scenario: Scenario, executors: list[resolve.Placement], partit
     grows = on_demand is not None or scenario.plugins.cluster_manager is not None
     later = {"executor": r"[0-9]+", "host": r"host-[0-9]+"} if grows else {}
     for position, fault in enumerate(scenario.faults):
-        for key, value in fault:
+        for key, value in vars(fault).items():
             what = key.rpartition("_")[2]
             if what in known and value is not None and not (what in later and re.fullmatch(later[what], value)):
                 _require(value, known[what], what, ("faults", position, key))
         if isinstance(fault, TaskFault):
             _check_task_fault(scenario, fault, partitions, ("faults", position))
+            if fault.host and (host := host_of.get(fault.executor or "", fault.host)) != fault.host:
+                problem = (
+                    f"executor {quoted(fault.executor)} is on {quoted(host)}, so this cannot strike; remove `host`"
+                )
+                raise Problem(problem, "faults", position, "host")
 
 
 def _check_task_fault(scenario: Scenario, fault: TaskFault, partitions: dict[str, int], at: Path) -> None:
     target = target_of(fault)
     if isinstance(fault, FailFetch) and fault.source is not None:
         _require(fault.source, scenario.rdds, "RDD", (*at, "source"))
-    if target == "all" and target not in scenario.rdds:
+    if target not in scenario.rdds:
+        if target != "all":
+            _require(target, [*scenario.rdds, "all"], "RDD", (*at, kind_of(fault)))
+        if partitions and fault.partition:  # a program adds RDDs of its own to a scenario that has none
+            _check_partitions(
+                fault.partition, max(partitions, key=partitions.__getitem__), partitions, (*at, "partition")
+            )
         return
-    _require(target, scenario.rdds, "RDD", (*at, kind_of(fault)))
     _check_partitions(fault.partition, target, partitions, (*at, "partition"))
     if isinstance(fault, FailFetch):
         read = _shuffled_parents(scenario, target)
@@ -161,19 +173,19 @@ def _check_partitions(wanted: Collection[int] | None, name: str, partitions: dic
     if wanted and max(wanted) >= partitions[name]:
         raise Problem(
             f"{name!r} has {partitions[name]} partitions, numbered from 0, so there is no partition {max(wanted)}; "
-            "this key takes a partition's number or a list of them",
+            "this key takes partitions' numbers, not a count",
             *at,
         )
 
 
 def _require(name: str, known: Collection[str], what: str, at: Path) -> None:
     if name not in known:
-        raise Problem(f"there is no {what} {name!r}; {suggest(name, known)}", *at)
+        raise Problem(f"there is no {what} {quoted(name)}; {suggest(name, known)}", *at)
 
 
 def _check_unique(entries: Collection[tuple[str | int | None, Path]], what: str) -> None:
     seen = set()
     for value, at in entries:
         if value is not None and value in seen:
-            raise Problem(f"an earlier {what} {value!r} too; change one of them", *at)
+            raise Problem(f"an earlier {what} {quoted(value)} too; change one of them", *at)
         seen.add(value)

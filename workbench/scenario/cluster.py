@@ -1,28 +1,43 @@
 """The `cluster` section."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from sparksim.policies import Master
 from sparksim.scenario import limits
-from sparksim.scenario.values import LIST, ONE, Name, Names, Seconds, Section, by_shape
+from sparksim.scenario.values import FEW_ENOUGH, FIRST_ERROR, LIST, ONE, WHOLE, Name, Names, Seconds, Section, by_shape
 
-Cores = Annotated[int, Field(ge=1, le=limits.CORES)]
-ExecutorCount = Annotated[int, Field(ge=0, le=limits.EXECUTORS)]
+Cores = Annotated[int, Field(ge=1, le=limits.CORES), WHOLE]
+ExecutorCount = Annotated[int, Field(ge=0, le=limits.EXECUTORS), WHOLE]
 
 
 def _known_master(text: str) -> str:
-    Master.parse(text)
-    return text
+    """Spark's own master URLs are taken too. Only the backend that they name counts, and nothing is contacted."""
+    name = text.strip()
+    for pattern, backend in (("spark://.*", "standalone"), ("k8s://.*|kubernetes", "k8s")):
+        if re.fullmatch(pattern, name, re.IGNORECASE):
+            return backend
+    if name.lower().startswith("local[*"):
+        raise ValueError("local[*] would differ from one machine to the next; give the number, as in local[4]")
+    Master.parse(name[:60])
+    return name
+
+
+def _switched(value: Any) -> Any:
+    """`true` is a cluster manager with every default."""
+    words: dict[str, Any] = {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}
+    return words.get(str(value).lower(), value) if isinstance(value, str | bool) else value
 
 
 class Executors(Section):
     """One executor, or `count` alike."""
 
+    place = "in an entry of `cluster.executors`"
     count: ExecutorCount = 1
-    id: Name | None = None
-    host: Name | None = None
+    id: Name | None = Field(default=None, description="By default, the next of 1, 2, ...")
+    host: Name | None = Field(default=None, description="By default, one of its own: host-<id>.")
     rack: Name | None = None
     cores: Cores | None = None
     slowdown: float = Field(default=1, gt=0, le=1e6, description="Its tasks take this many times as long.")
@@ -30,6 +45,8 @@ class Executors(Section):
 
 
 class Grant(Section):
+    """How one requested executor comes."""
+
     startup: Seconds | None = None
     id: Name | None = None
     host: Name | None = None
@@ -38,25 +55,33 @@ class Grant(Section):
 class OnDemand(Section):
     """The cluster manager grants requests and replaces lost executors."""
 
+    place = "under `cluster.on_demand`"
     startup: Seconds = Field(default=0, description="From a request to the executor's registration.")
     capacity: ExecutorCount = Field(default=limits.EXECUTORS, description="The most executors at once.")
-    grants: tuple[Grant, ...] = Field(default=(), description="The first executors to be granted, in order.")
+    grants: Annotated[tuple[Grant, ...], FIRST_ERROR, FEW_ENOUGH] = Field(
+        default=(), description="The first executors to be granted, in order."
+    )
 
 
 class Cluster(Section):
+    """The executors, and the backend that runs them."""
+
+    place = "under `cluster`"
     master: Annotated[str, AfterValidator(_known_master)] | None = Field(
         default=None, description="standalone, yarn, k8s or local[N]."
     )
     cores: Cores | None = Field(default=None, description="Per executor, unless one says otherwise.")
     executors: (
         Annotated[
-            Annotated[ExecutorCount, ONE] | Annotated[tuple[Executors, ...], LIST],
+            Annotated[ExecutorCount, ONE] | Annotated[tuple[Executors, ...], FIRST_ERROR, FEW_ENOUGH, LIST],
             by_shape("a number, or a list with an entry for each executor or group"),
         ]
         | None
     ) = None
-    racks: dict[Name, Names] = Field(default_factory=dict, description="The hosts in each rack.")
-    on_demand: OnDemand | None = None
+    racks: Annotated[dict[Name, Names], FIRST_ERROR] = Field(
+        default_factory=dict, description="The hosts in each rack."
+    )
+    on_demand: Annotated[OnDemand | None, BeforeValidator(_switched, json_schema_input_type=OnDemand | bool)] = None
     latency: Seconds = Field(default=0, description="One way, between the driver and an executor.")
     revive_phase: Seconds = Field(default=0, description="When the first of the periodic offer rounds comes.")
     fetch_failure_delay: Seconds = Field(default=0, description="How long a task tries to reach a lost output.")

@@ -1,168 +1,205 @@
-"""YAML to plain values with line numbers, and back.
+"""YAML to plain values with line numbers.
 
 Every scalar stays text until the scenario's own types read it, so `no`, `007` and `1:30` are not turned into a
 boolean, an octal number and 90 on the way.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from sparksim.errors import InputError, quoted
-from sparksim.scenario import limits
-from sparksim.scenario.values import Path
+from sparksim.errors import InputError, quoted, shortened
+from sparksim.scenario import limits, syntax
+from sparksim.scenario.values import Path, has_unit
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
-_NO_KEY = object()
-_MERGE = object()
+_PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")
+_NO_KEY, _MERGE, _IN_LIST = object(), object(), object()
+_TOO_MANY = f"the file is past the limit of {limits.VALUES:,} values, with aliases expanded"
 
 
-@dataclass
+@dataclass(slots=True)
 class _Open:
     """A mapping or sequence that is being read."""
 
-    value: dict[Any, Any] | list[Any]
-    anchor: str | None
+    value: Any
+    start: Any
+    # The line of the key or list entry that holds it.
     line: int
     values_before: int
+    # The key whose value comes next.
+    key: Any
+    # Only for entries on other lines than `line`, so that a long list on one line needs none.
     lines: dict[Any, int] = field(default_factory=dict)
-    key: Any = _NO_KEY
-    merged: list[Any] = field(default_factory=list)
+    merged: list[Any] | None = None
 
 
 class Document:
     def __init__(self, text: bytes | str, source: str) -> None:
         self.source = source
-        self.data: Any = None
+        self.text = text.encode(errors="surrogatepass") if isinstance(text, str) else text
         self._lines: dict[int, dict[Any, int]] = {}
+        self._blank: set[tuple[int, str]] = set()
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._stack: list[_Open] = []
         self._values = 0
+        self._check_size()
         try:
-            for event in yaml.parse(text, yaml.CBaseLoader):
-                self._take(event)
+            found = self._read()
         except yaml.MarkedYAMLError as error:
-            raise self._syntax_error(error, text) from None
+            raise self._error(*syntax.explain_syntax(error, self.text)) from None
         except yaml.reader.ReaderError as error:
-            raise InputError(
-                f"{source}: this is not UTF-8 text ({error.reason} at byte {error.position}); save it as UTF-8"
-            ) from None
+            raise self._error(*syntax.explain_bytes(error, self.text)) from None
+        documents = [(found.lines.get(i, 1), value) for i, value in enumerate(found.value) if value is not None]
+        if len(documents) > 1:
+            raise self._error(documents[1][0], "a second YAML document starts here; keep one scenario to a file")
+        self._first_line = documents[0][0] if documents else 1
+        self.data: Any = documents[0][1] if documents else None
 
-    def line_of(self, path: Path) -> int | None:
+    def line_of(self, path: Path) -> int:
         """The line of the deepest part of the path that the file has."""
-        value, line = self.data, None
+        value, line = self.data, self._first_line
         for step in path:
-            lines = self._lines.get(id(value), {})
-            if step in lines:
-                value, line = value[step], lines[step]
-            elif isinstance(value, list) and isinstance(step, int) and step < len(value):
-                value = value[step]
+            if step in (value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()):
+                value, line = value[step], self._lines.get(id(value), {}).get(step, line)
         return line
+
+    def is_blank(self, mapping: object, key: str) -> bool:
+        """Whether the key is there with nothing after it, not even `null`."""
+        return (id(mapping), key) in self._blank
 
     def _error(self, line: int, problem: str) -> InputError:
         return InputError(f"{self.source}:{line}: {problem}")
 
-    def _syntax_error(self, error: yaml.MarkedYAMLError, text: bytes | str) -> InputError:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        begun = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        shown = b"".join((text.encode() if isinstance(text, str) else text).splitlines()[line - 1 : line])
-        mend = "check the indentation, brackets and quotes"
-        if b"\t" in shown:
-            mend = "indent with spaces, not tabs"
-        elif b"local[" in shown:
-            mend = 'inside { }, put quotes round "local[N]"'
-        return self._error(line, f"this is not valid YAML: {error.problem}{begun}; {mend}")
+    def _check_size(self) -> None:
+        if len(self.text) > limits.FILE_BYTES:
+            raise InputError(f"{self.source}: this is past the limit of {limits.FILE_BYTES >> 20} MB for a scenario")
+        # Counting separators refuses at once what would take seconds to parse.
+        if self.text.count(b",") + self.text.count(b"- ") > limits.VALUES:
+            raise InputError(f"{self.source}: {_TOO_MANY}")
 
-    def _take(self, event: Any) -> None:
-        kind, line = type(event), event.start_mark.line + 1
-        if getattr(event, "tag", None) not in (None, "!") and not event.tag.endswith((":str", ":int", ":float")):
-            raise self._error(line, f"a scenario is plain data and takes no tags; remove {quoted(event.tag)}")
-        if kind is yaml.ScalarEvent:
-            is_key = bool(self._stack) and self._stack[-1].key is _NO_KEY and isinstance(self._stack[-1].value, dict)
-            value = event.value
-            if not event.style and event.tag is None:
-                value = (_MERGE if value == "<<" else value) if is_key else (None if value in _NULLS else value)
-            if event.anchor:
-                self._anchors[event.anchor] = value, 1
-            self._add(value, line, 1)
-        elif kind is yaml.AliasEvent:
-            if event.anchor not in self._anchors:
-                raise self._error(line, f"*{event.anchor} names no finished anchor; put &{event.anchor} above it")
-            self._add(self._anchors[event.anchor][0], line, self._anchors[event.anchor][1])
-        elif kind in (yaml.MappingStartEvent, yaml.SequenceStartEvent):
-            if len(self._stack) == limits.NESTING:
-                raise self._error(line, f"this is nested past the limit of {limits.NESTING} levels")
-            self._stack.append(_Open({} if kind is yaml.MappingStartEvent else [], event.anchor, line, self._values))
-        elif kind in (yaml.MappingEndEvent, yaml.SequenceEndEvent):
-            self._close(self._stack.pop())
+    def _read(self) -> _Open:
+        """The documents, as a list. The loop runs once per value, millions of times for an imported log."""
+        stack = [top := _Open([], None, 1, 0, _IN_LIST)]
+        previous: Any = None
+        event: Any
+        for event in iter(yaml.CBaseLoader(self.text).get_event, None):
+            kind, line, size = type(event), event.start_mark.line + 1, 1
+            if kind is yaml.ScalarEvent:
+                value = event.value
+                size += len(value) // limits.CHARACTERS_PER_VALUE
+                if event.tag is not None:
+                    self._check_tag(event, line)
+                elif not event.style:
+                    if top.key is _NO_KEY:
+                        value = _MERGE if value == "<<" else value
+                    elif value in _NULLS:
+                        if not value and top.key is not _IN_LIST:
+                            self._take_blank(top, previous, event)
+                        value = None
+                    elif top.key is _IN_LIST and type(previous) is kind and previous.value.isdigit():
+                        self._check_comma(previous, event)
+                if event.anchor:
+                    self._anchors[event.anchor] = value, size
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                self._check_tag(event, line)
+                if len(stack) > limits.NESTING:
+                    raise self._error(line, f"this is nested past the limit of {limits.NESTING} levels")
+                held_at = line if top.key is _IN_LIST else top.lines.get(top.key, top.line)
+                value, key = ({}, _NO_KEY) if kind is yaml.MappingStartEvent else ([], _IN_LIST)
+                stack.append(top := _Open(value, event, held_at, self._values, key))
+                previous = event
+                continue
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                value, line = self._close(stack.pop()), top.start.start_mark.line + 1
+                top = stack[-1]
+            elif kind is yaml.AliasEvent:
+                if event.anchor not in self._anchors:
+                    name = shortened(event.anchor)
+                    raise self._error(line, f"*{name} names no finished anchor; put &{name} above it")
+                value, size = self._anchors[event.anchor]
+            else:
+                continue
 
-    def _close(self, closed: _Open) -> None:
-        value = closed.value
-        if isinstance(value, dict):
-            for other in closed.merged:
-                if not isinstance(other, dict):
-                    raise self._error(closed.lines[_MERGE], "<< takes a mapping, or a list of them")
-                for key in other:
-                    if key not in value:
-                        value[key], closed.lines[key] = other[key], self._lines[id(other)][key]
-        if closed.lines:
-            self._lines[id(value)] = closed.lines
-        else:
-            self._lines.pop(id(value), None)
-        if closed.anchor:
-            self._anchors[closed.anchor] = value, self._values - closed.values_before + 1
-        self._add(value, closed.line, 1)
-
-    def _add(self, value: Any, line: int, size: int) -> None:
-        self._values += size
-        if self._values > limits.VALUES:
-            raise self._error(line, f"the file is past the limit of {limits.VALUES:,} values, with aliases expanded")
-        if not self._stack:
-            if self.data is not None and value is not None:
-                raise self._error(line, "a second YAML document starts here; keep one scenario to a file")
-            self.data = self.data if value is None else value
-            return
-        top = self._stack[-1]
-        if isinstance(top.value, list):
-            if line != top.line:  # a long list on one line needs no entry for each value
-                top.lines[len(top.value)] = line
-            top.value.append(value)
-        elif top.key is _NO_KEY:
-            if not isinstance(value, str) and value is not _MERGE:
-                raise self._error(line, "a key must be plain text")
-            if value in top.lines and value is not _MERGE:
-                raise self._error(line, f"duplicate key {value!r}, first on line {top.lines[value]}; remove one")
-            top.key, top.lines[value] = value, line
-        else:
-            if top.key is _MERGE:
-                top.merged += value if isinstance(value, list) else [value]
+            previous = event
+            self._values += size
+            if self._values > limits.VALUES:
+                raise self._error(line, _TOO_MANY)
+            if top.key is _IN_LIST:
+                if line != top.line:
+                    top.lines[len(top.value)] = line
+                top.value.append(value)
+            elif top.key is _NO_KEY:
+                self._take_key(top, value, line)
+            elif top.key is _MERGE:
+                top.merged = (top.merged or []) + (value if isinstance(value, list) else [value])
+                top.key = _NO_KEY
             else:
                 top.value[top.key] = value
-            top.key = _NO_KEY
+                top.key = _NO_KEY
+        return top
+
+    def _check_tag(self, event: Any, line: int) -> None:
+        if event.tag is not None and not _PLAIN_TAGS.fullmatch(event.tag):
+            tag = event.tag.replace("tag:yaml.org,2002:", "!!")
+            raise self._error(line, f"a scenario is plain data and takes no tags; remove {quoted(tag)}")
+
+    def _take_key(self, top: _Open, key: Any, line: int) -> None:
+        if isinstance(key, str):
+            if key[:1] in ("\xa0", "\u3000"):
+                raise self._error(line, f"this is indented with U+{ord(key[0]):04X}; retype that as plain spaces")
+            key = key.strip()  # as every name is, so that two cannot become one unseen
+            if key in top.value:
+                first = top.lines.get(key, top.line)
+                raise self._error(line, f"duplicate key {quoted(key)}, first on line {first}; remove one")
+        elif key is not _MERGE:
+            raise self._error(line, "a key must be plain text; if this is a template, fill in its {{ }} first")
+        top.key = key
+        if line != top.line:
+            top.lines[key] = line
+
+    def _take_blank(self, top: _Open, key: Any, blank: Any) -> None:
+        """Inside { }, YAML reads `time: 1,5s` as a time of 1 and a key `5s` with no colon or value."""
+        if top.key is _MERGE:
+            return
+        if top.start.flow_style and (_gap(key, blank) <= 1 or top.key[:1].isdigit()):
+            before = next(reversed(top.value.values()), None)
+            if isinstance(before, str) and before[-1:].isdigit() and top.key[:1].isdigit():
+                raise self._ambiguous(before, top.key, key, "")
+            if _gap(key, blank) <= 1:
+                mend = "put a space after the colon" if ":" in top.key else "write `key: value`, and a list as [a, b]"
+                raise self._error(key.start_mark.line + 1, f"{quoted(top.key)} has no value; {mend}")
+        self._blank.add((id(top.value), top.key))
+
+    def _check_comma(self, before: Any, after: Any) -> None:
+        """Inside [ ], YAML reads `1,5s` as two times."""
+        if not after.value.isdigit() and _gap(before, after) == 1 and has_unit(after.value):
+            raise self._ambiguous(before.value, after.value, after, ", or put a space after it to part two values")
+
+    def _ambiguous(self, before: str, after: str, event: Any, alternative: str) -> InputError:
+        problem = f"{quoted(f'{before},{after}')} is ambiguous, as the comma could mark decimals or thousands"
+        return self._error(event.start_mark.line + 1, f"{problem}; write a point or leave it out{alternative}")
+
+    def _close(self, closed: _Open) -> Any:
+        value = closed.value
+        for other in closed.merged or ():
+            line = closed.lines.get(_MERGE, closed.line)
+            if not isinstance(other, dict):
+                raise self._error(line, "<< takes a mapping, or a list of them")
+            for key in other:
+                if key not in value:
+                    value[key], closed.lines[key] = other[key], self._lines.get(id(other), {}).get(key, line)
+        if closed.lines:
+            self._lines[id(value)] = closed.lines
+        else:  # a mapping that was merged and dropped may have had this id
+            self._lines.pop(id(value), None)
+        if closed.start.anchor:
+            self._anchors[closed.start.anchor] = value, self._values - closed.values_before + 1
+        return value
 
 
-class _Flow(dict[str, Any]):
-    """A mapping to write on one line."""
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-_Dumper.add_representer(_Flow, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, True))
-
-
-def dump(sections: dict[str, Any]) -> str:
-    """YAML with one RDD, job, fault or executor to a line."""
-
-    def entries(section: Any) -> Any:
-        if isinstance(section, list):
-            return [_Flow(entry) if isinstance(entry, dict) else entry for entry in section]
-        if isinstance(section, dict):
-            return {k: _Flow(v) if isinstance(v, dict) else entries(v) for k, v in section.items()}
-        return section
-
-    data = {key: entries(section) for key, section in sections.items()}
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+def _gap(before: Any, after: Any) -> float:
+    """How many characters lie between two events on one line."""
+    same_line = before.end_mark.line == after.start_mark.line
+    return after.start_mark.column - before.end_mark.column if same_line else float("inf")

@@ -4,7 +4,19 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, model_validator
 
-from sparksim.scenario.values import LIST, MAP, ONE, Count, Name, Problem, Seconds, Section, by_shape, choice
+from sparksim.scenario.values import (
+    FIRST_ERROR,
+    LIST,
+    MAP,
+    ONE,
+    Count,
+    Name,
+    Problem,
+    Seconds,
+    Section,
+    by_shape,
+    choice,
+)
 
 Status = Literal["succeeded", "failed", "cancelled", "stuck"]
 Outcome = Literal[
@@ -47,13 +59,16 @@ Number = Annotated[Annotated[Count, ONE] | Annotated[CountBounds, MAP], by_shape
 Span = Annotated[Annotated[Seconds, ONE] | Annotated[TimeBounds, MAP], by_shape("a time, or min and max")]
 Attempt = Annotated[str, StringConstraints(pattern=r"^[0-9]+\.[0-9]+(:[0-9]+)?$")]
 Attempts = Annotated[
-    Annotated[Count, ONE] | Annotated[CountBounds, MAP] | Annotated[tuple[Attempt, ...], LIST],
+    Annotated[Count, ONE] | Annotated[CountBounds, MAP] | Annotated[tuple[Attempt, ...], FIRST_ERROR, LIST],
     by_shape("a number or a list"),
 ]
 
 
 class Expect(Section):
-    jobs: dict[Name, Annotated[Status, choice(*get_args(Status))]] = Field(default_factory=dict)
+    """What the run should come to. `sparksim run` exits 1 if it does not."""
+
+    place = "under `expect`"
+    jobs: Annotated[dict[Name, Annotated[Status, choice(*get_args(Status))]], FIRST_ERROR] = Field(default_factory=dict)
     makespan: Span | None = None
     stage_attempts: Attempts | None = Field(
         default=None, description="How many, or each in order as stage.attempt:tasks, such as 1.0:3."
@@ -61,7 +76,11 @@ class Expect(Section):
     skipped_stages: Number | None = None
     tasks: Number | None = Field(default=None, description="Launches.")
     speculative: Number | None = None
-    outcomes: dict[Annotated[Outcome, choice(*get_args(Outcome))], Number] = Field(default_factory=dict)
-    locality: dict[Annotated[Locality, choice(*get_args(Locality))], Number] = Field(default_factory=dict)
+    outcomes: Annotated[dict[Annotated[Outcome, choice(*get_args(Outcome))], Number], FIRST_ERROR] = Field(
+        default_factory=dict
+    )
+    locality: Annotated[dict[Annotated[Locality, choice(*get_args(Locality))], Number], FIRST_ERROR] = Field(
+        default_factory=dict
+    )
     executors_used: Number | None = Field(default=None, description="Executors that ran a task.")
     executors_removed: Number | None = Field(default=None, description="Executors gone by the last job's end.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from sparksim.errors import suggest
-from sparksim.scenario.values import Count, Counts, Name, Positive, Problem, Seconds, Section, choice
+from sparksim.scenario.values import FIRST_ERROR, Count, Counts, Name, Positive, Problem, Seconds, Section, choice
 
 
 class TimedFault(Section):
@@ -90,11 +90,11 @@ class Delay(TimedFault):
 def _runs(value: Any) -> Any:
     if isinstance(value, str) and value.strip().lower() == "all":
         return "all"
-    return value if isinstance(value, list | tuple) else [value]
+    return value if isinstance(value, list | tuple | range) else [value]
 
 
 Runs = Annotated[
-    Annotated[Literal["all"], Tag("<all>")] | Annotated[tuple[Positive, ...], Tag("<list>")],
+    Annotated[Literal["all"], Tag("<all>")] | Annotated[tuple[Positive, ...], FIRST_ERROR, Tag("<list>")],
     Discriminator(lambda value: "<all>" if value == "all" else "<list>"),
 ]
 
@@ -108,6 +108,12 @@ class TaskFault(Section):
     runs: Annotated[Runs, BeforeValidator(_runs, json_schema_input_type=Runs | Positive)] = Field(
         default=(1,), description="Which of a partition's launches, counted from 1 over the whole application."
     )
+
+    @classmethod
+    def refuse(cls, key: str, data: dict[str, Any]) -> None:
+        if key == "at":
+            raise Problem("a fault on tasks strikes launches, not at a time; remove `at`, and pick them by `runs`", key)
+        super().refuse(key, data)
 
 
 class FailTask(TaskFault):
@@ -145,12 +151,15 @@ KINDS: dict[str, type[TimedFault | TaskFault]] = {
     "fail_fetch": FailFetch,
     "slow_task": SlowTask,
 }
+_KIND_OF: dict[type, str] = {kind: key for key, kind in KINDS.items()}
 
 
 def kind_of(fault: object) -> str:
     """The key that names a fault's kind. The value under that key is its target."""
     if not isinstance(fault, dict | Section):
         raise Problem("expected a fault, such as {kill_executor: 1, at: 3s}")
+    if type(fault) in _KIND_OF:
+        return _KIND_OF[type(fault)]
     keys = list(fault if isinstance(fault, dict) else type(fault).model_fields)
     kinds = [key for key in keys if key in KINDS]
     if len(kinds) > 1:

@@ -7,7 +7,7 @@ from itertools import count
 from random import Random
 
 from sparksim import messages as m
-from sparksim.errors import suggest
+from sparksim.errors import quoted, suggest
 from sparksim.scenario import limits
 from sparksim.scenario.rdds import Distribution, Rdd
 from sparksim.scenario.values import Problem, microseconds
@@ -43,7 +43,9 @@ def partition_counts(rdds: Mapping[str, Rdd]) -> dict[str, int]:
         for key in ("narrow", "shuffle", "union"):
             for position, parent in enumerate(getattr(rdd, key)):
                 if parent not in rdds:
-                    raise Problem(f"there is no RDD {parent!r}; {suggest(parent, rdds)}", "rdds", name, key, position)
+                    raise Problem(
+                        f"there is no RDD {quoted(parent)}; {suggest(parent, rdds)}", "rdds", name, key, position
+                    )
     try:
         order = parents_first({name: rdd.parents for name, rdd in rdds.items()})
     except CycleError as cycle:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from sparksim.errors import quoted
 from sparksim.policies.conf import SparkVersion
@@ -12,13 +12,28 @@ from sparksim.scenario.cluster import Cluster
 from sparksim.scenario.expect import Expect
 from sparksim.scenario.faults import Fault
 from sparksim.scenario.rdds import Rdd
-from sparksim.scenario.values import Bytes, Count, Counts, Name, Names, Positive, Seconds, Section, choice
+from sparksim.scenario.values import (
+    FEW_ENOUGH,
+    FIRST_ERROR,
+    WHOLE,
+    Bytes,
+    Count,
+    Name,
+    Names,
+    Positive,
+    Problem,
+    Seconds,
+    Section,
+    choice,
+)
 
 FORMAT = 1
+OPTIONAL_SECTIONS = ("conf", "pools", "plugins", "faults", "expect")
+_VERSIONS = r"(3\.5|4\.3)(\.[0-9]+)?"
 
 
 def _version(value: Any) -> str:
-    if match := re.fullmatch(r"(3\.5|4\.3)(\.[0-9]+)?", str(value).strip()):
+    if match := re.fullmatch(_VERSIONS, str(value).strip()):
         return match[1]
     raise ValueError(f'the rules of Spark {quoted(value)} are not modelled; use the nearer of "3.5" and "4.3"')
 
@@ -35,23 +50,47 @@ def _format(value: Any) -> int:
     return FORMAT
 
 
+def _partition_list(value: Any) -> Any:
+    if not isinstance(value, str | int):
+        return value
+    if str(value).strip() == "0":
+        return [0]
+    raise ValueError(f"{quoted(value)} could be a count or one partition; list the partitions, as in [0, 1]")
+
+
 Setting = Annotated[str, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+Partitions = Annotated[
+    tuple[Count, ...], FIRST_ERROR, BeforeValidator(_partition_list, json_schema_input_type=tuple[Count, ...] | Count)
+]
+Version = Annotated[
+    SparkVersion,
+    BeforeValidator(_version),
+    WithJsonSchema({"anyOf": [{"enum": ["3.5", "4.3", 3.5, 4.3]}, {"type": "string", "pattern": f"^{_VERSIONS}$"}]}),
+]
 
 
 class Pool(Section):
+    """A pool of the FAIR scheduler."""
+
+    place = "in a pool"
     weight: Positive = 1
     min_share: Count = 0
     mode: Annotated[Literal["FIFO", "FAIR"], choice("FIFO", "FAIR")] = "FIFO"
 
 
 class Job(Section):
+    """An action on an RDD."""
+
+    place = "in a job"
     name: Name | None = Field(default=None, description="By default, its RDD's.")
     rdd: Name
-    partitions: Counts | None = Field(default=None, description="Which partitions to compute. By default, all.")
-    at: Seconds = 0
+    partitions: Partitions | None = Field(default=None, description="Which partitions to compute. By default, all.")
+    at: Seconds = Field(default=0, description="When it is submitted, at the earliest.")
     after: Names = Field(default=(), description="Jobs whose end it waits for, whatever the outcome.")
     delay: Seconds = Field(default=0, description="The driver's pause before it is first submitted.")
-    repeat: int = Field(default=1, ge=1, le=limits.JOBS, description="Runs it this many times in a row.")
+    repeat: Annotated[int, Field(ge=1, le=limits.JOBS), WHOLE] = Field(
+        default=1, description="Runs it this many times in a row."
+    )
     pool: Name | None = None
     group: Name | None = None
     tags: Names = ()
@@ -78,25 +117,38 @@ class Plugins(Section):
 class Scenario(Section):
     """A Spark application and its cluster, for sparksim to run."""
 
+    place = "at the top level"
     format: Annotated[int, BeforeValidator(_format)] = FORMAT
     name: str | None = None
     description: str | None = None
-    spark: Annotated[SparkVersion, BeforeValidator(_version), WithJsonSchema({"enum": ["3.5", "4.3", 3.5, 4.3]})] = (
-        "4.3"
-    )
-    seed: int = 0
+    spark: Version = Field(default="4.3", description="Whose defaults and rules apply.")
+    seed: Annotated[int, Field(ge=-(2**63), le=2**64 - 1), WHOLE] = 0
     check: bool = Field(default=False, description="Apply the invariants, as --check does.")
-    conf: dict[Name, Setting] = Field(default_factory=dict, description="Spark's own keys and value grammar.")
-    pools: dict[Name, Pool] | None = None
+    conf: Annotated[dict[Name, Setting], FIRST_ERROR] = Field(
+        default_factory=dict, description="Spark's own keys and value grammar."
+    )
+    pools: Annotated[dict[Name, Pool], FIRST_ERROR, FEW_ENOUGH, AfterValidator(lambda pools: pools or None)] | None = (
+        None
+    )
     plugins: Plugins = Field(default_factory=Plugins)
     stage_order: Annotated[Literal["spark", "file"], choice("spark", "file")] = Field(
         default="spark", description="`file` numbers a job's new stages in the order of their RDDs here."
     )
     cluster: Cluster
-    rdds: dict[Name, Rdd] = Field(default_factory=dict)
-    jobs: tuple[Job, ...] = ()
-    faults: tuple[Fault, ...] = ()
+    rdds: Annotated[dict[Name, Rdd], FIRST_ERROR, FEW_ENOUGH] = Field(default_factory=dict)
+    jobs: Annotated[tuple[Job, ...], FIRST_ERROR, FEW_ENOUGH] = ()
+    faults: Annotated[tuple[Fault, ...], FIRST_ERROR, FEW_ENOUGH] = ()
     expect: Expect = Field(default_factory=Expect)
+
+    @classmethod
+    def refuse(cls, key: str, data: dict[str, Any]) -> None:
+        try:
+            _format(data.get("format") or FORMAT)  # a later format may well have later keys
+        except ValueError as error:
+            raise Problem(str(error), "format") from None
+        if key.startswith("spark."):
+            raise Problem("unknown key here; a setting belongs under `conf`, so check its indentation", key)
+        super().refuse(key, data)
 
     @model_validator(mode="after")
     def _hangs_together(self) -> Self:

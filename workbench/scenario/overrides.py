@@ -1,27 +1,29 @@
 """What-if changes to a scenario: --executors, --cores, --conf and --seed."""
 
-from collections.abc import Callable, Iterable, Mapping
-from itertools import count
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import count, islice
 from typing import Any
 
-from sparksim.errors import InputError, quoted
+from sparksim.errors import InputError, quoted, shortened
 from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies.conf import Setting
 from sparksim.scenario import limits, resolve
-from sparksim.scenario.checks import misspelt_setting
 from sparksim.scenario.cluster import Executors
+from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_setting, unread
 from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
-from sparksim.scenario.notices import is_modelled
+from sparksim.scenario.values import Notify, ignore
 
 
 def parse_conf(pairs: Iterable[str]) -> dict[str, str]:
     conf = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
-        if not equals:
+        if not equals or not key.strip():
             raise InputError(f"--conf {quoted(pair)}: write KEY=VALUE, such as spark.locality.wait=0s")
-        conf[key.strip()] = value
+        conf[key.strip()] = value.strip()
     return conf
 
 
@@ -32,20 +34,19 @@ def override(
     cores: int | None = None,
     conf: Mapping[str, object] | None = None,
     seed: int | None = None,
-    notify: Callable[[str], object] = lambda _: None,
+    notify: Notify = ignore,
 ) -> Scenario:
     """A changed copy. `notify` is told of anything else that had to change with it."""
-    given = {key: str(value) for key, value in (conf or {}).items()}
+    given = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (conf or {}).items()}
     if executors is None and cores is None and seed is None and not given:
         return scenario
     asked = _checked(scenario, given)
     data: dict[str, Any] = dict(scenario) | {"conf": scenario.conf | given, "cluster": dict(scenario.cluster)}
     dynamic = SparkConf(data["conf"], scenario.spark)[settings.DYNAMIC_ALLOCATION]
     # Left as mere settings, these two would lose to the cluster section and change nothing.
-    if cores is None and settings.EXECUTOR_CORES in asked:
-        cores = asked[settings.EXECUTOR_CORES]
-    if executors is None and settings.EXECUTOR_INSTANCES in asked and not dynamic:
-        executors = asked[settings.EXECUTOR_INSTANCES]
+    cores = _agreed("--cores", cores, asked, settings.EXECUTOR_CORES)
+    if executors is not None or not dynamic:
+        executors = _agreed("--executors", executors, asked, settings.EXECUTOR_INSTANCES)
     if settings.ALLOCATION_FILE in asked:
         data["pools"] = None
     if seed is not None:
@@ -59,13 +60,34 @@ def override(
         _resize(scenario, data, executors, notify)
     if cores is not None:
         _set_cores(scenario, data, cores)
-    return with_pools_read(build_scenario(data, lambda _: "with these options"))
+    changed = with_pools_read(build_scenario(data, lambda _: "with these options"), notify=notify)
+    _check_effect(changed, given, notify)
+    return changed
+
+
+def _agreed(option: str, value: int | None, asked: SparkConf, setting: Setting[int]) -> int | None:
+    if setting not in asked:
+        return value
+    if value not in (None, asked[setting]):
+        raise InputError(f"{option} {value} and --conf {setting.key}={asked[setting]} disagree; give one of them")
+    return asked[setting]
+
+
+def _check_effect(changed: Scenario, given: Iterable[str], notify: Notify) -> None:
+    conf, master = SparkConf(changed.conf, changed.spark), Master.parse(changed.cluster.master)
+    for key in given:
+        if reason := unread(key, conf, master):
+            raise InputError(f"--conf {key}: {reason}")
+        if reason := dormant(key, conf, master):
+            notify(f"--conf {key} changes nothing, as {reason}")
 
 
 def _checked(scenario: Scenario, given: dict[str, str]) -> SparkConf:
     """A setting that would change nothing is refused, as the result would pass for a prediction."""
     asked = SparkConf(given, scenario.spark)
-    for key in given:
+    for key, text in given.items():
+        if len(text) > limits.SETTING_CHARACTERS:
+            raise InputError(f"--conf {shortened(key)}: past the limit of {limits.SETTING_CHARACTERS:,} characters")
         if is_modelled(key, scenario):
             try:
                 asked.get(settings.SETTINGS[key])
@@ -74,26 +96,27 @@ def _checked(scenario: Scenario, given: dict[str, str]) -> SparkConf:
         elif key in settings.SETTINGS:
             where = f"Spark {scenario.spark}" if settings.SETTINGS[key].since_4 else scenario.cluster.master
             raise InputError(f"--conf {key}: this has no effect in {where}; leave it out")
-        elif known := misspelt_setting(key) or misspelt_setting(f"spark.{key}"):
+        elif known := misspelt_setting(key):
             raise InputError(f"--conf {key}: unknown setting; did you mean {known!r}?")
         else:
-            raise InputError(
-                f"--conf {key}: the model ignores this setting, so it cannot predict its effect; "
-                "leave it out (`sparksim settings` lists those that it reads)"
-            )
+            mend = instead_of(key) or "leave it out (`sparksim settings` lists those that it reads)"
+            problem = "the model ignores this setting, so it cannot predict its effect"
+            raise InputError(f"--conf {shortened(key, 80)}: {problem}; {mend}")
     return asked
 
 
-def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Callable[[str], object]) -> None:
+def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Notify) -> None:
     """Keeps the first executors, and adds copies of the last, each on a new host."""
-    if not 0 <= wanted <= limits.EXECUTORS:
-        raise InputError(f"--executors takes 0 to the limit of {limits.EXECUTORS:,}, not {wanted:,}")
+    if not 1 <= wanted <= limits.EXECUTORS:
+        raise InputError(f"--executors takes 1 to the limit of {limits.EXECUTORS:,}, not {wanted:,}")
     if Master.parse(scenario.cluster.master).is_local:
         if wanted != 1:
             raise InputError(f"in {scenario.cluster.master} the driver is the only executor; use --cores")
         return
     data["conf"].pop(settings.EXECUTOR_INSTANCES.key, None)
     listed = resolve.placements(scenario)
+    if len(listed) == wanted and scenario.cluster.executors is not None:
+        return
     kept, dropped = listed[:wanted], listed[wanted:]
     groups = [e.group.model_copy(update={"count": 1, "id": e.id, "cores": e.cores}) for e in kept]
     last = groups[-1] if groups else Executors()
@@ -101,9 +124,10 @@ def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Calla
     taken = {name for executor in listed for name in (executor.id, executor.host.removeprefix("host-"))}
     taken.update(grant.id for grant in (on_demand.grants if on_demand else ()) if grant.id)
     new_ids = (str(number) for number in count(1) if str(number) not in taken)
-    rack = resolve.racks(scenario, listed).get(kept[-1].host) if kept else None
-    for _ in range(wanted - len(groups)):
-        groups.append(last.model_copy(update={"id": next(new_ids), "host": None, "rack": rack}))
+    rack_of = resolve.racks(scenario, listed)
+    for new_id in islice(new_ids, wanted - len(groups)):
+        rack = rack_of.get(f"host-{new_id}") or (rack_of.get(kept[-1].host) if kept else None)
+        groups.append(last.model_copy(update={"id": new_id, "host": None, "rack": rack}))
     data["cluster"] |= {"executors": tuple(groups), "cores": resolve.default_cores(scenario)}
     racks = {name: list(hosts) for name, hosts in scenario.cluster.racks.items()}
     for executor in dropped:  # its host may still hold data
@@ -113,21 +137,28 @@ def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Calla
     if on_demand and on_demand.capacity < wanted:
         data["cluster"]["on_demand"] = on_demand.model_copy(update={"capacity": wanted})
     gone = {"executor": {e.id for e in dropped}, "host": {e.host for e in dropped} - {e.host for e in kept}}
-    data["faults"] = []
+    data["faults"], left_out = [], Counter[str]()
     for fault in scenario.faults:
         if any(value in gone.get(key.rpartition("_")[2], ()) for key, value in fault):
-            notify(f"a {kind_of(fault)} fault is left out, as its executor is not among the first {wanted}")
+            left_out[kind_of(fault)] += 1
         else:
             data["faults"].append(fault)
+    for kind, number in left_out.items():
+        faults = (
+            f"a {kind} fault is left out, as its" if number == 1 else f"{number} {kind} faults are left out, as their"
+        )
+        notify(f"{faults} executor is not among the first {wanted}")
 
 
 def _set_cores(scenario: Scenario, data: dict[str, Any], cores: int) -> None:
     if not 1 <= cores <= limits.CORES:
         raise InputError(f"--cores takes 1 to the limit of {limits.CORES:,}, not {cores:,}")
-    data["conf"].pop(settings.EXECUTOR_CORES.key, None)
+    if settings.EXECUTOR_CORES.key in data["conf"]:  # that it is set at all matters to standalone (SPEC-3)
+        data["conf"][settings.EXECUTOR_CORES.key] = str(cores)
     cluster, master = data["cluster"], Master.parse(scenario.cluster.master)
     if master.is_local:
-        cluster["master"] = f"local[{cores},{master.max_failures}]"
+        failures = f",{master.max_failures}" if master.max_failures > 1 else ""
+        cluster |= {"master": f"local[{cores}{failures}]", "cores": None}
         return
     cluster["cores"] = cores
     if isinstance(cluster["executors"], tuple):

@@ -7,7 +7,21 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from sparksim.scenario import limits
-from sparksim.scenario.values import LIST, MAP, ONE, Bytes, Count, Name, Names, Problem, Seconds, Section, by_shape
+from sparksim.scenario.values import (
+    FIRST_ERROR,
+    LIST,
+    MAP,
+    ONE,
+    WHOLE,
+    Bytes,
+    Count,
+    Name,
+    Names,
+    Problem,
+    Seconds,
+    Section,
+    by_shape,
+)
 
 
 class Uniform(Section):
@@ -72,32 +86,43 @@ class Distribution(Section):
 
 
 Time = Annotated[
-    Annotated[Seconds, ONE] | Annotated[tuple[Seconds, ...], LIST] | Annotated[Distribution, MAP],
+    Annotated[Seconds, ONE] | Annotated[tuple[Seconds, ...], FIRST_ERROR, LIST] | Annotated[Distribution, MAP],
     by_shape("a time, a list of times or a distribution"),
 ]
-Sizes = Annotated[Annotated[Bytes, ONE] | Annotated[tuple[Bytes, ...], LIST], by_shape("a size or a list of sizes")]
-Records = Annotated[Annotated[Count, ONE] | Annotated[tuple[Count, ...], LIST], by_shape("a count or a list of counts")]
-Locations = Annotated[Annotated[Name, ONE] | Annotated[tuple[Names, ...], LIST], by_shape("a host or a list")]
+Sizes = Annotated[
+    Annotated[Bytes, ONE] | Annotated[tuple[Bytes, ...], FIRST_ERROR, LIST], by_shape("a size or a list of sizes")
+]
+Records = Annotated[
+    Annotated[Count, ONE] | Annotated[tuple[Count, ...], FIRST_ERROR, LIST], by_shape("a count or a list of counts")
+]
+Locations = Annotated[
+    Annotated[Name, ONE] | Annotated[tuple[Names, ...], FIRST_ERROR, LIST], by_shape("a host or a list")
+]
 
 
 class Rdd(Section):
-    partitions: int | None = Field(default=None, ge=0, le=limits.PARTITIONS)
+    """One step of the lineage."""
+
+    place = "in an RDD"
+    partitions: Annotated[int, Field(ge=0, le=limits.PARTITIONS), WHOLE] | None = Field(
+        default=None, description="A source needs it. Any other RDD takes its parents' by default."
+    )
     narrow: Names = Field(default=(), description="Parents read partition by partition, in the same stage.")
     shuffle: Names = Field(default=(), description="Parents read through a shuffle, which cuts a stage.")
     union: Names = Field(default=(), description="Parents whose partitions are put end to end.")
     time: Time | None = Field(default=None, description="Per partition. 1s for a source or shuffle reader, else 0.")
     locations: Locations | None = Field(default=None, description="The hosts that hold each partition's input.")
     remote_read: Seconds = Field(default=0, description="Extra time for a task that runs away from the data.")
-    cache: bool = False
+    cache: bool = Field(default=False, description="Each partition stays on the executor that computed it.")
     output: Sizes = Field(default=0, description="Bytes per partition when this RDD is shuffled.")
     shared_output: bool = Field(default=False, description="All its shuffle readers read one and the same shuffle.")
-    skew: tuple[Annotated[float, Field(ge=0, le=1e18)], ...] | None = Field(
+    skew: Annotated[tuple[Annotated[float, Field(ge=0, le=1e18)], ...], FIRST_ERROR] | None = Field(
         default=None, description="On a shuffle reader: each partition's relative share of the bytes."
     )
     records: Records = Field(default=0, description="Records read per partition, for speculation's efficiency rule.")
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
-    barrier: bool = False
+    barrier: bool = Field(default=False, description="Its stage's tasks start together, and fail together.")
     indeterminate: bool = Field(default=False, description="A rerun gives different output.")
     order_sensitive: bool = Field(default=False, description="Indeterminate if its input has been through a shuffle.")
     checkpointed: bool = Field(default=False, description="Reliably checkpointed already, so its lineage is cut.")

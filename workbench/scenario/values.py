@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     BaseModel,
@@ -18,18 +18,21 @@ from pydantic import (
     model_validator,
 )
 
-from sparksim.errors import quoted, suggest
+from sparksim.errors import nearest, quoted, suggest
 from sparksim.messages import SECOND
 from sparksim.scenario import limits
 
 Path = tuple[str | int, ...]
+Notify = Callable[[str], object]
 
-_QUANTITY = re.compile(r"\+?((?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?)\s*([a-zµμ]*)")
+# Possessive, so that a long run of digits is not tried again from each of them.
+_NUMBER = r"(?:[0-9][0-9_]*+\.?+[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]++)?+"
+_QUANTITY = re.compile(rf"\+?({_NUMBER})\s*+([a-zµμ]*+)")
 _TIME_UNITS = {
     spelling: seconds
     for seconds, spellings in {
         1e-6: "us µs μs",
-        1e-3: "ms millisecond milliseconds",
+        1e-3: "ms msec millis millisecond milliseconds",
         1: "s sec secs second seconds",
         60: "m min mins minute minutes",
         3600: "h hr hrs hour hours",
@@ -51,22 +54,36 @@ class Problem(ValueError):
         self.path = path
 
 
+def ignore(_warning: str) -> None:
+    """The Notify of a caller that wants no warnings."""
+
+
 class Section(BaseModel):
     """A mapping in a scenario. A key with nothing after it counts as left out."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
+    # Where this section's keys go, for a user who has put one elsewhere.
+    place: ClassVar[str | None] = None
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return {} if data is None else data
-        for key in data:
-            if key not in cls.model_fields:
-                raise Problem(f"unknown key; {suggest(str(key), cls.model_fields)}", key)
+        fields = cls.model_fields
+        if not data.keys() <= fields.keys():
+            cls.refuse(str(next(key for key in data if key not in fields)), data)
         return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def refuse(cls, key: str, data: dict[str, Any]) -> None:
+        """Raises the Problem of an unknown key."""
+        homes = [other.place for other in Section.__subclasses__() if other.place and key in other.model_fields]
+        if homes and not nearest(key, cls.model_fields, 0.8):
+            raise Problem(f"unknown key here; it belongs {' or '.join(homes)}, so check its indentation", key)
+        raise Problem(f"unknown key; {suggest(key, cls.model_fields)}", key)
 
 
 def _quantity(value: Any, units: dict[str, Any], what: str, examples: str, limit: float, too_much: str) -> float:
@@ -88,16 +105,40 @@ def _what_is_odd(text: str) -> str | None:
         return "is ambiguous, as the comma could mark decimals or thousands"
     if re.search(r"[0-9]:[0-9]", text):
         return "is ambiguous, as the colon could part hours from minutes or minutes from seconds"
+    if re.search(r"[0-9] ?[a-z]{1,7} ?[0-9]{1,9} ?[a-z]", text):
+        return "has more than one unit"
     return "is negative" if text.startswith("-") else None
+
+
+def has_unit(text: str) -> bool:
+    """Whether this is a time or a size with its unit written."""
+    match = _QUANTITY.fullmatch(text.lower())
+    return match is not None and (match[2] in _TIME_UNITS or match[2] in _SIZE_UNITS)
 
 
 def parse_seconds(value: Any) -> float:
     examples = "250ms, 1.5s, 2min, 1h or a number of seconds"
-    return microseconds(_quantity(value, _TIME_UNITS, "a time", examples, limits.SECONDS, "100 years")) / SECOND
+    return round(_quantity(value, _TIME_UNITS, "a time", examples, limits.SECONDS, "100 years") * SECOND) / SECOND
 
 
 def parse_bytes(value: Any) -> int:
     return round(_quantity(value, _SIZE_UNITS, "a size", "512, 64KB or 1.5GB", limits.BYTES, "1024PB"))
+
+
+def _whole(value: Any) -> Any:
+    """Leaves pydantic to read the number, but not to take 1.000 for 1."""
+    if not isinstance(value, str) or value.isdigit():
+        return value
+    text = value.strip().lower()
+    if re.fullmatch(r"[0-9]{1,3}([.,][0-9]{3})+", text):
+        raise ValueError(f"{quoted(value)} is ambiguous, as that could mark decimals or thousands; write only digits")
+    return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?e\+?[0-9]{1,2}", text) else value
+
+
+def _few_enough(entries: Any) -> Any:
+    if isinstance(entries, list | tuple | dict) and len(entries) > limits.ENTRIES:
+        raise ValueError(f"this is past the limit of {limits.ENTRIES:,} entries")
+    return entries
 
 
 def microseconds(seconds: float) -> int:
@@ -126,7 +167,7 @@ def choice(*words: str) -> BeforeValidator:
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    return value if isinstance(value, list | tuple | range) else [value]
 
 
 def _unlisted(value: Any, serialize: Callable[[Any], Any]) -> Any:
@@ -144,25 +185,35 @@ def by_shape(expected: str) -> Discriminator:
 
 
 ONE, LIST, MAP = Tag("<one>"), Tag("<list>"), Tag("<map>")
-_TEXT_OR_NUMBER = {"type": ["string", "number"]}
+WHOLE = BeforeValidator(_whole)
+# Stops at the first bad entry: a million errors would take a gigabyte, and say no more.
+FIRST_ERROR = Field(fail_fast=True)
+FEW_ENOUGH = BeforeValidator(_few_enough)
+_WITH_UNIT = {
+    "type": ["string", "number"],
+    "minimum": 0,
+    "pattern": r"^\s*\+?[0-9_.]+([eE][+-]?[0-9]+)?\s*[a-zA-Zµμ]*\s*$",
+}
 
 # A time, held in seconds.
 Seconds = Annotated[
     float,
     BeforeValidator(parse_seconds),
     PlainSerializer(format_seconds, when_used="json"),
-    WithJsonSchema(_TEXT_OR_NUMBER | {"examples": ["250ms", "1.5s", "2min"]}),
+    WithJsonSchema(_WITH_UNIT | {"examples": ["250ms", "1.5s", "2min"]}),
 ]
-Bytes = Annotated[int, BeforeValidator(parse_bytes), WithJsonSchema(_TEXT_OR_NUMBER | {"examples": ["64MB"]})]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), WithJsonSchema(_TEXT_OR_NUMBER)]
-Count = Annotated[int, Field(ge=0, le=2**62)]
-Positive = Annotated[int, Field(ge=1, le=2**31 - 1)]
+Bytes = Annotated[int, BeforeValidator(parse_bytes), WithJsonSchema(_WITH_UNIT | {"examples": ["64MB"]})]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Count = Annotated[int, Field(ge=0, le=2**62), WHOLE]
+Positive = Annotated[int, Field(ge=1, le=2**31 - 1), WHOLE]
 Names = Annotated[
     tuple[Name, ...],
+    FIRST_ERROR,
     BeforeValidator(_listed, json_schema_input_type=Name | tuple[Name, ...]),
     WrapSerializer(_unlisted, when_used="json"),
 ]
 Counts = Annotated[
     tuple[Count, ...],
+    FIRST_ERROR,
     BeforeValidator(_listed, json_schema_input_type=Count | tuple[Count, ...]),
 ]

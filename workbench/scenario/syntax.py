@@ -1,0 +1,50 @@
+"""Why a file's text is not what its author meant, in words that name the mend."""
+
+import re
+import unicodedata
+
+import yaml
+
+# What web pages, word processors and input methods put in place of YAML's spaces and punctuation.
+_LOOKALIKES = re.compile("[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2212\uff01-\uff5e]")
+
+
+def _lines(text: bytes) -> list[str]:
+    return text.decode("utf-8-sig", "replace").splitlines()
+
+
+def lookalike(text: bytes, first: int, last: int) -> str | None:
+    """The mend for a character on these lines that only looks like the right one."""
+    for number, line in enumerate(_lines(text)[first - 1 : last], first):
+        if found := _LOOKALIKES.search(line.partition("#")[0]):
+            name = unicodedata.name(found[0]).lower()
+            return f"line {number} has a {name} (U+{ord(found[0]):04X}): if that is not meant, retype it"
+    return None
+
+
+def explain_syntax(error: yaml.MarkedYAMLError, text: bytes) -> tuple[int, str]:
+    lines = _lines(text) or [""]
+    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    begun = error.context_mark.line + 1 if error.context_mark else line
+    shown = lines[line - 1]
+    if shown.startswith("```"):
+        mend = "remove the ``` lines round the scenario"
+    elif re.match(r"<{7}|={7}|>{7}", shown):
+        mend = "resolve the merge conflict"
+    elif re.match(r"[ -]*\t", shown):
+        mend = "indent with spaces, not tabs"
+    elif "local[" in shown:
+        mend = 'inside { }, put quotes round "local[N]"'
+    elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
+        mend = "put text that has backslashes in single quotes"
+    else:
+        mend = lookalike(text, 1, line) or "check the indentation, brackets and quotes, and the space after each colon"
+    where = f", {error.context} from line {begun}" if begun < line else ""
+    return line, f"this is not valid YAML: {error.problem}{where}; {mend}"
+
+
+def explain_bytes(error: yaml.reader.ReaderError, text: bytes) -> tuple[int, str]:
+    line = text.count(b"\n", 0, error.position) + 1
+    if "control characters" in error.reason:
+        return line, f"this has the control character U+{error.character:04X}; remove it, and save the file as UTF-8"
+    return line, "this is not UTF-8 text; save the file as UTF-8"

@@ -1,0 +1,13 @@
+"""Figures in words, for the terminal and the report alike."""
+
+
+def duration(seconds: float) -> str:
+    for unit, size, below in (("s", 1, 1000), ("min", 60, 600), ("h", 3600, 100)):
+        if abs(seconds) < size * below:
+            digits = 6 if abs(seconds) < 0.001 else 3 if unit == "s" else 1
+            return f"{seconds / size:.{digits}f}".rstrip("0").rstrip(".") + unit
+    return f"{seconds / 86400:,.1f}d" if abs(seconds) < 1e4 * 86400 else f"{seconds / (365.25 * 86400):.3g}y"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
