@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate
 
-from sparksim.cli.table import WIDTH, clip, duration, table
+from sparksim.cli.table import WIDTH, clip, table
 from sparksim.errors import printable
 from sparksim.eventlog.replay import Replay, job_time
 from sparksim.result import JobRow, Result
+from sparksim.wording import duration
 
 _JOBS_SHOWN = 6
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from sparksim.cli.comparison import core_hours
-from sparksim.cli.table import clip, duration, plural, table
+from sparksim.cli.table import clip, table
 from sparksim.sweep import CLOSE_ENOUGH, Point, Settings, Sweep
+from sparksim.wording import duration, plural
 
 _ROWS_SHOWN, _CURVES_SHOWN = 60, 8
 

@@ -26,9 +26,9 @@ def import_log(
 
     from sparksim.cli.console import say, write_bytes
     from sparksim.cli.logs import Changes, open_replay
-    from sparksim.cli.table import plural
     from sparksim.eventlog.annotate import annotated_yaml
     from sparksim.files import check_output, output_file
+    from sparksim.wording import plural
 
     changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]

@@ -5,13 +5,13 @@ import os
 import sys
 
 from sparksim.cli.console import progress_line, warn
-from sparksim.cli.table import duration
 from sparksim.errors import InputError, printable
 from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario, override
 from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
 from sparksim.simulation import Simulation
+from sparksim.wording import duration
 
 
 def load(source: str) -> Scenario:

@@ -7,8 +7,9 @@ from heapq import nsmallest
 from itertools import accumulate
 from typing import TypeVar
 
-from sparksim.cli.table import WIDTH, clip, duration, fitted, labelled, plural
+from sparksim.cli.table import WIDTH, clip, fitted, labelled
 from sparksim.result import Result, StageRow
+from sparksim.wording import duration, plural
 
 Row = TypeVar("Row")
 
