@@ -1,0 +1,171 @@
+"""The makespan split into causes, by asking of each moment on the critical path what held it up."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+from operator import attrgetter
+
+from sparksim.analysis.critical_path import Leg, critical_path
+from sparksim.analysis.history import History
+from sparksim.analysis.occupancy import Occupancy
+from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, Launch
+from sparksim.messages import SECOND
+from sparksim.result import Result
+
+
+class Cause(StrEnum):
+    DRIVER_PAUSES = "driver_pauses"
+    WAITING_FOR_EXECUTORS = "waiting_for_executors"
+    ALL_SLOTS_BUSY = "all_slots_busy"
+    TOO_FEW_TASKS = "too_few_tasks"
+    STRAGGLERS_OR_SKEW = "stragglers_or_skew"
+    LOCALITY_WAIT = "locality_wait"
+    RETRIES = "retries"
+    RECOMPUTATION = "recomputation"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ")
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Cause.DRIVER_PAUSES: "no job ran, or the driver was busy",
+    Cause.WAITING_FOR_EXECUTORS: "tasks waited for executors to come",
+    Cause.ALL_SLOTS_BUSY: "every slot was doing useful work",
+    Cause.TOO_FEW_TASKS: "slots were free, with no task to run",
+    Cause.STRAGGLERS_OR_SKEW: "a task ran far longer than its peers",
+    Cause.LOCALITY_WAIT: "tasks refused free slots, to be near data",
+    Cause.RETRIES: "launches failed, and had to run again",
+    Cause.RECOMPUTATION: "lost output was computed again",
+}
+
+# Microseconds by cause.
+Shares = Counter[Cause]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One leg of the critical path, and what its time is put down to."""
+
+    leg: Leg
+    shares: Shares
+
+    @property
+    def length(self) -> int:
+        return self.leg.until - self.leg.since
+
+    @property
+    def cause(self) -> Cause:
+        return max(self.shares, key=self.shares.__getitem__)
+
+
+class Breakdown:
+    """Whole microseconds are handed out, each once, so the causes add up to the makespan exactly."""
+
+    def __init__(self, history: History, result: Result) -> None:
+        self._history = history
+        self.occupancy = Occupancy(history)
+        self.start, self.end = history.span(result)
+        legs = critical_path(history, self.occupancy, self.start, self.end)
+        self.steps = [step for leg in legs for step in self._steps(leg)]
+        self.shares = Shares()
+        for step in self.steps:
+            self.shares.update(step.shares)
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """Every cause, the largest first."""
+        return {cause.value: self.shares[cause] / SECOND for cause in sorted(Cause, key=lambda c: -self.shares[c])}
+
+    def wait(self, attempt: Attempt, since: int, until: int) -> Shares:
+        """Why a task of this attempt that was ready at one moment had not started by the other."""
+        use, queue = self.occupancy, self.occupancy.queue(attempt)
+        cuts = {time for level in (*use.levels, queue) for time in level.changes(since, until)}
+        shares = Shares()
+        # Executors that came while the stage still had tasks to launch were waited for.
+        last = attempt.launches[-1].started if attempt.launches else until
+        coming = max(use.slots.at(time) for time in (until, *use.slots.changes(until, last + 1)))
+        for start, stop in reversed(list(pairwise([since, *sorted(cuts), until]))):
+            left, slots, busy = stop - start, use.slots.at(start), use.busy.at(start)
+            coming = max(coming, slots)
+            parts: list[tuple[Cause, int, int]] = []
+            if not slots:
+                parts.append((Cause.WAITING_FOR_EXECUTORS, 1, 1))
+            elif busy < slots and (refusal := self._refusal(attempt, start, slots)):
+                # If the free slots could have taken the whole queue, the refusal alone held this task back.
+                parts.append((refusal, slots if queue.at(start) <= slots - busy else slots - busy, slots))
+            else:
+                wanted = max(coming, use.requested.at(start))
+                parts.append((Cause.WAITING_FOR_EXECUTORS, wanted - slots, wanted))
+            failing = use.failing.at(start)
+            parts += [(Cause.RETRIES, failing, busy), (Cause.RECOMPUTATION, use.redoing.at(start), busy - failing)]
+            for cause, part, whole in parts:
+                if part:
+                    shares[cause] += (taken := left * part // whole)
+                    left -= taken
+            shares[Cause.ALL_SLOTS_BUSY] += left
+        return +shares
+
+    def straggles_from(self, launch: Launch) -> int | None:
+        """When it should have been over, if it took far longer than its peers."""
+        median = self._history.stages[launch.task.stage_id].median
+        if median is None or min(launch.ended, self.end) - launch.started <= STRAGGLER_FACTOR * median:
+            return None
+        return launch.started + median
+
+    def _refusal(self, attempt: Attempt, time: int, slots: int) -> Cause | None:
+        """Why free slots went unused, going by the last offer that the task set declined."""
+        declined = bisect_right(attempt.declines, time, key=attrgetter("time"))
+        if not declined:
+            return Cause.DRIVER_PAUSES  # no offer had reached it yet
+        match attempt.declines[declined - 1].cause:
+            case "barrier_slots":
+                return Cause.WAITING_FOR_EXECUTORS if slots < attempt.info.tasks else None
+            case "excluded":
+                return Cause.RETRIES
+            case "same_host":
+                return None
+        return Cause.LOCALITY_WAIT
+
+    def _steps(self, leg: Leg) -> Iterator[Step]:
+        if leg.kind == "waiting" and leg.attempt:
+            yield Step(leg, self.wait(leg.attempt, leg.since, leg.until))
+        elif leg.kind == "running" and leg.launch:
+            yield from self._running(leg, leg.launch)
+        else:
+            causes = {"barrier_check": Cause.WAITING_FOR_EXECUTORS, "resubmission": Cause.RECOMPUTATION}
+            yield _whole(leg, causes.get(leg.kind, Cause.DRIVER_PAUSES))
+
+    def _running(self, leg: Leg, launch: Launch) -> Iterator[Step]:
+        if launch.fate == "failed":
+            yield _whole(leg, Cause.RETRIES)
+            return
+        if launch.task.speculative:
+            yield _whole(leg, Cause.STRAGGLERS_OR_SKEW)
+            return
+        redone = min(max(launch.redone_by, leg.since), leg.until)
+        late = self.straggles_from(launch)
+        late = leg.until if late is None else min(max(late, redone), leg.until)
+        if leg.since < redone:
+            yield _whole(leg._replace(until=redone), Cause.RECOMPUTATION)
+        if redone < late:
+            yield Step(leg._replace(since=redone, until=late), self._ordinary_work(redone, late))
+        if late < leg.until:
+            yield _whole(leg._replace(since=late), Cause.STRAGGLERS_OR_SKEW)
+
+    def _ordinary_work(self, since: int, until: int) -> Shares:
+        slots, busy = self.occupancy.slots, self.occupancy.busy
+        cuts = sorted({since, until, *slots.changes(since, until), *busy.changes(since, until)})
+        full = sum(stop - start for start, stop in pairwise(cuts) if busy.at(start) >= slots.at(start))
+        return +Shares({Cause.ALL_SLOTS_BUSY: full, Cause.TOO_FEW_TASKS: until - since - full})
+
+
+def _whole(leg: Leg, cause: Cause) -> Step:
+    return Step(leg, Shares({cause: leg.until - leg.since}))

@@ -1,0 +1,160 @@
+"""The chain of work and waits that the end of a run had to wait for, found by walking back from that end.
+
+Each step of the walk covers the time just before the last, so the legs tile the makespan whatever happened in it.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from sparksim.analysis.history import History
+from sparksim.analysis.occupancy import Occupancy
+from sparksim.analysis.records import Attempt, Job, Launch
+
+Kind = Literal["no_job", "driver", "barrier_check", "resubmission", "waiting", "running"]
+
+_finished = attrgetter("finished")
+_closed = attrgetter("closed")
+
+
+class Leg(NamedTuple):
+    since: int
+    until: int
+    kind: Kind
+    attempt: Attempt | None = None
+    # The task that ran, or that was waiting to. A stage that never got to launch its last tasks waits with none.
+    launch: Launch | None = None
+    job: Job | None = None
+
+
+def critical_path(history: History, occupancy: Occupancy, start: int, end: int) -> list[Leg]:
+    """In order of time."""
+    legs = []
+    walks: dict[Job, tuple[Leg, Iterator[Leg]]] = {}
+    for since, until, job in _job_windows(history, start, end):
+        if job is None:
+            legs.append(Leg(since, until, "no_job"))
+            continue
+        if job not in walks:
+            walk = _JobWalk(history, occupancy, job).back_from(min(job.finished, end))
+            walks[job] = next(walk), walk
+        leg, walk = walks[job]  # a job that the path comes back to goes on from where it was left
+        while True:
+            if max(leg.since, since) < min(leg.until, until):
+                legs.append(leg._replace(since=max(leg.since, since), until=min(leg.until, until), job=job))
+            if leg.since <= since:
+                break
+            leg = next(walk)
+        walks[job] = leg, walk
+    return legs[::-1]
+
+
+def _job_windows(history: History, start: int, end: int) -> Iterator[tuple[int, int, Job | None]]:
+    """One job at a time, latest first: the last to end, then what it waited for, or else whatever was running."""
+    jobs = [job for job in history.jobs.values() if job.submitted < min(job.finished, end)]
+    submissions = [job.submitted for job in jobs]
+    longest: list[Job] = []  # of the jobs submitted so far, the one that ends last
+    for job in jobs:
+        longest.append(job if not longest or job.finished >= longest[-1].finished else longest[-1])
+    by_name: dict[str, list[Job]] = {}
+    for job in sorted(jobs, key=_finished):
+        by_name.setdefault(job.name, []).append(job)
+    after = {name: job.after for name, job in zip(history.scenario.job_names, history.scenario.jobs, strict=True)}
+
+    def awaited_by(job: Job) -> Job | None:
+        runs = (by_name.get(name, []) for name in (job.name, *after.get(job.name, ())))
+        ended = (run[i - 1] for run in runs if (i := bisect_right(run, job.submitted, key=_finished)))
+        return max(ended, key=_finished, default=None)
+
+    cursor, awaited = end, None
+    while cursor > start:
+        earlier = bisect_left(submissions, cursor)
+        current = longest[earlier - 1] if earlier else None
+        if awaited and awaited.finished >= cursor:
+            current, awaited = awaited, None
+        if current is None or current.finished < cursor:
+            since, current = current.finished if current else start, None
+        elif awaited and awaited.finished > current.submitted:  # it only fills the driver's pause
+            since = awaited.finished
+        else:
+            since = current.submitted
+            awaited = awaited or awaited_by(current)
+        yield since, cursor, current
+        cursor = since
+
+
+class _JobWalk:
+    def __init__(self, history: History, occupancy: Occupancy, job: Job) -> None:
+        self._history = history
+        self._occupancy = occupancy
+        self._job = job
+        self._attempts = [
+            attempt
+            for stage_id in job.stage_ids
+            for attempt in history.stages[stage_id].attempts
+            if attempt.finished >= job.started and attempt.submitted <= job.finished
+        ]
+        self._failed = sorted((attempt for attempt in self._attempts if attempt.error), key=_closed)
+
+    def back_from(self, cursor: int) -> Iterator[Leg]:
+        """Legs that reach back at least to the job's submission. Some may be empty."""
+        job, end = self._job, cursor
+        attempt = max(
+            self._attempts,
+            key=lambda each: (min(each.finished, end), each.zombie_cause == "aborted", each.closed),
+            default=None,
+        )
+        while attempt:
+            if attempt.finished < cursor:
+                yield Leg(attempt.finished, cursor, "resubmission" if attempt.error else "driver", attempt)
+                cursor = attempt.finished
+            yield from self._through(attempt, cursor)
+            cursor = min(cursor, attempt.submitted)
+            attempt = self._released_by(attempt)
+        yield Leg(job.submitted, cursor, "barrier_check" if job.barrier_checks else "driver")
+
+    def _released_by(self, attempt: Attempt) -> Attempt | None:
+        """The attempt whose end had this one submitted: a parent's, its own last, or one that failed."""
+        related = [self._history.stages[each].attempts for each in (attempt.stage_id, *attempt.info.parent_ids)]
+        before = (
+            group[i - 1] for group in (*related, self._failed) if (i := bisect_left(group, attempt.opened, key=_closed))
+        )
+        ended = (each for each in before if each.closed < attempt.opened and each.finished >= self._job.started)
+        return max(ended, key=_closed, default=None)
+
+    def _through(self, attempt: Attempt, cursor: int) -> Iterator[Leg]:
+        floor = attempt.added
+        decisive = attempt.finished <= cursor and (not attempt.error or attempt.zombie_cause != "killed")
+        launch = attempt.last_ended if decisive else None
+        if launch and launch.ended < cursor:
+            if attempt.error and attempt.zombie > launch.ended:  # it was aborted later, with nowhere to run
+                launch = None
+            else:
+                yield Leg(max(floor, launch.ended), cursor, "driver", attempt)
+                cursor = launch.ended
+        while cursor > floor:
+            launch = launch or self._holding_up(attempt, cursor)
+            if launch is None:
+                yield Leg(floor, cursor, "waiting", attempt)
+                cursor = floor
+                break
+            yield Leg(max(floor, min(launch.started, cursor)), cursor, "running", attempt, launch)
+            cursor = min(cursor, launch.started)
+            previous = launch.previous
+            if launch.task.speculative and previous:  # the original ran on while its copy waited
+                launch = previous if previous.ended >= cursor else None
+                continue
+            if launch.ready < cursor:
+                yield Leg(max(floor, launch.ready), cursor, "waiting", attempt, launch)
+                cursor = launch.ready
+            launch = previous if previous and previous.started < cursor <= previous.ended else None
+        if attempt.submitted < min(cursor, floor):
+            yield Leg(attempt.submitted, min(cursor, floor), "driver", attempt)
+
+    def _holding_up(self, attempt: Attempt, time: int) -> Launch | None:
+        """With no end to follow: the task that had longest to run just before this, unless some had yet to start."""
+        if self._occupancy.queue(attempt).at(time - 1) > 0:
+            return None
+        running = (each for each in attempt.launches if each.started < time <= each.ended)
+        return max(running, key=lambda each: (each.fate == "useful", each.ended), default=None)

@@ -1,0 +1,236 @@
+"""Listens to the actors' decisions during a run, and keeps those that explain it."""
+
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.analysis.records import Attempt, Executor, Job, Launch, Outage, Stage
+from sparksim.analysis.transcript import Transcript
+from sparksim.messages import NEVER, SECOND
+from sparksim.policies import settings
+from sparksim.result import Result
+from sparksim.simulation import Simulation
+
+Partition = tuple[int, int]
+
+
+class History:
+    """Make one before the simulation runs, and read it afterwards. Without one, no decision event is built."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        env = simulation.env
+        self.scenario = simulation.scenario
+        self.conf = env.conf
+        self.is_local = env.master.is_local
+        self.transcript = Transcript(env.dispatcher)
+        self.jobs: dict[int, Job] = {}
+        self.stages: dict[int, Stage] = {}
+        self.attempts: dict[tuple[int, int], Attempt] = {}
+        self.launches: dict[int, Launch] = {}
+        self.executors: dict[str, Executor] = {}
+        self.targets: list[m.ExecutorTargetChanged] = []
+        self.lost_outputs: list[m.MapOutputsUnregistered] = []
+        self.dropped_outputs: list[m.MapOutputDropped] = []
+        self.rollbacks: list[m.StageRolledBack] = []
+        self._labels = simulation.script.labels
+        self._order = count()
+        self._latest: dict[Partition, Launch] = {}
+        self._requeued: dict[tuple[Attempt, int], int] = {}
+        self._marked: dict[tuple[Attempt, int], int] = {}
+        self._written: set[Partition] = set()
+        self._cached_on: dict[Partition, str] = {}
+        self._running: dict[str, dict[int, Launch]] = {}
+        handlers: dict[type[m.Event], Callable[[Any], object]] = {
+            m.JobRequested: self._job_requested,
+            m.SparkListenerJobStart: self._job_started,
+            m.SparkListenerJobEnd: self._job_ended,
+            m.JobRefused: self._job_ended,
+            m.BarrierCheckFailed: lambda event: self.jobs[event.job_id].barrier_checks.append(event),
+            m.SparkListenerStageSubmitted: self._stage_submitted,
+            m.SparkListenerStageCompleted: self._stage_completed,
+            m.TaskSetAdded: self._task_set_added,
+            m.TaskSetZombie: self._task_set_stopped,
+            m.TaskRequeued: self._task_requeued,
+            m.SparkListenerSpeculativeTaskSubmitted: self._task_marked,
+            m.PartitionCompleted: lambda event: self._attempt(event).relieved.append(event.time),
+            m.OfferDeclined: lambda event: self._attempt(event).declines.append(event),
+            m.TaskLaunched: self._task_launched,
+            m.SpeculationReviewed: self._task_reviewed,
+            m.TaskSettled: self._task_settled,
+            m.SparkListenerBlockUpdated: self._block_cached,
+            m.MapOutputsUnregistered: self.lost_outputs.append,
+            m.MapOutputDropped: self.dropped_outputs.append,
+            m.StageRolledBack: self.rollbacks.append,
+            m.SparkListenerExecutorAdded: self._executor_added,
+            m.SparkListenerExecutorRemoved: self._executor_removed,
+            m.ExecutorDied: self._executor_died,
+            m.ExecutorDeactivated: self._offers_stopped,
+            m.SparkListenerExecutorExcluded: self._offers_stopped,
+            m.SparkListenerNodeExcluded: self._offers_stopped,
+            m.SparkListenerExecutorUnexcluded: self._offers_resumed,
+            m.SparkListenerNodeUnexcluded: self._offers_resumed,
+            m.ExecutorKept: self._executor_kept,
+            m.ExecutorTargetChanged: self.targets.append,
+        }
+        for kind, handler in handlers.items():
+            env.bus.subscribe(handler, kind)
+
+    def job_label(self, job_id: int) -> int:
+        """The id under which results show this job: in a replay, the log's."""
+        return self._labels.get(job_id, job_id)
+
+    def span(self, result: Result) -> tuple[int, int]:
+        """The two ends of the makespan."""
+        start = min((job.submitted for job in self.jobs.values()), default=0)
+        return start, start + round(result.makespan * SECOND)
+
+    def _attempt(self, event: Any) -> Attempt:
+        return self.attempts[event.stage_id, event.stage_attempt]
+
+    # Jobs and stages
+
+    def _job_requested(self, event: m.JobRequested) -> None:
+        self.jobs[event.job_id] = Job(event.properties.name, event.time)
+
+    def _job_started(self, event: m.SparkListenerJobStart) -> None:
+        job = self.jobs[event.job_id]
+        job.started, job.stage_ids = event.time, tuple(info.stage_id for info in event.stages)
+        for info in event.stages:
+            if info.stage_id not in self.stages:
+                self.stages[info.stage_id] = Stage(info)
+
+    def _job_ended(self, event: m.SparkListenerJobEnd | m.JobRefused) -> None:
+        job = self.jobs[event.job_id]
+        job.finished, job.status, job.error = event.time, event.status, event.error
+
+    def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
+        info = event.stage
+        attempt = Attempt(info, event.job_id, event.properties.pool, event.time, next(self._order))
+        self.attempts[info.stage_id, info.attempt] = attempt
+        self.stages.setdefault(info.stage_id, Stage(info)).attempts.append(attempt)
+
+    def _stage_completed(self, event: m.SparkListenerStageCompleted) -> None:
+        attempt = self.attempts.get((event.stage.stage_id, event.stage.attempt))
+        if attempt and attempt.finished == NEVER:  # it can complete twice (DAG-25)
+            attempt.finished, attempt.closed, attempt.error = event.time, next(self._order), event.failure_reason
+
+    def _task_set_added(self, event: m.TaskSetAdded) -> None:
+        self._attempt(event.task_set).added = event.time
+
+    def _task_set_stopped(self, event: m.TaskSetZombie) -> None:
+        attempt = self._attempt(event)
+        attempt.zombie, attempt.zombie_cause = event.time, event.cause
+
+    # Tasks
+
+    def _task_requeued(self, event: m.TaskRequeued) -> None:
+        attempt = self._attempt(event)
+        attempt.requeued.append(event.time)
+        self._requeued[attempt, event.index] = event.time
+
+    def _task_marked(self, event: m.SparkListenerSpeculativeTaskSubmitted) -> None:
+        self._marked[self._attempt(event), event.index] = event.time
+
+    def _task_launched(self, event: m.TaskLaunched) -> None:
+        task = event.task
+        attempt, partition = self._attempt(task), (task.stage_id, task.partition)
+        if task.speculative:
+            ready = self._marked.pop((attempt, task.index), event.time)
+        else:
+            ready = self._requeued.get((attempt, task.index), attempt.added) if task.attempt else attempt.added
+        launch = Launch(task, attempt, ready, self._latest.get(partition))
+        if (attempt.info.shuffle_id, task.partition) in self._written:
+            launch.redo = NEVER
+        earlier = launch.previous
+        if earlier and earlier.fate == "useful" and earlier.reason and not earlier.succeeded:
+            earlier.fate = "failed"  # it was killed, and now has to be done again
+        self.launches[task.task_id] = self._latest[partition] = self._running[task.executor_id][task.task_id] = launch
+        attempt.launches.append(launch)
+        self.executors[task.executor_id].launches.append(launch)
+
+    def _task_reviewed(self, event: m.SpeculationReviewed) -> None:
+        self.launches[event.task.task_id].review = event
+
+    def _task_settled(self, event: m.TaskSettled) -> None:
+        task, reason = event.task, event.reason
+        launch = self._running[task.executor_id].pop(task.task_id, None)
+        if launch is None:  # Resubmitted is a second end
+            return
+        launch.ended, launch.reason = event.time, reason
+        if launch.succeeded:
+            if launch.attempt.info.shuffle_id is not None:
+                self._written.add((launch.attempt.info.shuffle_id, task.partition))
+            self._overtake(launch)
+        elif launch.fate == "useful" and not isinstance(reason, m.TaskKilled):
+            launch.fate = "failed"
+        # A zombie's success can be what finishes a later attempt.
+        for attempt in launch.attempt, self.stages[task.stage_id].attempts[-1]:
+            if attempt.finished == NEVER and (launch.succeeded or attempt.zombie == NEVER):
+                attempt.last_ended = launch
+
+    def _overtake(self, winner: Launch) -> None:
+        other: Launch | None = self._latest[winner.task.stage_id, winner.task.partition]
+        while other and winner.fate == "useful":
+            if other.reason is None and other.attempt is winner.attempt:
+                other.fate = "overtaken"
+            other = other.previous
+
+    def _block_cached(self, event: m.SparkListenerBlockUpdated) -> None:
+        """A partition that is cached anew after its holder died has been computed twice."""
+        block = event.rdd_id, event.partition
+        holder = self.executors.get(self._cached_on.get(block, ""))
+        self._cached_on[block] = event.executor_id
+        if holder is None or holder.died is None:
+            return
+        for launch in self._running.get(event.executor_id, {}).values():
+            if launch.task.partition == event.partition and launch.started >= holder.died.time:
+                launch.redo += _cost_of_block(launch.attempt.info.rdd, *block)
+
+    # Executors
+
+    def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
+        slots = event.cores // self.conf[settings.TASK_CPUS]
+        self.executors[event.executor_id] = Executor(event.executor_id, event.host, slots, event.time)
+        self._running[event.executor_id] = {}
+
+    def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
+        executor = self.executors.get(event.executor_id)
+        if executor and executor.loss is None:  # it can be removed twice (BE-6)
+            executor.removed, executor.loss = event.time, event.reason
+
+    def _executor_died(self, event: m.ExecutorDied) -> None:
+        if executor := self.executors.get(event.executor_id):
+            executor.died = executor.died or event
+
+    def _executor_kept(self, event: m.ExecutorKept) -> None:
+        self.executors[event.executor_id].kept.append(event)
+
+    def _concerned(self, event: Any) -> list[Executor]:
+        if hasattr(event, "host"):
+            return [executor for executor in self.executors.values() if executor.host == event.host]
+        return [self.executors[event.executor_id]] if event.executor_id in self.executors else []
+
+    def _offers_stopped(self, event: m.Event) -> None:
+        for executor in self._concerned(event):
+            executor.outages.append(Outage(event.time, NEVER, _outage_cause(event)))
+
+    def _offers_resumed(self, event: m.Event) -> None:
+        ending = NEVER, _outage_cause(event)
+        for executor in self._concerned(event):
+            executor.outages = [o._replace(until=event.time) if o[1:] == ending else o for o in executor.outages]
+
+
+def _outage_cause(event: m.Event) -> str:
+    if isinstance(event, m.ExecutorDeactivated):
+        return event.cause
+    return "host excluded" if hasattr(event, "host") else "excluded"
+
+
+def _cost_of_block(final: m.RDD, rdd_id: int, partition: int) -> int:
+    """The time to compute a cached partition from the cached ones before it, if this stage computes it at all."""
+    cached = next((rdd for rdd in final.stage_rdds() if rdd.id == rdd_id), None)
+    if cached is None:
+        return 0
+    steps = cached.stage_rdds(stop_at=lambda rdd: rdd.cache and rdd is not cached)
+    return sum(m.of_partition(rdd.time, partition) for rdd in steps if rdd.partitions == cached.partitions)

@@ -1,0 +1,89 @@
+"""How many slots there were at each moment, and what filled them."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from sparksim.analysis.history import History
+from sparksim.analysis.records import Attempt, Executor
+from sparksim.messages import NEVER
+from sparksim.policies import settings
+
+Interval = tuple[int, int]
+
+
+class Level:
+    """A count that changes in steps, made of (since, until, amount) blocks."""
+
+    def __init__(self, blocks: Iterable[tuple[int, int, int]]) -> None:
+        changes: defaultdict[int, int] = defaultdict(int, {-1: 0})
+        for since, until, amount in blocks:
+            if since < until:
+                changes[since] += amount
+                changes[until] -= amount
+        self.times = sorted(time for time, change in changes.items() if change or time < 0)
+        self.values = list(accumulate(map(changes.__getitem__, self.times)))
+
+    def at(self, time: int) -> int:
+        return self.values[bisect_right(self.times, time) - 1]
+
+    def changes(self, since: int, until: int) -> list[int]:
+        """The moments strictly between these two at which it steps."""
+        return self.times[bisect_right(self.times, since) : bisect_right(self.times, until - 1)]
+
+
+def merged(intervals: Iterable[Interval]) -> list[Interval]:
+    union: list[Interval] = []
+    for since, until in sorted(intervals):
+        if union and since <= union[-1][1]:
+            union[-1] = union[-1][0], max(union[-1][1], until)
+        elif since < until:
+            union.append((since, until))
+    return union
+
+
+class Occupancy:
+    def __init__(self, history: History) -> None:
+        launches = history.launches.values()
+        executors = history.executors.values()
+        # The slots that are offered, and those on other executors that a task still holds.
+        self.slots = Level(block for executor in executors for block in _slots(executor))
+        self.busy = Level((each.started, each.ended, 1) for each in launches)
+        self.failing = Level((each.started, each.ended, 1) for each in launches if each.fate == "failed")
+        self.redoing = Level(
+            (each.started, each.redone_by, 1) for each in launches if each.redo and each.fate == "useful"
+        )
+        self.requested = Level(_requested(history))
+        self.levels = self.slots, self.busy, self.failing, self.redoing, self.requested
+        self._queues: dict[Attempt, Level] = {}
+
+    def queue(self, attempt: Attempt) -> Level:
+        """How many of this attempt's tasks were waiting."""
+        if attempt not in self._queues:
+            end = attempt.zombie
+            blocks = [(attempt.added, end, attempt.info.tasks)]
+            blocks += [(time, end, 1) for time in attempt.requeued]
+            blocks += [(time, end, -1) for time in attempt.relieved]
+            blocks += [(each.started, end, -1) for each in attempt.launches if not each.task.speculative]
+            self._queues[attempt] = Level(blocks)
+        return self._queues[attempt]
+
+
+def _slots(executor: Executor) -> Iterator[tuple[int, int, int]]:
+    yield executor.added, executor.removed, executor.slots
+    for since, until in merged((each.since, min(each.until, executor.removed)) for each in executor.outages):
+        yield since, until, -executor.slots
+        for launch in executor.launches:
+            yield max(since, launch.started), min(until, launch.ended), 1
+
+
+def _requested(history: History) -> Iterator[tuple[int, int, int]]:
+    """The slots that dynamic allocation has asked for, as far as the cluster could grant them."""
+    offer = history.scenario.cluster.on_demand
+    each = history.conf[settings.EXECUTOR_CORES] // history.conf[settings.TASK_CPUS]
+    before = 0
+    for change in history.targets if offer else ():
+        slots = min(change.target, offer.capacity if offer else 0) * each
+        yield change.time, NEVER, slots - before
+        before = slots

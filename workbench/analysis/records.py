@@ -1,0 +1,121 @@
+"""What a history keeps about each launch, stage attempt, job and executor. Times are microseconds."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import median_low
+from typing import Literal, NamedTuple
+
+from sparksim import messages as m
+from sparksim.messages import NEVER
+
+# A task straggles if it takes this many times the median of its stage. It is Spark 3.5's bar for speculation.
+STRAGGLER_FACTOR = 1.5
+
+# `overtaken` lost the race to another copy. `useful` includes what was still running when its job was cancelled.
+Fate = Literal["useful", "failed", "overtaken"]
+
+
+@dataclass(eq=False, slots=True)
+class Launch:
+    task: m.LaunchTask
+    attempt: "Attempt"
+    # When it joined the queue.
+    ready: int
+    # The launch of the same partition before it, in any attempt of the stage.
+    previous: "Launch | None"
+    ended: int = NEVER
+    reason: m.TaskEndReason | None = None
+    fate: Fate = "useful"
+    # How much of its time goes to making again what was made before and lost.
+    redo: int = 0
+    review: m.SpeculationReviewed | None = None
+
+    @property
+    def started(self) -> int:
+        return self.task.launch_time
+
+    @property
+    def succeeded(self) -> bool:
+        return isinstance(self.reason, m.Success)
+
+    @property
+    def redone_by(self) -> int:
+        return min(self.started + self.redo, self.ended)
+
+
+@dataclass(eq=False)
+class Attempt:
+    info: m.StageInfo
+    job_id: int
+    pool: str | None
+    submitted: int
+    # Its submission and its end as places in the order of events, which tell apart what shares an instant.
+    opened: int
+    closed: int = NEVER
+    finished: int = NEVER
+    error: str | None = None
+    # When its task set reached the TaskScheduler, and when and why that stopped launching.
+    added: int = NEVER
+    zombie: int = NEVER
+    zombie_cause: m.ZombieCause | None = None
+    launches: list[Launch] = field(default_factory=list)
+    # The launch whose end came last before the attempt's own.
+    last_ended: Launch | None = None
+    requeued: list[int] = field(default_factory=list)
+    # When an older attempt finished one of its partitions for it.
+    relieved: list[int] = field(default_factory=list)
+    declines: list[m.OfferDeclined] = field(default_factory=list)
+
+    @property
+    def stage_id(self) -> int:
+        return self.info.stage_id
+
+    @property
+    def label(self) -> str:
+        return f"{self.info.stage_id}.{self.info.attempt}"
+
+
+@dataclass(eq=False)
+class Stage:
+    info: m.StageInfo
+    attempts: list[Attempt] = field(default_factory=list)
+
+    @cached_property
+    def median(self) -> int | None:
+        """Of its successful launches. Read it only once the run is over."""
+        times = [each.ended - each.started for attempt in self.attempts for each in attempt.launches if each.succeeded]
+        return median_low(times) if times else None
+
+
+@dataclass(eq=False)
+class Job:
+    name: str
+    submitted: int
+    started: int = NEVER
+    finished: int = NEVER
+    status: str = "stuck"
+    error: str | None = None
+    stage_ids: tuple[int, ...] = ()
+    barrier_checks: list[m.BarrierCheckFailed] = field(default_factory=list)
+
+
+class Outage(NamedTuple):
+    """A time in which an executor was registered and not offered."""
+
+    since: int
+    until: int
+    cause: str
+
+
+@dataclass(eq=False)
+class Executor:
+    id: str
+    host: str
+    slots: int
+    added: int
+    removed: int = NEVER
+    loss: m.ExecutorLossReason | None = None
+    died: m.ExecutorDied | None = None
+    outages: list[Outage] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    kept: list[m.ExecutorKept] = field(default_factory=list)
