@@ -2,16 +2,16 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
 from operator import attrgetter
 
-from sparksim.analysis.critical_path import Leg, critical_path
+from sparksim.analysis.critical_path import Leg, critical_path, job_path
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
-from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, Launch
+from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, Job, Launch
 from sparksim.messages import SECOND
 from sparksim.result import Result
 
@@ -66,6 +66,13 @@ class Step:
         return max(self.shares, key=self.shares.__getitem__)
 
 
+def total(steps: Iterable[Step]) -> Shares:
+    shares = Shares()
+    for step in steps:
+        shares.update(step.shares)
+    return shares
+
+
 class Breakdown:
     """Whole microseconds are handed out, each once, so the causes add up to the makespan exactly."""
 
@@ -75,14 +82,16 @@ class Breakdown:
         self.start, self.end = history.span(result)
         legs = critical_path(history, self.occupancy, self.start, self.end)
         self.steps = [step for leg in legs for step in self._steps(leg)]
-        self.shares = Shares()
-        for step in self.steps:
-            self.shares.update(step.shares)
+        self.shares = total(self.steps)
 
     @property
     def seconds(self) -> dict[str, float]:
         """Every cause, the largest first."""
         return {cause.value: self.shares[cause] / SECOND for cause in sorted(Cause, key=lambda c: -self.shares[c])}
+
+    def of_job(self, job: Job) -> list[Step]:
+        """Its own critical path, whether or not the run's passes through it."""
+        return [step for leg in job_path(self._history, self.occupancy, job, self.end) for step in self._steps(leg)]
 
     def wait(self, attempt: Attempt, since: int, until: int) -> Shares:
         """Why a task of this attempt that was ready at one moment had not started by the other."""

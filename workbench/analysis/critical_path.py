@@ -50,6 +50,13 @@ def critical_path(history: History, occupancy: Occupancy, start: int, end: int) 
     return legs[::-1]
 
 
+def job_path(history: History, occupancy: Occupancy, job: Job, end: int) -> list[Leg]:
+    """The same for one job, from its submission to its end."""
+    legs = _JobWalk(history, occupancy, job).back_from(min(job.finished, end))
+    clipped = (leg._replace(since=max(leg.since, job.submitted), job=job) for leg in legs)
+    return [leg for leg in clipped if leg.since < leg.until][::-1]
+
+
 def _job_windows(history: History, start: int, end: int) -> Iterator[tuple[int, int, Job | None]]:
     """One job at a time, latest first: the last to end, then what it waited for, or else whatever was running."""
     jobs = [job for job in history.jobs.values() if job.submitted < min(job.finished, end)]

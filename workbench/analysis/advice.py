@@ -1,0 +1,290 @@
+"""Advice that was tried: each candidate change is simulated, and only a gain that stands clear of the noise is kept."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import partial
+from typing import Any, NamedTuple
+
+from sparksim.analysis.candidates import Candidate
+from sparksim.analysis.subject import Change, Subject
+from sparksim.cli.table import duration
+from sparksim.errors import InputError
+from sparksim.parallel import Failure, run_all
+from sparksim.result import Result
+from sparksim.simulation import Simulation
+
+# Up to this many tasks, trials run in this process and on more seeds.
+SMALL_RUN = 2000
+_SEEDS_SMALL, _SEEDS_LARGE = 5, 3
+# The least gain worth a change: of the makespan, of one job's time, and of the core time.
+_LEAST_SAVING, _LEAST_FOR_JOB, _LEAST_CORE_SAVING = 0.01, 0.25, 0.10
+# How much longer the run may get in return for fewer core-hours.
+_TOLERATED_DELAY = 0.02
+# An alternative has to save this much more than a plainer one to be preferred.
+_CLEARLY_BETTER = 1.05
+
+
+class Gain(StrEnum):
+    """What a change achieves, in order of importance."""
+
+    SUCCESS = "success"
+    MAKESPAN = "makespan"
+    JOB = "job"
+    COST = "cost"
+
+
+class Outcome(NamedTuple):
+    """The little that is kept of a trial's result. Jobs go by name and repeat, as their ids depend on timing."""
+
+    makespan: float
+    core_seconds: float
+    succeeded: dict[tuple[str, int], float]
+    unsuccessful: dict[tuple[str, int], float]
+    side_effects: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, result: Result, side_effects: Sequence[str] = ()) -> "Outcome":
+        outcome = cls(result.makespan, result.core_seconds, {}, {}, tuple(side_effects))
+        runs: Counter[str] = Counter()
+        for job in result.jobs:
+            runs[job.name] += 1
+            end = result.end if job.finished is None else job.finished
+            times = outcome.succeeded if job.status == "succeeded" else outcome.unsuccessful
+            times[job.name, runs[job.name]] = 0 if job.submitted is None else round(end - job.submitted, 6)
+        return outcome
+
+
+@dataclass
+class Trial:
+    """One change, and what simulating it showed."""
+
+    candidate: Candidate
+    before: Outcome
+    after: Outcome
+    gain: Gain | None = None
+    # The job that it rescues or speeds up.
+    job: tuple[str, int] | None = None
+    # Why it is not advised.
+    objection: str | None = None
+
+    @property
+    def change(self) -> str:
+        return str(self.candidate.change)
+
+    @property
+    def saves(self) -> float:
+        return round(self.before.makespan - self.after.makespan, 6)
+
+    @property
+    def extra_core_hours(self) -> float:
+        return round((self.after.core_seconds - self.before.core_seconds) / 3600, 6)
+
+    @property
+    def assumes(self) -> list[str]:
+        return [*self.candidate.assumes, *self.after.side_effects]
+
+    @property
+    def is_setting(self) -> bool:
+        return self.candidate.change.executors is None and self.candidate.change.cores is None
+
+    @property
+    def effect(self) -> str:
+        before, after = self.before, self.after
+        run = f"{duration(before.makespan)} to {duration(after.makespan)}"
+        same = f"the run {f'goes from {run}' if self.saves else 'takes as long'}"
+        if self.job and self.gain is Gain.SUCCESS:
+            return f"job {self.job[0]} succeeds, and the run takes {duration(after.makespan)}"
+        if self.job:
+            times = f"{duration(before.succeeded[self.job])} to {duration(after.succeeded[self.job])}"
+            return f"job {self.job[0]} goes from {times}; {same}"
+        if self.gain is Gain.COST:
+            return f"saves {1 - after.core_seconds / before.core_seconds:.0%} of the core time; {same}"
+        return f"saves {duration(self.saves)}, from {run}"
+
+    @property
+    def cost(self) -> str:
+        before, after = self.before.core_seconds, self.after.core_seconds
+        share = f" ({after / before - 1:+.0%})" if before else ""
+        return f"{core_hours(after)} core-hours instead of {core_hours(before)}{share}"
+
+    def worth(self) -> float:
+        """Its gain, comparable with others of the same kind."""
+        if self.gain is Gain.SUCCESS:
+            return 1 / (1 + self.after.makespan)
+        if self.job:
+            return self.before.succeeded[self.job] - self.after.succeeded[self.job]
+        return self.before.core_seconds - self.after.core_seconds if self.gain is Gain.COST else self.saves
+
+    def to_dict(self) -> dict[str, Any]:
+        data = {"change": self.change, "saves": self.saves, "summary": self.candidate.summary}
+        data |= {"makespan": self.after.makespan, "core_hours": round(self.after.core_seconds / 3600, 6)}
+        data |= {"extra_core_hours": self.extra_core_hours}
+        if self.objection:
+            return data | {"objection": self.objection}
+        return data | {"gain": self.gain, "effect": self.effect, "assumes": self.assumes}
+
+
+@dataclass
+class Advice:
+    # The best of each family: those that let a job succeed, then those that shorten the run, one job or the bill.
+    kept: list[Trial] = field(default_factory=list)
+    rejected: list[Trial] = field(default_factory=list)
+    # Changes that could not be simulated, each with the reason.
+    untried: list[str] = field(default_factory=list)
+    seeds: int = 1
+    # The seconds that a saving had to exceed, and where that figure comes from.
+    noise: float = 0
+    noise_source: str = ""
+
+    @property
+    def savings(self) -> list[Trial]:
+        """Those that shorten the run, by the seconds saved."""
+        shorter = (t for t in self.kept if t.gain in (Gain.SUCCESS, Gain.MAKESPAN) and t.saves > self.noise)
+        return sorted(shorter, key=lambda trial: -trial.saves)
+
+    @property
+    def verdict(self) -> str | None:
+        """Said when no setting shortens the run."""
+        gains = {trial.gain for trial in self.kept if trial.is_setting}
+        if gains & {Gain.SUCCESS, Gain.MAKESPAN}:
+            return None
+        return "No scheduler setting shortens the whole run." if gains else "No scheduler setting helps."
+
+    @property
+    def method(self) -> str:
+        tried = len(self.kept) + len(self.rejected)
+        if not tried:
+            return "Nothing in this run suggests a change to try."
+        checked = f", and each gain checked on {self.seeds} seeds" if self.kept else ""
+        return (
+            f"{tried} {'change was' if tried == 1 else 'changes were'} simulated{checked}. "
+            f"A saving counts only above {duration(self.noise)}, {self.noise_source}."
+        )
+
+
+def core_hours(core_seconds: float) -> str:
+    hours = core_seconds / 3600
+    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 0.001 else f"{hours:.5f}"
+
+
+def advise(
+    subject: Subject,
+    result: Result,
+    candidates: Sequence[Candidate],
+    *,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Advice:
+    """Every figure is that of the subject's own seed, so the advised options reproduce it. Other seeds only veto."""
+    small = len(result.tasks) <= SMALL_RUN
+    simulate = partial(run_all, partial(_simulate, subject), workers=1 if small else workers, progress=progress)
+    own_seed = subject.source.seed if subject.options.seed is None else subject.options.seed
+    seeds = [Change(seed=own_seed + i) for i in range(1, _SEEDS_SMALL if small else _SEEDS_LARGE)]
+    before, advice = Outcome.of(result), Advice(seeds=len(seeds) + 1)
+    if not candidates:
+        return advice
+    outcomes = simulate([*seeds, *(candidate.change for candidate in candidates)])
+    baselines = outcomes[: len(seeds)]
+    finished = [each for each in (before, *baselines) if isinstance(each, Outcome)]
+    makespans = [each.makespan for each in finished if each.succeeded.keys() == before.succeeded.keys()]
+    advice.noise, advice.noise_source = max(
+        (round(_LEAST_SAVING * before.makespan, 6), f"{_LEAST_SAVING:.0%} of the makespan"),
+        (round(max(makespans) - min(makespans), 6), "the spread over seeds"),
+        (abs(subject.replay_error or 0), "the replay's own error"),
+    )
+    families: dict[str, list[Trial]] = {}
+    for candidate, after in zip(candidates, outcomes[len(seeds) :], strict=True):
+        if isinstance(after, Outcome):
+            trial = _judge(Trial(candidate, before, after), advice)
+            (advice.rejected if trial.objection else families.setdefault(candidate.family, [])).append(trial)
+        else:
+            advice.untried.append(f"{candidate.change}: {after.error}")
+    while families:  # the best of each family has to hold on the other seeds, or the next takes its place
+        leaders = [_best(trials) for trials in families.values()]
+        reruns = iter(simulate([leader.candidate.change.then(seed) for leader in leaders for seed in seeds]))
+        for leader in leaders:
+            rivals = [trial for trial in families.pop(leader.candidate.family) if trial is not leader]
+            held = [_holds(leader, baseline, next(reruns)) for baseline in baselines]
+            if all(held):
+                advice.kept.append(leader)
+                for rival in rivals:
+                    rival.objection = f"it does no better than {leader.change}"
+                advice.rejected += rivals
+            else:
+                leader.objection = f"the gain is gone on {held.count(False)} of {advice.seeds} seeds"
+                advice.rejected.append(leader)
+                families |= {leader.candidate.family: rivals} if rivals else {}
+    advice.kept.sort(key=lambda trial: (_rank(trial), -trial.worth(), trial.after.core_seconds))
+    return advice
+
+
+def _simulate(subject: Subject, change: Change) -> Outcome | Failure:
+    known: list[str] = []
+    side_effects: list[str] = []
+    try:
+        if subject.options != Change():
+            subject.scenario(notify=known.append)
+        scenario = subject.scenario(change, side_effects.append)
+    except InputError as error:
+        return Failure(str(error))
+    return Outcome.of(Simulation(scenario).run(), [note for note in side_effects if note not in known])
+
+
+def _judge(trial: Trial, advice: Advice) -> Trial:
+    before, after = trial.before, trial.after
+    rescued = [job for job in before.unsuccessful if job in after.succeeded and trial.candidate.family != "fewer"]
+    # A job that fails sooner shortens the run, and helps nobody.
+    hollow = max(0.0, sum(time - after.unsuccessful.get(job, 0) for job, time in before.unsuccessful.items()))
+    affordable = -trial.saves <= _TOLERATED_DELAY * before.makespan
+    if broken := [name for name, run in before.succeeded if (name, run) not in after.succeeded]:
+        trial.objection = f"job {broken[0]} would no longer succeed"
+    elif any("left out" in note for note in after.side_effects):
+        trial.objection = "it drops faults along with executors, so the two runs cannot be compared"
+    elif rescued:
+        trial.gain, trial.job = Gain.SUCCESS, rescued[0]
+    elif trial.candidate.last_resort or not before.succeeded:
+        trial.objection = "no more jobs succeed"
+    elif trial.saves - hollow > advice.noise and not trial.candidate.change.fair_pools:
+        trial.gain = Gain.MAKESPAN
+    elif trial.candidate.family == "sharing" and (job := _job_sped_up(trial, advice.noise)):
+        trial.gain, trial.job = Gain.JOB, job
+    elif affordable and after.core_seconds < (1 - _LEAST_CORE_SAVING) * before.core_seconds and not hollow:
+        trial.gain = Gain.COST
+    elif trial.saves > 0:
+        within = f"is within {advice.noise_source}" if trial.saves <= advice.noise else "comes of failing sooner"
+        trial.objection = f"its gain of {duration(trial.saves)} {within}"
+    else:
+        trial.objection = f"the run takes {duration(-trial.saves)} longer" if trial.saves else "the run takes as long"
+    return trial
+
+
+def _job_sped_up(trial: Trial, noise: float) -> tuple[str, int] | None:
+    """The job that gains most, if that outweighs any delay to the run as a whole."""
+    before, after = trial.before.succeeded, trial.after.succeeded
+    job = max(before, key=lambda each: before[each] - after[each])
+    gain = before[job] - after[job]
+    return job if gain > max(noise, _LEAST_FOR_JOB * before[job], -2 * trial.saves) else None
+
+
+def _rank(trial: Trial) -> int:
+    return list(Gain).index(trial.gain or Gain.COST)
+
+
+def _best(trials: list[Trial]) -> Trial:
+    kind = min(map(_rank, trials))
+    alike = [trial for trial in trials if _rank(trial) == kind]
+    top = max(trial.worth() for trial in alike)
+    return next(trial for trial in alike if trial.worth() * _CLEARLY_BETTER >= top)
+
+
+def _holds(trial: Trial, before: Outcome | Failure, after: Outcome | Failure) -> bool:
+    """Whether the same kind of gain shows on another seed."""
+    if isinstance(before, Failure) or isinstance(after, Failure) or before.succeeded.keys() - after.succeeded.keys():
+        return False
+    if trial.job and (trial.gain is Gain.SUCCESS or trial.job not in before.succeeded):
+        return trial.job in after.succeeded
+    if before.succeeded.keys() != after.succeeded.keys():
+        return True  # there it even lets a job succeed
+    return Trial(trial.candidate, before, after, trial.gain, trial.job).worth() > 0

@@ -1,0 +1,56 @@
+"""The critical path stage by stage, and the decisions behind its costliest steps."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from sparksim.analysis.breakdown import Breakdown, Cause, Shares, total
+from sparksim.analysis.history import History
+from sparksim.analysis.records import Attempt
+from sparksim.analysis.why import Why
+from sparksim.analysis.why.jobs import job_outcome
+from sparksim.result import Result
+
+_MOST_CAUSES = 2
+_NOTABLE = 0.10
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The time that the critical path spends in one stage attempt, or between two."""
+
+    since: int
+    until: int
+    job: int | None
+    attempt: Attempt | None
+    tasks: list[int]
+    shares: Shares
+
+    @property
+    def cause(self) -> Cause:
+        return self.shares.most_common(1)[0][0]
+
+    @property
+    def where(self) -> str:
+        if self.attempt:
+            return f"stage {self.attempt.label} ({self.attempt.info.rdd.name})"
+        return "between jobs" if self.job is None else f"job {self.job}, before its first stage"
+
+
+def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
+    ids = {job: history.job_label(job_id) for job_id, job in history.jobs.items()}
+    found = []
+    for (job, attempt), group in groupby(breakdown.steps, key=lambda step: (step.leg.job, step.leg.attempt)):
+        steps = list(group)
+        tasks = list(dict.fromkeys(step.leg.launch.task.task_id for step in steps if step.leg.launch))
+        since, until = steps[0].leg.since, steps[-1].leg.until
+        found.append(Stretch(since, until, ids[job] if job else None, attempt, tasks, total(steps)))
+    return found
+
+
+def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
+    """Why the first unsuccessful job ended so, and what lay behind the longest step of each large cause."""
+    lines = [job_outcome(job) for job in result.jobs if job.status in ("failed", "stuck")][:1]
+    for cause, time in breakdown.shares.most_common(_MOST_CAUSES):
+        if time >= _NOTABLE * (breakdown.end - breakdown.start):
+            lines += why.step(max(breakdown.steps, key=lambda step: step.shares[cause]), cause)
+    return list(dict.fromkeys(lines))

@@ -1,0 +1,110 @@
+"""The story of one executor: why it was idle, and why it was kept or went."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from sparksim import messages as m
+from sparksim.analysis.breakdown import Breakdown
+from sparksim.analysis.history import History
+from sparksim.analysis.occupancy import Interval, merged
+from sparksim.analysis.records import Attempt, Executor
+from sparksim.analysis.why.waits import refusal
+from sparksim.analysis.why.words import some, span
+from sparksim.cli.table import plural
+from sparksim.messages import NEVER
+from sparksim.policies import settings
+
+_KEPT: dict[m.KeepCause, str] = {
+    "idle_timeout": "its idle timeout had not run out (spark.dynamicAllocation.executorIdleTimeout)",
+    "cached_blocks": "it holds cached partitions (spark.dynamicAllocation.cachedExecutorIdleTimeout)",
+    "shuffle_output": "it holds map output that a later job may read (spark.dynamicAllocation.shuffleTracking.timeout)",
+    "active_shuffle": "it holds map output that a running job needs, and there is no shuffle service",
+    "minimum": "the application is at its minimum (spark.dynamicAllocation.minExecutors)",
+    "target": "the application still wants as many executors as it has",
+}
+_OUTAGES = {
+    "excluded": "TaskScheduler: excluded it{}, after failures there (spark.excludeOnFailure).",
+    "host excluded": "TaskScheduler: excluded its host{}, after failures there (spark.excludeOnFailure).",
+    "decommissioning": "SchedulerBackend: stopped offering it{}, as it was being decommissioned.",
+    "disconnected": "SchedulerBackend: stopped offering it{}, as it had disconnected.",
+}
+
+
+def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> Iterator[str]:
+    since, until = max(executor.added, breakdown.start), min(executor.removed, breakdown.end)
+    worked = sum(max(0, min(each.ended, until) - each.started) for each in executor.launches)
+    busy = f", which filled {worked / (executor.slots * (until - since)):.0%} of its slots' time" if worked else ""
+    yield (
+        f"Executor {executor.id} on {executor.host} joined at {span(executor.added)} with "
+        f"{plural(executor.slots, 'slot')}. It ran {plural(len(executor.launches), 'task')}{busy}."
+    )
+    if not executor.slots:
+        yield "TaskScheduler: has no use for it, as a task needs more cores than it has (spark.task.cpus)."
+    explained = [(each.started, each.ended) for each in executor.launches]
+    for outage in executor.outages:
+        if outage.cause in _OUTAGES and outage.since < until:
+            end = f" to {span(outage.until)}" if outage.until < NEVER else ""
+            yield _OUTAGES[outage.cause].format(f" from {span(outage.since)}{end}")
+        explained.append((outage.since, outage.until))
+    for declines in _declines(history, breakdown, executor):
+        times = [interval for _, _, interval in declines]
+        stages = some("stage", (attempt.label for _, attempt, _ in declines))
+        reason = refusal(declines[0][0].model_copy(update={"until": None}), declines[0][1])
+        yield f"TaskScheduler: {stages} declined its free slots for {span(_length(times, since, until))}, {reason}."
+        explained += times
+    if executor.slots and (idle := until - since - _length(explained, since, until)) > 0:
+        jobless = until - since - _length(((j.submitted, j.finished) for j in history.jobs.values()), since, until)
+        between = f"; no job was running for {span(jobless)} of its time" if jobless else ""
+        yield f"TaskScheduler: had no task waiting for it in {span(idle)} when it was wholly idle{between}."
+    yield from _why_kept(history, executor, until)
+    yield from _why_gone(executor)
+
+
+def _length(intervals: Iterable[Interval], since: int, until: int) -> int:
+    return sum(stop - start for start, stop in merged((max(a, since), min(b, until)) for a, b in intervals))
+
+
+def _declines(
+    history: History, breakdown: Breakdown, executor: Executor
+) -> Iterable[list[tuple[m.OfferDeclined, Attempt, Interval]]]:
+    """By cause. A refusal stands until the executor is given a task, or the stage has none left to give."""
+    starts = [*(each.started for each in executor.launches), NEVER]
+    by_cause: dict[str, list[tuple[m.OfferDeclined, Attempt, Interval]]] = {}
+    for attempt in history.attempts.values():
+        for decline in (each for each in attempt.declines if each.executor_id == executor.id):
+            queue = breakdown.occupancy.queue(attempt)
+            later = range(bisect_right(queue.times, decline.time), len(queue.times))
+            emptied = next((queue.times[i] for i in later if queue.values[i] <= 0), attempt.zombie)
+            end = min(emptied, starts[bisect_right(starts, decline.time)])
+            by_cause.setdefault(decline.cause, []).append((decline, attempt, (decline.time, end)))
+    return by_cause.values()
+
+
+def _why_kept(history: History, executor: Executor, until: int) -> Iterator[str]:
+    if not history.conf[settings.DYNAMIC_ALLOCATION]:
+        if executor.removed == NEVER and not history.is_local:
+            yield "Nothing releases it, as dynamic allocation is off (spark.dynamicAllocation.enabled)."
+        return
+    starts = [*(each.started for each in executor.launches), NEVER]
+    following = [*(each.time for each in executor.kept[1:]), NEVER]
+    kept: Counter[m.KeepCause] = Counter()
+    for event, superseded in zip(executor.kept, following, strict=False):
+        kept[event.cause] += min(until, superseded, starts[bisect_left(starts, event.time)]) - min(until, event.time)
+    for cause, time in (+kept).most_common(2):
+        yield f"ExecutorAllocationManager: kept it for {span(time)} while idle, as {_KEPT[cause]}."
+
+
+def _why_gone(executor: Executor) -> Iterator[str]:
+    loss, died = executor.loss, executor.died
+    if loss is None:
+        if died:
+            yield f"It {died.description} at {span(died.time)}, and the driver never learnt of it."
+        return
+    timeout = executor.kept[-1] if executor.kept else None
+    due = timeout and (timeout.cause in ("minimum", "target") or (timeout.until or NEVER) <= executor.removed)
+    if due and isinstance(loss, m.ExecutorKilled | m.ExecutorDecommission):
+        yield f"ExecutorAllocationManager: released it once its idle timeout ran out; it went at {span(executor.removed)}."
+        return
+    late = f" It had gone at {span(died.time)}." if died and died.time < executor.removed else ""
+    yield f"SchedulerBackend: removed it at {span(executor.removed)} ({loss.description}).{late}"

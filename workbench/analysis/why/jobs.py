@@ -1,0 +1,27 @@
+"""The story of one job."""
+
+from collections.abc import Iterator
+
+from sparksim.analysis.records import Job
+from sparksim.analysis.why.words import span
+from sparksim.cli.table import duration, plural
+from sparksim.result import JobRow
+
+
+def job_outcome(job: JobRow) -> str:
+    name = f"Job {job.name}" if job.id is None else f"Job {job.id} ({job.name})"
+    if job.submitted is None or job.finished is None:
+        return f"{name} is stuck: {job.error}."
+    ended = "was cancelled" if job.status == "cancelled" else job.status
+    reason = f": {job.error}" if job.error else ""
+    return f"{name} was submitted at {duration(job.submitted)}, and {ended} at {duration(job.finished)}{reason}."
+
+
+def why_not_started(job: Job) -> Iterator[str]:
+    if job.barrier_checks:
+        last = job.barrier_checks[-1]
+        yield (
+            f"DAGScheduler: a barrier stage needs {last.tasks:,} slots at once, and it found too few in "
+            f"{plural(len(job.barrier_checks), 'check')}, the last with {last.slots:,} at {span(last.time)} "
+            "(spark.scheduler.barrier.maxConcurrentTasksCheck)."
+        )

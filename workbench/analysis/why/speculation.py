@@ -1,0 +1,57 @@
+"""What speculation made of a slow task."""
+
+from collections.abc import Iterator
+
+from sparksim.analysis.history import History
+from sparksim.analysis.records import Launch
+from sparksim.analysis.why.words import span
+from sparksim.policies import settings
+
+_EXEMPT = {
+    "barrier": "tasks of a barrier stage are never speculated",
+    "zombie": "its stage attempt had already stopped launching tasks",
+    "single_task": "a stage of one task has no median to compare with (spark.speculation.task.duration.threshold)",
+    "efficient": "it was slow, but read its records at a fair rate, as with skew (spark.speculation.efficiency)",
+}
+
+
+def why_speculation(history: History, launch: Launch) -> Iterator[str]:
+    review = launch.review
+    if review is None:
+        return
+    if review.verdict == "marked":
+        yield f"TaskScheduler: {_fate_of_copy(launch)}."
+        return
+    successes = sorted(each.ended for each in launch.attempt.launches if each.succeeded and each is not launch)
+    reached = sum(end < launch.ended for end in successes)
+    if review.verdict == "disabled":
+        reason = "local mode never speculates" if history.is_local else "speculation is off (spark.speculation)"
+    elif review.verdict in _EXEMPT:
+        reason = _EXEMPT[review.verdict]
+    elif review.verdict == "below_threshold":
+        reason = f"it ended within the threshold of {span(review.threshold or 0)} (spark.speculation.multiplier)"
+    elif review.verdict == "below_quantile" or reached < review.needed:
+        reason = (
+            f"{review.needed:,} of the {launch.attempt.info.tasks:,} tasks must succeed before any is compared, "
+            f"and only {reached:,} did while it ran (spark.speculation.quantile)"
+        )
+    else:
+        interval = span(history.conf[settings.SPECULATION_INTERVAL])
+        reason = f"it qualified, but ended before the next check, one every {interval} (spark.speculation.interval)"
+    yield f"TaskScheduler: launched no copy of task {launch.task.task_id}, as {reason}."
+
+
+def _fate_of_copy(launch: Launch) -> str:
+    attempt, name = launch.attempt, f"task {launch.task.task_id}"
+    copy = next((each for each in attempt.launches if each.previous is launch and each.task.speculative), None)
+    if copy is None:
+        declined = [each.cause for each in attempt.declines if launch.started <= each.time <= launch.ended]
+        reasons = {"same_host": "the only free slots were on its own host", "locality_wait": "it waited for locality"}
+        reason = reasons.get(declined[-1], "the free slots were excluded") if declined else "no slot came free"
+        return f"marked {name} for a copy, which never started, as {reason}"
+    started = f"launched a copy of {name} on executor {copy.task.executor_id} at {span(copy.started)}"
+    if copy.succeeded:
+        return f"{started}, which finished first, in {span(copy.ended - copy.started)}"
+    if launch.succeeded:
+        return f"{started}, but the original finished first: a copy has the same data to get through"
+    return f"{started}, and neither succeeded"

@@ -1,0 +1,77 @@
+"""The story of one launch."""
+
+from collections.abc import Iterator
+
+from sparksim import messages as m
+from sparksim.analysis.breakdown import Breakdown, total
+from sparksim.analysis.history import History
+from sparksim.analysis.records import Launch
+from sparksim.analysis.why.speculation import why_speculation
+from sparksim.analysis.why.waits import why_waited
+from sparksim.analysis.why.words import causes, span, task_name
+from sparksim.policies import settings
+
+
+def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator[str]:
+    task, attempt = launch.task, launch.attempt
+    end = f"ended at {span(launch.ended)} with {launch.reason.describe()}" if launch.reason else "never ended"
+    yield (
+        f"Task {task.task_id} is partition {task.partition} of stage {attempt.label} ({attempt.info.rdd.name}). "
+        f"It started at {span(launch.started)} on executor {task.executor_id} ({task.locality.name}), and {end}."
+    )
+    yield _origin(history, launch)
+    if launch.ready < launch.started and not task.speculative:
+        shares = breakdown.wait(attempt, launch.ready, launch.started)
+        yield f"It waited {span(launch.started - launch.ready)}: {causes(shares)}."
+        yield from why_waited(history, breakdown, attempt, launch.ready, launch.started)
+    elif not task.speculative:
+        yield "It did not wait for a slot."
+    slow = breakdown.straggles_from(launch) is not None
+    if slow:
+        yield why_slow(history, breakdown, launch)
+    if slow or history.conf[settings.SPECULATION]:
+        yield from why_speculation(history, launch)
+    if shares := total(step for step in breakdown.steps if step.leg.launch is launch):
+        yield f"It is on the critical path for {span(shares.total())}: {causes(shares)}."
+
+
+def why_slow(history: History, breakdown: Breakdown, launch: Launch) -> str:
+    ran, median = min(launch.ended, breakdown.end) - launch.started, history.stages[launch.task.stage_id].median
+    return (
+        f"{task_name(launch).capitalize()} ran for {span(ran)} on executor {launch.task.executor_id}, "
+        f"and the stage's median task for {span(median or 0)}."
+    )
+
+
+def why_failed(history: History, launch: Launch) -> Iterator[str]:
+    if launch.reason is None:
+        return
+    yield (
+        f"{task_name(launch).capitalize()} ran for {span(launch.ended - launch.started)} on executor "
+        f"{launch.task.executor_id}, and ended with {launch.reason.describe()}."
+    )
+    died = history.executors[launch.task.executor_id].died
+    if died and isinstance(launch.reason, m.ExecutorLostFailure) and "heartbeat" in launch.reason.description:
+        yield (
+            f"HeartbeatReceiver: the executor {died.description} at {span(died.time)}, and was given up on only at "
+            f"{span(launch.ended)} (spark.network.timeout)."
+        )
+
+
+def _origin(history: History, launch: Launch) -> str:
+    """Who put it in the queue."""
+    previous, attempt, ready = launch.previous, launch.attempt, span(launch.ready)
+    if previous and launch.task.speculative:
+        return f"TaskScheduler: marked task {previous.task.task_id} as slow at {ready}, and this is its copy."
+    if previous and previous.reason:
+        who = "TaskScheduler: queued it again" if previous.attempt is attempt else "DAGScheduler: submitted it again"
+        end = "had succeeded but its output was lost" if previous.succeeded else f"ended with {previous.reason.describe()}"
+        return f"{who} at {ready}, as task {previous.task.task_id} {end}."
+    parents = [
+        each
+        for parent in attempt.info.parent_ids
+        for each in history.stages[parent].attempts
+        if each.finished == attempt.submitted and each.closed < attempt.opened
+    ]
+    when = f"when stage {parents[-1].label} finished" if parents else f"for job {history.job_label(attempt.job_id)}"
+    return f"DAGScheduler: submitted its stage at {span(attempt.submitted)}, {when}."

@@ -1,0 +1,94 @@
+"""Why a task that was ready did not start."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sparksim import messages as m
+from sparksim.analysis.breakdown import Breakdown, Cause
+from sparksim.analysis.history import History
+from sparksim.analysis.records import Attempt
+from sparksim.analysis.why.words import some, span
+from sparksim.policies import settings
+
+
+def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:
+    shares = breakdown.wait(attempt, since, until)
+    declines = _declines_in_force(attempt, since, until)
+    for cause in dict.fromkeys(decline.cause for decline in declines):
+        alike = [decline for decline in declines if decline.cause == cause]
+        executors = some("executor", sorted((each.executor_id for each in alike), key=lambda id_: (len(id_), id_)))
+        yield f"TaskScheduler: stage {attempt.label} declined free slots on {executors}, {refusal(alike[0], attempt)}."
+    if shares[Cause.WAITING_FOR_EXECUTORS]:
+        yield _executors_to_come(history, breakdown, since, until)
+    slots, busy = breakdown.occupancy.slots, breakdown.occupancy.busy
+    if any(0 < slots.at(time) <= busy.at(time) for time in (since, (since + until) // 2, until - 1)):
+        yield from _slots_taken(history, attempt, since, until)
+    if shares[Cause.DRIVER_PAUSES]:
+        yield f"SchedulerBackend: slots were free for {span(shares[Cause.DRIVER_PAUSES])} before it offered them."
+
+
+def refusal(decline: m.OfferDeclined, attempt: Attempt) -> str:
+    match decline.cause:
+        case "locality_wait":
+            until = "" if decline.until is None else f" until {span(decline.until)}"
+            return f"holding out{until} for a {decline.allowed.name} slot (spark.locality.wait)"
+        case "excluded":
+            return "as tasks had failed there (spark.excludeOnFailure)"
+        case "same_host":
+            return "as a speculative copy may not share a host with its original"
+    return f"as a barrier stage starts its {attempt.info.tasks:,} tasks together or not at all"
+
+
+def _declines_in_force(attempt: Attempt, since: int, until: int) -> list[m.OfferDeclined]:
+    return [decline for decline in attempt.declines if since <= decline.time < until]
+
+
+def _executors_to_come(history: History, breakdown: Breakdown, since: int, until: int) -> str:
+    slots = breakdown.occupancy.slots
+    fewest = min((since, *slots.changes(since, until)), key=slots.at)
+    arrivals = [each.added for each in history.executors.values() if each.added > fewest]
+    had = f"the application had {slots.at(fewest):,} slots at {span(fewest)}"
+    came = f"the next executor came at {span(min(arrivals))}" if arrivals else "no more came"
+    asked = [change for change in history.targets if since <= change.time <= until and change.target]
+    if not asked:
+        return f"ClusterManager: {had}, and {came}."
+    top = max(asked, key=lambda change: change.target)
+    ramp = f", and for {top.target:,} only at {span(top.time)}" if top is not asked[0] else ""
+    return (
+        f"ExecutorAllocationManager: {had}. It asked for {asked[0].target:,} executors at {span(asked[0].time)}{ramp} "
+        f"(spark.dynamicAllocation.schedulerBacklogTimeout); {came}."
+    )
+
+
+def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> Iterator[str]:
+    held: Counter[Attempt] = Counter()
+    for launch in history.launches.values():
+        if launch.started >= until:
+            break
+        if launch.ended > since:
+            held[launch.attempt] += min(launch.ended, until) - max(launch.started, since)
+    if not held.total():
+        return
+    holder, time = held.most_common(1)[0]
+    job = f"job {history.job_label(holder.job_id)} ({history.jobs[holder.job_id].name})"
+    whose = "its own stage" if holder is attempt else f"stage {holder.label}"
+    whose += f" of {job}" if holder.job_id != attempt.job_id else ""
+    yield f"SchedulerBackend: had no free slot to offer; {whose} held {time / held.total():.0%} of the busy slots."
+    if holder.job_id == attempt.job_id:
+        return
+    pool, other = attempt.pool or "default", holder.pool or "default"
+    if not any(since < each.started < until for each in holder.launches):
+        yield "TaskScheduler: never takes a slot back from a running task, whatever the pool's weight or share."
+    elif history.conf[settings.SCHEDULER_MODE] != "FAIR":
+        yield f"TaskScheduler: gave freed slots to {job}, as FIFO serves earlier jobs first (spark.scheduler.mode)."
+    elif pool != other:
+        yield f"TaskScheduler: gave freed slots to the pool {other}, which was further below its share than {pool}."
+    elif _is_fifo(history, pool):
+        yield f"TaskScheduler: FAIR shares only between pools. Both jobs are in {pool}, whose own mode is FIFO."
+
+
+def _is_fifo(history: History, pool: str) -> bool:
+    pools = history.scenario.pools
+    if pools is None:
+        return pool != "default"
+    return pool not in pools or pools[pool].mode == "FIFO"
