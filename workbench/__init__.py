@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sparksim.actors import ActorError as ActorError
     from sparksim.actors import SimulationError as SimulationError
+    from sparksim.analysis.explanation import Explanation as Explanation
+    from sparksim.analysis.explanation import explain as explain
     from sparksim.api import DriverResult as DriverResult
     from sparksim.api import run as run
     from sparksim.api import run_driver as run_driver
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "actors": ("ActorError", "SimulationError"),
+    "analysis.explanation": ("Explanation", "explain"),
     "api": ("DriverResult", "run", "run_driver"),
     "embedding.assembly": ("ScenarioWarning",),
     "embedding.harness": ("Harness",),

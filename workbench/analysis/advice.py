@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sparksim.analysis.candidates import Candidate
 from sparksim.analysis.subject import Change, Subject
-from sparksim.cli.table import duration
+from sparksim.wording import duration
 from sparksim.errors import InputError
 from sparksim.parallel import Failure, run_all
 from sparksim.result import Result

@@ -1,12 +1,13 @@
 """A run, with where its time went and what would help."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sparksim.analysis.advice import Advice, advise
+from sparksim.analysis.advice import Advice, advise, core_hours
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
 from sparksim.analysis.history import History
@@ -17,6 +18,7 @@ from sparksim.messages import SECOND
 from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario
 from sparksim.simulation import Simulation
+from sparksim.wording import duration, plural
 
 Play = Callable[[Simulation], Result]
 
@@ -53,6 +55,16 @@ class Explanation:
     @cached_property
     def highlights(self) -> list[str]:
         return highlights(self.why, self.breakdown, self.result)
+
+    @property
+    def headline(self) -> str:
+        result = self.result
+        statuses = Counter(job.status for job in result.jobs)
+        jobs = ", ".join(f"{plural(n, 'job')} {status}" for status, n in statuses.items()) or "no jobs"
+        text = f"{jobs}; makespan {duration(result.makespan)}; {core_hours(result.core_seconds)} core-hours"
+        if self.recorded:
+            text += f". This is a replay: the log's own makespan is {duration(self.recorded.makespan)}"
+        return text
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:
         candidates = list(Candidates(self.history, self.breakdown, is_log=self.subject.is_log))
@@ -131,8 +143,11 @@ def observe(source: Scenario | str | os.PathLike[str], options: Change, play: Pl
     location = os.fspath(source)
     if not _is_bundled(location) and looks_like_log(location):
         return _replay(location, options, play)
-    scenario = load_scenario(location)
-    return _run(scenario.name or location, Subject(scenario, options), play)
+    warnings: list[str] = []
+    scenario = load_scenario(location, notify=warnings.append)
+    explanation = _run(scenario.name or location, Subject(scenario, options), play)
+    explanation.warnings[:0] = warnings
+    return explanation
 
 
 def _is_bundled(name: str) -> bool:
@@ -166,7 +181,7 @@ def _replay(location: str, options: Change, play: Play) -> Explanation:
     # Recorded arrivals of executors would not answer to a change, so allocation is always simulated.
     replay = replay_log(location, simulate_allocation=True, run=play_with_history if unchanged else Simulation.run)
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
-    title = location.rstrip("/").rpartition("/")[2].partition("?")[0]
+    title = replay.scenario.name or "event log"
     explanation = Explanation(title, subject, histories[-1], replay.replayed) if unchanged else _run(title, subject, play)
     explanation.recorded, explanation.notes = replay.recorded, replay.guesses
     explanation.warnings += [*replay.notes, *filter(None, [replay.warning])]

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sparksim.cli import import_log, reference, replay, run, sweep
+from sparksim.cli import explain, import_log, reference, replay, run, sweep
 from sparksim.cli.console import say
 from sparksim.errors import InputError
 
@@ -22,6 +22,7 @@ app.command("run")(run.run)
 app.command("replay")(replay.replay)
 app.command("import")(import_log.import_log)
 app.command("sweep")(sweep.sweep)
+app.command("explain")(explain.explain)
 app.command("list")(reference.list_scenarios)
 app.command("show")(reference.show)
 app.command("schema")(reference.schema)

@@ -11,7 +11,7 @@ from sparksim.analysis.occupancy import Interval, merged
 from sparksim.analysis.records import Attempt, Executor
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
-from sparksim.cli.table import plural
+from sparksim.wording import plural
 from sparksim.messages import NEVER
 from sparksim.policies import settings
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sparksim.analysis.records import Job
 from sparksim.analysis.why.words import span
-from sparksim.cli.table import duration, plural
+from sparksim.wording import duration, plural
 from sparksim.result import JobRow
 
 

@@ -11,7 +11,7 @@ from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_slow
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, some, span
-from sparksim.cli.table import plural
+from sparksim.wording import plural
 from sparksim.messages import NEVER
 
 _MOST_ATTEMPTS, _MOST_LOSSES = 4, 3

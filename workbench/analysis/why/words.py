@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sparksim.analysis.breakdown import Shares
 from sparksim.analysis.records import Launch
-from sparksim.cli.table import duration
+from sparksim.wording import duration
 from sparksim.messages import SECOND
 
 _MOST_NAMES = 4

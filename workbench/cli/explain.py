@@ -1,0 +1,63 @@
+"""`sparksim explain`."""
+
+from typing import Annotated
+
+import typer
+
+from sparksim.cli import options
+
+
+def explain(
+    source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
+    task: Annotated[int | None, typer.Option(metavar="ID", help="Why this task waited, or got no copy.")] = None,
+    stage: Annotated[str | None, typer.Option(metavar="ID", help="Why this stage was slow, or ran again.")] = None,
+    executor: Annotated[str | None, typer.Option(metavar="ID", help="Why this executor was idle, or kept.")] = None,
+    job: Annotated[str | None, typer.Option(metavar="ID", help="Where this job's time went.")] = None,
+    advice: Annotated[bool, typer.Option(help="Simulate changes, and rank those that help.")] = True,
+    executors: options.Executors = None,
+    cores: options.Cores = None,
+    conf: options.Conf = None,
+    seed: options.Seed = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Processes that try changes. By default, one per core.")
+    ] = None,
+    json: options.Json = False,
+    trace: options.Trace = False,
+    html: options.Html = None,
+) -> None:
+    """Say where a run's time went, and what would help."""
+    from functools import partial
+
+    import orjson
+
+    from sparksim.analysis.explanation import observe
+    from sparksim.analysis.subject import Change
+    from sparksim.cli.console import say, warn, write_bytes
+    from sparksim.cli.findings import answers_text, explanation_text, try_changes
+    from sparksim.cli.running import play
+    from sparksim.expectations import unexpectedly_stuck
+    from sparksim.files import check_output, output_file
+    from sparksim.policies import settings
+    from sparksim.scenario.overrides import parse_conf
+
+    change = Change(executors, cores, parse_conf(conf or ()), seed)
+    inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]
+    if html:
+        check_output(html, inputs)
+    explanation = observe(source, change, partial(play, trace=trace))
+    for warning in explanation.warnings:
+        warn(warning)
+    asked = {"job": job, "stage": stage, "task": task, "executor": executor}
+    answers = {kind: getattr(explanation.why, kind)(which) for kind, which in asked.items() if which is not None}
+    if advice and (json or html or not answers):
+        try_changes(explanation, workers)
+    if html:
+        with output_file(html, inputs) as page:
+            page.write(explanation.to_html().encode())
+    if json:
+        write_bytes([orjson.dumps(explanation.to_dict() | ({"why": answers} if answers else {}))])
+    else:
+        print(answers_text(answers.values()) if answers else explanation_text(explanation))
+    if stuck := unexpectedly_stuck(explanation.history.scenario.expect, explanation.result):
+        say(f"job {stuck[0]} is stuck")
+        raise typer.Exit(1)

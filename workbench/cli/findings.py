@@ -1,0 +1,97 @@
+"""An explanation in the terminal, and `run --html`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sparksim.analysis.advice import Advice
+from sparksim.analysis.explanation import Explanation
+from sparksim.analysis.history import History
+from sparksim.analysis.subject import Subject
+from sparksim.analysis.why.words import span
+from sparksim.cli.console import progress_line
+from sparksim.cli.table import clip, fitted, labelled, table
+from sparksim.errors import printable
+from sparksim.files import output_file
+from sparksim.result import Result
+
+_STRETCHES_SHOWN = 5
+_MOST_LINES = 6
+# Trying changes takes a dozen runs or so. Past this many tasks, `run --html` leaves that to `explain --html`.
+ADVISED_WITH_RUN = 20_000
+
+
+def try_changes(explanation: Explanation, workers: int | None = None) -> None:
+    with progress_line() as show:
+        explanation.try_changes(workers, lambda done, total: show(f"trying changes: {done:,} of {total:,} runs"))
+
+
+def write_report(path: Path, inputs: Iterable[str | Path], title: str, subject: Subject, history: History, result: Result) -> None:
+    explanation = Explanation(title, subject, history, result)
+    if len(result.tasks) <= ADVISED_WITH_RUN:
+        try_changes(explanation)
+    with output_file(path, inputs) as page:
+        page.write(explanation.to_html().encode())
+
+
+def answers_text(answers: Iterable[list[str]]) -> str:
+    return "\n\n".join("\n".join([*_wrapped("", first), *_bullets(rest)]) for first, *rest in answers)
+
+
+def explanation_text(explanation: Explanation) -> str:
+    sections = [
+        list(_wrapped("", f"{clip(explanation.title, 40)}: {explanation.headline}")),
+        list(_breakdown(explanation)),
+        list(_critical_path(explanation)),
+        ["Why", *_bullets(explanation.highlights)] if explanation.highlights else [],
+        list(_advice(explanation.advice)) if explanation.advice else [],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _wrapped(label: str, text: str) -> list[str]:
+    return labelled(label, text, _MOST_LINES, len(label))
+
+
+def _bullets(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        yield from _wrapped("- ", line)
+
+
+def _breakdown(explanation: Explanation) -> Iterator[str]:
+    shares = explanation.breakdown.shares
+    whole = shares.total()
+    rows = [
+        (cause.label, span(time), f"{time / whole:.0%}", cause.meaning)
+        for cause, time in shares.most_common()
+        if time
+    ]
+    if rows:
+        yield from table(("Where the time went", "", "", ""), rows, right=(1, 2))
+
+
+def _critical_path(explanation: Explanation) -> Iterator[str]:
+    path = explanation.critical_path
+    longest = sorted(path, key=lambda each: each.since - each.until)[:_STRETCHES_SHOWN]
+    rows = [
+        (each.where, span(each.since), span(each.until - each.since), each.cause.label)
+        for each in sorted(longest, key=lambda each: each.since)
+    ]
+    if rows:
+        yield from fitted(("Critical path", "from", "for", "mostly"), rows, loose=0, right=(1, 2))
+    if len(path) > len(rows):
+        yield f"and {len(path) - len(rows):,} shorter stretches (--json has all)"
+
+
+def _advice(advice: Advice) -> Iterator[str]:
+    yield "What would help"
+    if advice.verdict:
+        yield from _wrapped("", advice.verdict)
+    for rank, trial in enumerate(advice.kept, 1):
+        label = f"{rank}. "
+        indent = " " * len(label)
+        yield from _wrapped(label, f"{trial.candidate.summary}: {trial.effect}.")
+        yield indent + printable(trial.change)  # on one line, to be copied
+        yield from _wrapped(indent, f"Costs {trial.cost}.")
+        if trial.assumes:
+            yield from _wrapped(indent, f"Assumes: {'; '.join(trial.assumes)}.")
+    yield from _wrapped("", advice.method)

@@ -1,0 +1,98 @@
+"""What only the scheduler knows, as the page reads it: the critical path, the stage graph and each task's wait."""
+
+from bisect import bisect_left
+from operator import attrgetter
+from typing import Any
+
+from sparksim.analysis.breakdown import Cause, total
+from sparksim.analysis.explanation import Explanation
+from sparksim.analysis.records import Launch, Stage
+from sparksim.messages import NEVER
+from sparksim.report.timeline import Words, differences
+
+_MOST_STEPS = 20_000
+_CAUSES = list(Cause)
+_DOING = {
+    "no_job": "no job was running",
+    "driver": "the driver was at work",
+    "barrier_check": "a barrier job waited for enough slots",
+    "resubmission": "the DAGScheduler paused before resubmitting",
+    "waiting": "waiting for a slot",
+    "running": "running",
+}
+_REFUSALS = {
+    "locality_wait": "its stage declined free slots, to be near its data",
+    "excluded": "the free slots were excluded after failures",
+    "same_host": "the free slots were on its original's host",
+    "barrier_slots": "its barrier stage needed more slots at once",
+    "barrier_partial": "its barrier stage needed more slots at once",
+}
+
+
+def critical_steps(explanation: Explanation) -> dict[str, Any]:
+    """Each step begins where the last ended. A very long path is drawn several steps to a block."""
+    breakdown, words = explanation.breakdown, Words()
+    size = len(breakdown.steps) // _MOST_STEPS + 1
+    blocks = [breakdown.steps[i : i + size] for i in range(0, len(breakdown.steps), size)]
+    legs = (step.leg for step in breakdown.steps)
+    leaders = [max(block, key=attrgetter("length")) for block in blocks]
+    return {
+        "from": breakdown.start,
+        "took": [block[-1].leg.until - block[0].leg.since for block in blocks],
+        "shares": [[(_CAUSES.index(cause), time) for cause, time in total(block).most_common()] for block in blocks],
+        "task": [step.leg.launch.task.task_id if step.leg.launch else -1 for step in leaders],
+        "stage": words.column(step.leg.attempt and step.leg.attempt.label for step in leaders),
+        "doing": words.column(_DOING[step.leg.kind] for step in leaders),
+        "critical": differences(sorted({leg.launch.task.task_id for leg in legs if leg.launch and leg.kind == "running"})),
+        "words": words.all(),
+    }
+
+
+def waits(explanation: Explanation) -> dict[str, Any]:
+    """Further columns for the result's tasks."""
+    slots, words = explanation.breakdown.occupancy.slots, Words()
+    launches = [explanation.history.launches[task.id] for task in explanation.result.tasks]
+
+    def reason(launch: Launch) -> str | None:
+        if launch.ready == launch.started:
+            return None
+        declines = launch.attempt.declines
+        last = bisect_left(declines, launch.started, key=attrgetter("time"))
+        if last and declines[last - 1].time >= launch.ready:
+            return _REFUSALS[declines[last - 1].cause]
+        return "no slot was free" if slots.at(launch.ready) else "there was no executor"
+
+    return {
+        "ready": differences(launch.ready for launch in launches),
+        "note": words.column((reason(launch), bool(launch.redo), launch.fate == "overtaken") for launch in launches),
+        "notes": words.all(),
+    }
+
+
+def stage_graph(explanation: Explanation) -> dict[str, Any]:
+    history, words = explanation.history, Words()
+    end = explanation.breakdown.end
+    critical = {step.leg.attempt.stage_id for step in explanation.breakdown.steps if step.leg.attempt}
+    stages = sorted(history.stages.values(), key=lambda stage: stage.info.stage_id)
+    finals = {}
+    for job_id, job in history.jobs.items():
+        parents = {parent for each in job.stage_ids for parent in history.stages[each].info.parent_ids}
+        finals[history.job_label(job_id)] = max(set(job.stage_ids) - parents, default=-1)
+
+    def status(stage: Stage) -> str:
+        if not stage.attempts:
+            return "not run"
+        last = stage.attempts[-1]
+        return "unfinished" if last.finished == NEVER else "failed" if last.error else "succeeded"
+
+    return {
+        "id": differences(stage.info.stage_id for stage in stages),
+        "parents": [[stage.info.stage_id - parent for parent in stage.info.parent_ids] for stage in stages],
+        "kind": words.column(
+            (s.info.rdd.name, (s.attempts[0] if s.attempts else s).info.tasks, len(s.attempts), status(s)) for s in stages
+        ),
+        "took": [sum(min(a.finished, end) - min(a.submitted, end) for a in stage.attempts) for stage in stages],
+        "critical": [int(stage.info.stage_id in critical) for stage in stages],
+        "finals": differences(finals.get(job.id or 0, -1) for job in explanation.result.jobs if job.submitted is not None),
+        "words": words.all(),
+    }

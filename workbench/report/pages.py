@@ -1,0 +1,104 @@
+"""Puts a page together. Users' text reaches it only through Jinja's escaping, or as JSON that scripts show as text."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from html import escape
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import orjson
+from markupsafe import Markup
+
+from sparksim.analysis.advice import core_hours
+from sparksim.analysis.breakdown import Cause
+from sparksim.analysis.explanation import Explanation
+from sparksim.analysis.history import History
+from sparksim.analysis.subject import Subject
+from sparksim.errors import printable
+from sparksim.report.decisions import critical_steps, stage_graph, waits
+from sparksim.report.messages import sequence
+from sparksim.report.sweep import sweep_data
+from sparksim.report.timeline import timeline
+from sparksim.result import Result
+from sparksim.wording import duration, plural
+
+# Okabe and Ito's palette, whose colours stay apart with every common kind of colour blindness.
+CAUSE_COLOURS = {
+    Cause.DRIVER_PAUSES: "#BBBBBB",
+    Cause.WAITING_FOR_EXECUTORS: "#F0E442",
+    Cause.ALL_SLOTS_BUSY: "#0072B2",
+    Cause.TOO_FEW_TASKS: "#56B4E9",
+    Cause.STRAGGLERS_OR_SKEW: "#E69F00",
+    Cause.LOCALITY_WAIT: "#009E73",
+    Cause.RETRIES: "#D55E00",
+    Cause.RECOMPUTATION: "#CC79A7",
+}
+
+
+def explanation_page(explanation: Explanation) -> str:
+    runs = {"simulated": explanation.result}
+    if explanation.recorded:
+        runs = {"recorded": explanation.recorded, "replayed": explanation.result}
+    return _runs_page(explanation.title, runs, explanation.notes, explanation)
+
+
+def runs_page(
+    title: str, runs: Mapping[str, Result], notes: Sequence[str] = (), history: History | None = None
+) -> str:
+    """Any number of results on one time axis. A history adds what only the scheduler knows about the last of them."""
+    explanation = history and Explanation(title, Subject(history.scenario), history, list(runs.values())[-1])
+    return _runs_page(title, runs, notes, explanation)
+
+
+def sweep_page(title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[str] = ()) -> str:
+    """`runs` are the rows that `sweep --json` prints."""
+    data = sweep_data(runs)
+    return _render("sweep.html", ["common.js", "sweep.js"], data, title=title, notes=notes, sweep=data)
+
+
+def notebook_frame(page: str) -> str:
+    """In a frame of its own, so that neither its styles nor its scripts meet the notebook's."""
+    return (
+        f'<iframe sandbox="allow-scripts" title="sparksim report" srcdoc="{escape(page)}" '
+        'style="width:100%;height:640px;border:1px solid #ddd;resize:vertical"></iframe>'
+    )
+
+
+def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], explanation: Explanation | None) -> str:
+    data: dict[str, Any] = {"runs": [timeline(name, result) for name, result in runs.items()]}
+    scripts = ["common.js", "lanes.js", "timeline.js"]
+    if explanation:
+        data["runs"][-1]["tasks"] |= waits(explanation)
+        data["causes"] = [{"label": cause.label, "meaning": cause.meaning, "colour": CAUSE_COLOURS[cause]} for cause in Cause]
+        data |= {"path": critical_steps(explanation), "graph": stage_graph(explanation)}
+        data["sequence"] = sequence(explanation.history.transcript)
+        scripts += ["stages.js", "sequence.js"] if data["sequence"] else ["stages.js"]
+    context = {"runs": runs, "explanation": explanation, "has_sequence": bool(data.get("sequence"))}
+    return _render("run.html", scripts, data, title=title, notes=notes, **context)
+
+
+def _render(template: str, scripts: Sequence[str], data: object, **context: object) -> str:
+    # With no `<` in it, no name can end the element that holds it.
+    payload = orjson.dumps(data).replace(b"<", b"\\u003c").decode()
+    return _templates().get_template(template).render(scripts=scripts, payload=Markup(payload), **context)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    assets = files(__package__) / "assets"
+
+    def read(name: str) -> str:
+        return (assets / name).read_text(encoding="utf-8")
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(read),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours}
+    environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS}
+    return environment
