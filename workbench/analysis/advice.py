@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from sparksim.analysis.candidates import Candidate
 from sparksim.analysis.subject import Change, Subject
-from sparksim.wording import duration
 from sparksim.errors import InputError
 from sparksim.parallel import Failure, run_all
 from sparksim.result import Result
 from sparksim.simulation import Simulation
+from sparksim.wording import duration
 
 # Up to this many tasks, trials run in this process and on more seeds.
 SMALL_RUN = 2000
@@ -96,16 +96,20 @@ class Trial:
         same = f"the run {f'goes from {run}' if self.saves else 'takes as long'}"
         if self.job and self.gain is Gain.SUCCESS:
             return f"job {self.job[0]} succeeds, and the run takes {duration(after.makespan)}"
-        if self.job:
-            times = f"{duration(before.succeeded[self.job])} to {duration(after.succeeded[self.job])}"
-            return f"job {self.job[0]} goes from {times}; {same}"
         if self.gain is Gain.COST:
             return f"saves {1 - after.core_seconds / before.core_seconds:.0%} of the core time; {same}"
-        return f"saves {duration(self.saves)}, from {run}"
+        whole = f"saves {duration(self.saves)}, from {run}"
+        if self.job is None:
+            return whole
+        was, now = before.succeeded[self.job], after.succeeded[self.job]
+        job = f"job {self.job[0]} goes from {duration(was)} to {duration(now)}"
+        return f"{job}; {same}" if self.gain is Gain.JOB else f"{whole}; {job}"
 
     @property
     def cost(self) -> str:
         before, after = self.before.core_seconds, self.after.core_seconds
+        if self.gain is Gain.SUCCESS or core_hours(after) == core_hours(before):
+            return f"{core_hours(after)} core-hours{'' if self.gain is Gain.SUCCESS else ', as before'}"
         share = f" ({after / before - 1:+.0%})" if before else ""
         return f"{core_hours(after)} core-hours instead of {core_hours(before)}{share}"
 
@@ -113,7 +117,7 @@ class Trial:
         """Its gain, comparable with others of the same kind."""
         if self.gain is Gain.SUCCESS:
             return 1 / (1 + self.after.makespan)
-        if self.job:
+        if self.job and self.gain is Gain.JOB:
             return self.before.succeeded[self.job] - self.after.succeeded[self.job]
         return self.before.core_seconds - self.after.core_seconds if self.gain is Gain.COST else self.saves
 
@@ -150,7 +154,9 @@ class Advice:
         gains = {trial.gain for trial in self.kept if trial.is_setting}
         if gains & {Gain.SUCCESS, Gain.MAKESPAN}:
             return None
-        return "No scheduler setting shortens the whole run." if gains else "No scheduler setting helps."
+        if gains:
+            return "No scheduler setting shortens the whole run."
+        return "No scheduler setting helps" + (", only the cluster's size does." if self.kept else ".")
 
     @property
     def method(self) -> str:
@@ -216,7 +222,10 @@ def advise(
                 leader.objection = f"the gain is gone on {held.count(False)} of {advice.seeds} seeds"
                 advice.rejected.append(leader)
                 families |= {leader.candidate.family: rivals} if rivals else {}
-    advice.kept.sort(key=lambda trial: (_rank(trial), -trial.worth(), trial.after.core_seconds))
+    # A setting that lets a job succeed treats the cause, where a larger cluster only outruns it.
+    advice.kept.sort(
+        key=lambda t: (_rank(t), t.gain is Gain.SUCCESS and not t.is_setting, -t.worth(), t.after.core_seconds)
+    )
     return advice
 
 
@@ -247,7 +256,7 @@ def _judge(trial: Trial, advice: Advice) -> Trial:
     elif trial.candidate.last_resort or not before.succeeded:
         trial.objection = "no more jobs succeed"
     elif trial.saves - hollow > advice.noise and not trial.candidate.change.fair_pools:
-        trial.gain = Gain.MAKESPAN
+        trial.gain, trial.job = Gain.MAKESPAN, _job_sped_up(trial, 2 * trial.saves)
     elif trial.candidate.family == "sharing" and (job := _job_sped_up(trial, advice.noise)):
         trial.gain, trial.job = Gain.JOB, job
     elif affordable and after.core_seconds < (1 - _LEAST_CORE_SAVING) * before.core_seconds and not hollow:
@@ -260,12 +269,12 @@ def _judge(trial: Trial, advice: Advice) -> Trial:
     return trial
 
 
-def _job_sped_up(trial: Trial, noise: float) -> tuple[str, int] | None:
+def _job_sped_up(trial: Trial, least: float) -> tuple[str, int] | None:
     """The job that gains most, if that outweighs any delay to the run as a whole."""
     before, after = trial.before.succeeded, trial.after.succeeded
     job = max(before, key=lambda each: before[each] - after[each])
     gain = before[job] - after[job]
-    return job if gain > max(noise, _LEAST_FOR_JOB * before[job], -2 * trial.saves) else None
+    return job if gain > max(least, _LEAST_FOR_JOB * before[job], -2 * trial.saves) else None
 
 
 def _rank(trial: Trial) -> int:
@@ -283,7 +292,7 @@ def _holds(trial: Trial, before: Outcome | Failure, after: Outcome | Failure) ->
     """Whether the same kind of gain shows on another seed."""
     if isinstance(before, Failure) or isinstance(after, Failure) or before.succeeded.keys() - after.succeeded.keys():
         return False
-    if trial.job and (trial.gain is Gain.SUCCESS or trial.job not in before.succeeded):
+    if trial.gain is Gain.SUCCESS or (trial.gain is Gain.JOB and trial.job not in before.succeeded):
         return trial.job in after.succeeded
     if before.succeeded.keys() != after.succeeded.keys():
         return True  # there it even lets a job succeed

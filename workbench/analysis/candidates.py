@@ -81,13 +81,12 @@ class Candidates:
         on: list[tuple[Setting[Any], object]] = [] if conf[settings.SPECULATION] else [(settings.SPECULATION, "true")]
         if on:
             yield Candidate("speculation", "Run a second copy of slow tasks", _conf(*on), assumes)
-        tried = {(conf[settings.SPECULATION_QUANTILE], conf[settings.SPECULATION_MULTIPLIER])}
+        tried = []
         for quantile, multiplier in (0.75, math.inf), (0.75, 1.5), (0.5, 1.5):
             wanted = {settings.SPECULATION_QUANTILE: quantile, settings.SPECULATION_MULTIPLIER: multiplier}
             lower = {setting: value for setting, value in wanted.items() if value < conf[setting]}
-            outcome = min(quantile, conf[settings.SPECULATION_QUANTILE]), lower.get(settings.SPECULATION_MULTIPLIER, 0)
-            if lower and outcome not in tried:
-                tried.add(outcome)
+            if lower and lower not in tried:
+                tried.append(lower)
                 summary = "Run a second copy of slow tasks" + (", and early" if on else " sooner")
                 yield Candidate("speculation", summary, _conf(*on, *lower.items()), assumes)
 
@@ -192,4 +191,6 @@ class Candidates:
             for check in (check for job in history.jobs.values() for check in job.barrier_checks[-1:] if check.slots):
                 more.add(math.ceil(now * check.tasks / check.slots))
             yield from (size("more", count) for count in sorted(more))
-        yield from (size("fewer", count) for count in sorted({now // 2, 3 * now // 4} - {0}))
+        # Leaving out the slow executors would be a gain of another kind, and pass for one of size.
+        if len({group.slowdown for group in resolve.executor_groups(history.scenario)}) <= 1:
+            yield from (size("fewer", count) for count in sorted({now // 2, 3 * now // 4} - {0}))

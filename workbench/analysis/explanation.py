@@ -10,8 +10,8 @@ from typing import Any
 from sparksim.analysis.advice import Advice, advise, core_hours
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
-from sparksim.analysis.history import History
 from sparksim.analysis.highlights import Stretch, highlights, stretches
+from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
@@ -182,7 +182,9 @@ def _replay(location: str, options: Change, play: Play) -> Explanation:
     replay = replay_log(location, simulate_allocation=True, run=play_with_history if unchanged else Simulation.run)
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
     title = replay.scenario.name or "event log"
-    explanation = Explanation(title, subject, histories[-1], replay.replayed) if unchanged else _run(title, subject, play)
+    explanation = (
+        Explanation(title, subject, histories[-1], replay.replayed) if unchanged else _run(title, subject, play)
+    )
     explanation.recorded, explanation.notes = replay.recorded, replay.guesses
     explanation.warnings += [*replay.notes, *filter(None, [replay.warning])]
     return explanation

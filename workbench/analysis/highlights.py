@@ -10,8 +10,9 @@ from sparksim.analysis.why import Why
 from sparksim.analysis.why.jobs import job_outcome
 from sparksim.result import Result
 
-_MOST_CAUSES = 2
+_MOST_CAUSES = 3
 _NOTABLE = 0.10
+_ORDINARY = Cause.ALL_SLOTS_BUSY, Cause.TOO_FEW_TASKS
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,13 @@ def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
 def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
     """Why the first unsuccessful job ended so, and what lay behind the longest step of each large cause."""
     lines = [job_outcome(job) for job in result.jobs if job.status in ("failed", "stuck")][:1]
-    for cause, time in breakdown.shares.most_common(_MOST_CAUSES):
-        if time >= _NOTABLE * (breakdown.end - breakdown.start):
-            lines += why.step(max(breakdown.steps, key=lambda step: step.shares[cause]), cause)
+    ranked = breakdown.shares.most_common()
+    notable = _NOTABLE * breakdown.shares.total()
+    others = [(cause, time) for cause, time in ranked[1:] if time >= notable and cause not in _ORDINARY]
+    for cause, _ in (ranked[:1] + others)[:_MOST_CAUSES]:
+        # A wait has more to tell than a task that merely ran.
+        telling = (step for step in breakdown.steps if step.shares[cause])
+        waits_first = cause is Cause.ALL_SLOTS_BUSY
+        step = max(telling, key=lambda step: (waits_first and step.leg.kind == "waiting", step.shares[cause]))
+        lines += why.step(step, cause)
     return list(dict.fromkeys(lines))

@@ -1,10 +1,11 @@
 """What is being explained, and changes to it as the command line would make them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from sparksim.scenario import Pool, Scenario, override
+from sparksim.scenario.overrides import parse_conf
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,10 @@ class Change:
     # Pools to give `mode: FAIR`. No option does that: it is an edit to the scenario, or to fairscheduler.xml.
     fair_pools: tuple[str, ...] = ()
 
+    @classmethod
+    def parse(cls, executors: int | None, cores: int | None, conf: Iterable[str] | None, seed: int | None) -> Self:
+        return cls(executors, cores, parse_conf(conf or ()), seed)
+
     def __str__(self) -> str:
         counts = {"executors": self.executors, "cores": self.cores, "seed": self.seed}
         flags = [f"--{name} {value}" for name, value in counts.items() if value is not None]
@@ -25,7 +30,8 @@ class Change:
     def then(self, later: "Change") -> Self:
         """Both on one command line, where the later option wins."""
         given = {name: value for name, value in vars(later).items() if value not in (None, ())}
-        return replace(self, **given | {"conf": {**self.conf, **later.conf}})
+        given["conf"] = {**self.conf, **later.conf}
+        return replace(self, **given)
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,8 @@ def explain(
     from sparksim.expectations import unexpectedly_stuck
     from sparksim.files import check_output, output_file
     from sparksim.policies import settings
-    from sparksim.scenario.overrides import parse_conf
 
-    change = Change(executors, cores, parse_conf(conf or ()), seed)
+    change = Change.parse(executors, cores, conf, seed)
     inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]
     if html:
         check_output(html, inputs)

@@ -1,18 +1,20 @@
 """An explanation in the terminal, and `run --html`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sparksim.analysis.advice import Advice
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
-from sparksim.analysis.subject import Subject
+from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why.words import span
 from sparksim.cli.console import progress_line
 from sparksim.cli.table import clip, fitted, labelled, table
 from sparksim.errors import printable
-from sparksim.files import output_file
+from sparksim.files import check_output, output_file
 from sparksim.result import Result
+from sparksim.scenario import Scenario
+from sparksim.simulation import Simulation
 
 _STRETCHES_SHOWN = 5
 _MOST_LINES = 6
@@ -25,12 +27,21 @@ def try_changes(explanation: Explanation, workers: int | None = None) -> None:
         explanation.try_changes(workers, lambda done, total: show(f"trying changes: {done:,} of {total:,} runs"))
 
 
-def write_report(path: Path, inputs: Iterable[str | Path], title: str, subject: Subject, history: History, result: Result) -> None:
-    explanation = Explanation(title, subject, history, result)
-    if len(result.tasks) <= ADVISED_WITH_RUN:
-        try_changes(explanation)
-    with output_file(path, inputs) as page:
-        page.write(explanation.to_html().encode())
+def prepare_report(
+    path: Path, inputs: Sequence[Path], simulation: Simulation, loaded: Scenario, options: Change
+) -> Callable[[Result], None]:
+    """Starts listening to a simulation that has yet to run. The function returned writes the page."""
+    check_output(path, inputs)
+    history = History(simulation)
+
+    def write(result: Result) -> None:
+        explanation = Explanation(loaded.name or inputs[0].name, Subject(loaded, options), history, result)
+        if len(result.tasks) <= ADVISED_WITH_RUN:
+            try_changes(explanation)
+        with output_file(path, inputs) as page:
+            page.write(explanation.to_html().encode())
+
+    return write
 
 
 def answers_text(answers: Iterable[list[str]]) -> str:
@@ -61,9 +72,7 @@ def _breakdown(explanation: Explanation) -> Iterator[str]:
     shares = explanation.breakdown.shares
     whole = shares.total()
     rows = [
-        (cause.label, span(time), f"{time / whole:.0%}", cause.meaning)
-        for cause, time in shares.most_common()
-        if time
+        (cause.label, span(time), f"{time / whole:.0%}", cause.meaning) for cause, time in shares.most_common() if time
     ]
     if rows:
         yield from table(("Where the time went", "", "", ""), rows, right=(1, 2))

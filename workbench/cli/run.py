@@ -16,6 +16,7 @@ def run(
     json: options.Json = False,
     trace: options.Trace = False,
     event_log: options.EventLog = None,
+    html: options.Html = None,
 ) -> None:
     """Run a scenario, and check what it expects."""
     from sparksim.cli.console import write_bytes
@@ -30,8 +31,16 @@ def run(
     loaded = load(scenario)
     changed = with_options(loaded, executors, cores, conf, seed)
     simulation = Simulation(changed)
-    with exporting(simulation, event_log, [find_scenario(scenario)]):
+    inputs, write_report = [find_scenario(scenario)], None
+    if html:
+        from sparksim.analysis.subject import Change
+        from sparksim.cli.findings import prepare_report
+
+        write_report = prepare_report(html, inputs, simulation, loaded, Change.parse(executors, cores, conf, seed))
+    with exporting(simulation, event_log, inputs):
         result = play(simulation, trace=trace)
+    if write_report:
+        write_report(result)
 
     # A bundled scenario's expectations describe it as shipped. Those in a user's own file are that user's test.
     what_if = changed != loaded and scenario in gallery() and find_scenario(scenario) == gallery()[scenario]

@@ -43,7 +43,9 @@ def critical_steps(explanation: Explanation) -> dict[str, Any]:
         "task": [step.leg.launch.task.task_id if step.leg.launch else -1 for step in leaders],
         "stage": words.column(step.leg.attempt and step.leg.attempt.label for step in leaders),
         "doing": words.column(_DOING[step.leg.kind] for step in leaders),
-        "critical": differences(sorted({leg.launch.task.task_id for leg in legs if leg.launch and leg.kind == "running"})),
+        "critical": differences(
+            sorted({leg.launch.task.task_id for leg in legs if leg.launch and leg.kind == "running"})
+        ),
         "words": words.all(),
     }
 
@@ -89,10 +91,13 @@ def stage_graph(explanation: Explanation) -> dict[str, Any]:
         "id": differences(stage.info.stage_id for stage in stages),
         "parents": [[stage.info.stage_id - parent for parent in stage.info.parent_ids] for stage in stages],
         "kind": words.column(
-            (s.info.rdd.name, (s.attempts[0] if s.attempts else s).info.tasks, len(s.attempts), status(s)) for s in stages
+            (s.info.rdd.name, (s.attempts[0] if s.attempts else s).info.tasks, len(s.attempts), status(s))
+            for s in stages
         ),
         "took": [sum(min(a.finished, end) - min(a.submitted, end) for a in stage.attempts) for stage in stages],
         "critical": [int(stage.info.stage_id in critical) for stage in stages],
-        "finals": differences(finals.get(job.id or 0, -1) for job in explanation.result.jobs if job.submitted is not None),
+        "finals": differences(
+            finals.get(job.id or 0, -1) for job in explanation.result.jobs if job.submitted is not None
+        ),
         "words": words.all(),
     }

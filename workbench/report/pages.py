@@ -43,11 +43,9 @@ def explanation_page(explanation: Explanation) -> str:
     return _runs_page(explanation.title, runs, explanation.notes, explanation)
 
 
-def runs_page(
-    title: str, runs: Mapping[str, Result], notes: Sequence[str] = (), history: History | None = None
-) -> str:
+def runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str] = (), history: History | None = None) -> str:
     """Any number of results on one time axis. A history adds what only the scheduler knows about the last of them."""
-    explanation = history and Explanation(title, Subject(history.scenario), history, list(runs.values())[-1])
+    explanation = Explanation(title, Subject(history.scenario), history, [*runs.values()][-1]) if history else None
     return _runs_page(title, runs, notes, explanation)
 
 
@@ -70,7 +68,9 @@ def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], exp
     scripts = ["common.js", "lanes.js", "timeline.js"]
     if explanation:
         data["runs"][-1]["tasks"] |= waits(explanation)
-        data["causes"] = [{"label": cause.label, "meaning": cause.meaning, "colour": CAUSE_COLOURS[cause]} for cause in Cause]
+        data["causes"] = [
+            {"label": cause.label, "meaning": cause.meaning, "colour": CAUSE_COLOURS[cause]} for cause in Cause
+        ]
         data |= {"path": critical_steps(explanation), "graph": stage_graph(explanation)}
         data["sequence"] = sequence(explanation.history.transcript)
         scripts += ["stages.js", "sequence.js"] if data["sequence"] else ["stages.js"]

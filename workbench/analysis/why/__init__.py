@@ -11,9 +11,9 @@ from sparksim.analysis.why.stages import why_again, why_stage
 from sparksim.analysis.why.tasks import why_failed, why_slow, why_task
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, span, task_name
-from sparksim.wording import plural
 from sparksim.errors import InputError, quoted, suggest
 from sparksim.result import Result
+from sparksim.wording import plural
 
 _MOST_NAMESAKES = 3
 
@@ -36,13 +36,17 @@ class Why:
         """An id, an attempt such as "1.0", or the name of the RDD in which a stage ends."""
         history, name = self._history, str(stage).strip()
         attempt = next((each for each in history.attempts.values() if each.label == name), None)
-        found = [each for id_, each in history.stages.items() if str(id_) == name or (attempt and attempt.stage_id == id_)]
+        found = [
+            each for id_, each in history.stages.items() if str(id_) == name or (attempt and attempt.stage_id == id_)
+        ]
         found = found or [each for each in history.stages.values() if each.info.rdd.name == name]
         if not found:
             names = (each.info.rdd.name for each in history.stages.values())
             mend = _range(history.stages) if name.replace(".", "").isdecimal() else suggest(name, names)
             raise InputError(f"this run has no {'stage attempt' if '.' in name else 'stage'} {quoted(stage)}; {mend}")
-        lines = [line for each in found[:_MOST_NAMESAKES] for line in why_stage(history, self._breakdown, each, attempt)]
+        lines = [
+            line for each in found[:_MOST_NAMESAKES] for line in why_stage(history, self._breakdown, each, attempt)
+        ]
         return lines + _more(found, "stage")
 
     def executor(self, executor_id: int | str) -> list[str]:
@@ -106,9 +110,9 @@ class Why:
             stage = f"Stage {attempt.label} ({attempt.info.rdd.name}) has {plural(attempt.info.tasks, 'task')}"
             if cause is Cause.TOO_FEW_TASKS:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
-                yield f"{stage}. While its last one ran, {when}, up to {idle} stood free."
+                yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
             else:
-                yield f"{stage}. While its last one ran, {when}, the cluster was full."
+                yield f"{stage}. Task {launch.task.task_id} ran {when}, with the cluster full."
 
 
 def _range(ids: Collection[int]) -> str:

@@ -11,9 +11,9 @@ from sparksim.analysis.occupancy import Interval, merged
 from sparksim.analysis.records import Attempt, Executor
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
-from sparksim.wording import plural
 from sparksim.messages import NEVER
 from sparksim.policies import settings
+from sparksim.wording import plural
 
 _KEPT: dict[m.KeepCause, str] = {
     "idle_timeout": "its idle timeout had not run out (spark.dynamicAllocation.executorIdleTimeout)",
@@ -104,7 +104,7 @@ def _why_gone(executor: Executor) -> Iterator[str]:
     timeout = executor.kept[-1] if executor.kept else None
     due = timeout and (timeout.cause in ("minimum", "target") or (timeout.until or NEVER) <= executor.removed)
     if due and isinstance(loss, m.ExecutorKilled | m.ExecutorDecommission):
-        yield f"ExecutorAllocationManager: released it once its idle timeout ran out; it went at {span(executor.removed)}."
+        yield f"ExecutorAllocationManager: released it when its idle time ran out. It went at {span(executor.removed)}."
         return
     late = f" It had gone at {span(died.time)}." if died and died.time < executor.removed else ""
     yield f"SchedulerBackend: removed it at {span(executor.removed)} ({loss.description}).{late}"

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sparksim.analysis.records import Job
 from sparksim.analysis.why.words import span
-from sparksim.wording import duration, plural
 from sparksim.result import JobRow
+from sparksim.wording import duration, plural
 
 
 def job_outcome(job: JobRow) -> str:

@@ -11,8 +11,8 @@ from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_slow
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, some, span
-from sparksim.wording import plural
 from sparksim.messages import NEVER
+from sparksim.wording import plural
 
 _MOST_ATTEMPTS, _MOST_LOSSES = 4, 3
 
@@ -47,7 +47,9 @@ def why_again(history: History, breakdown: Breakdown, attempt: Attempt) -> Itera
             f"DAGScheduler: ran stage {attempt.stage_id} again at {span(attempt.submitted)}, for "
             f"{plural(attempt.info.tasks, 'task')}, as attempt {before.label} failed: {before.error}."
         )
-    if dropped := [each for each in history.dropped_outputs if before and history.launches[each.task.task_id].attempt is before]:
+    if dropped := [
+        each for each in history.dropped_outputs if before and history.launches[each.task.task_id].attempt is before
+    ]:
         reason = "its executor was already lost" if dropped[0].cause == "stale_epoch" else "it had been rolled back"
         yield f"DAGScheduler: ignored the output of {some('task', (d.task.task_id for d in dropped))}, as {reason}."
     if not redone:

@@ -50,6 +50,13 @@ def why_failed(history: History, launch: Launch) -> Iterator[str]:
         f"{task_name(launch).capitalize()} ran for {span(launch.ended - launch.started)} on executor "
         f"{launch.task.executor_id}, and ended with {launch.reason.describe()}."
     )
+    again = [each for each in launch.attempt.launches if each.previous and each.previous.fate == "failed"]
+    returned = sum(each.task.executor_id == each.previous.task.executor_id for each in again if each.previous)
+    if returned > 1 and not history.conf[settings.EXCLUDE_TASK_AND_STAGE]:
+        yield (
+            f"TaskScheduler: sent {returned:,} of the stage's {len(again):,} retries back to the executor where they "
+            "had just failed, as exclusion is off (spark.excludeOnFailure.enabled)."
+        )
     died = history.executors[launch.task.executor_id].died
     if died and isinstance(launch.reason, m.ExecutorLostFailure) and "heartbeat" in launch.reason.description:
         yield (
@@ -65,7 +72,11 @@ def _origin(history: History, launch: Launch) -> str:
         return f"TaskScheduler: marked task {previous.task.task_id} as slow at {ready}, and this is its copy."
     if previous and previous.reason:
         who = "TaskScheduler: queued it again" if previous.attempt is attempt else "DAGScheduler: submitted it again"
-        end = "had succeeded but its output was lost" if previous.succeeded else f"ended with {previous.reason.describe()}"
+        end = (
+            "had succeeded but its output was lost"
+            if previous.succeeded
+            else f"ended with {previous.reason.describe()}"
+        )
         return f"{who} at {ready}, as task {previous.task.task_id} {end}."
     parents = [
         each

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sparksim.analysis.breakdown import Shares
 from sparksim.analysis.records import Launch
-from sparksim.wording import duration
 from sparksim.messages import SECOND
+from sparksim.wording import duration
 
 _MOST_NAMES = 4
 
