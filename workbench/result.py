@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,6 +20,11 @@ class JobRow(NamedTuple):
     # Every stage of the job, the skipped ones included.
     stages: list[int]
     skipped_stages: list[int]
+
+    @property
+    def duration(self) -> float:
+        """From its submission to its end. Infinite if it has not ended."""
+        return inf if self.submitted is None or self.finished is None else round(self.finished - self.submitted, 6)
 
 
 class StageRow(NamedTuple):

@@ -4,7 +4,6 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar, Unpack
 
@@ -12,7 +11,7 @@ import pykka
 
 from sparksim import actors
 from sparksim.actors import ActorClasses, SimulationError, SparkContext
-from sparksim.actors.runtime import Halt
+from sparksim.actors.runtime import Halt, Phase
 from sparksim.driver.faults import FaultInjector
 from sparksim.driver.jobs import JobScript
 from sparksim.driver.readiness import Readiness
@@ -20,7 +19,7 @@ from sparksim.embedding.arguments import Time, checking, to_microseconds
 from sparksim.embedding.assembly import Source, cluster_plan, environment, scenario_from
 from sparksim.embedding.cluster import HostCluster
 from sparksim.embedding.jobs import HostJobs, JobHandle
-from sparksim.embedding.parts import Parts, choose_parts
+from sparksim.embedding.parts import Parts, actor_classes, choose_parts
 from sparksim.embedding.programs import Programs
 from sparksim.errors import InputError, quoted, suggest
 from sparksim.messages import SECOND, Event
@@ -80,7 +79,7 @@ class Simulation:
     ) -> None:
         self.scenario = scenario = scenario_from(scenario, executors=executors, cores=cores, conf=conf, seed=seed)
         chosen, placements = choose_parts(parts, scenario.plugins), resolve.placements(scenario)
-        classes = classes or ActorClasses()
+        classes = actor_classes(classes, chosen)
         self.env = env = environment(scenario, placements, chosen, every_tick)
         env.dispatcher.owned = True
         self.rdds = build_lineage(scenario.rdds, env.random)
@@ -93,16 +92,18 @@ class Simulation:
         self.faults = FaultInjector(env, self.context, self.script, plan.workload, self.rdds)
         self.host_clock: HostClock | None = None
         self.closed = False
+        # An executor or a fault has been asked for in this instant, and has not had its turn.
+        self.has_requests = False
         # The exception that ended it, if one did.
         self.error: BaseException | None = None
         self._jobs = HostJobs(env, self.context, self.script, self.rdds)
-        self._cluster = HostCluster(env, scenario, placements)
+        grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
+        self._cluster = HostCluster(env, scenario, placements, grows)
         self._programs = Programs(env, self.readiness)
         self._livelock: str | None = None
         self._ended_at_rest = False
         with self._playing():
-            manager = chosen.get("cluster_manager", classes.cluster_manager)
-            actors.start_application(env, plan, replace(classes, cluster_manager=manager))
+            actors.start_application(env, plan, classes)
             names = scenario.job_names
             self.script.add([(job, name, self.rdds[job.rdd]) for job, name in zip(scenario.jobs, names, strict=True)])
             for fault in scenario.faults:
@@ -135,9 +136,11 @@ class Simulation:
 
     def advance_to(self, time: Time) -> None:
         """Plays all that is due up to and including this time, and leaves the clock there."""
+        self._check_own_clock()
         self._advance(to_microseconds(time, "advance_to"))
 
     def advance_by(self, duration: Time) -> None:
+        self._check_own_clock()
         self._advance(self.env.dispatcher.now + to_microseconds(duration, "advance_by"))
 
     def run(self, progress: Callable[[Self], object] | None = None) -> Result:
@@ -312,6 +315,10 @@ class Simulation:
         if self.env.dispatcher.running:
             raise SimulationError("a simulation cannot be advanced or closed from inside; a driver program can sleep")
 
+    def _check_own_clock(self) -> None:
+        if self.host_clock:
+            raise SimulationError("this simulation follows its host's clock through a bridge; advance that instead")
+
     @contextmanager
     def _playing(self) -> Iterator[None]:
         try:
@@ -335,5 +342,8 @@ class Simulation:
             raise SimulationError(f"this simulation was given up: {self._livelock}")
         with checking(call):
             yield
+        if self.env.dispatcher.running and not self.has_requests:
+            self.has_requests = True
+            self.env.dispatcher.schedule(now, Phase.JOB - 1, lambda _: setattr(self, "has_requests", False))
         if self.host_clock:
             self.host_clock.changed()

@@ -1,8 +1,10 @@
 """Checking what a caller passes, by the rules that hold for the same keys in a scenario."""
 
+import inspect
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Real
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -36,6 +38,17 @@ def to_microseconds(time: Time, call: str) -> int:
         return microseconds(parse_seconds(float(time) if isinstance(time, Real) and type(time) is not bool else time))
     except ValueError as error:
         raise InputError(f"{call}({quoted(time)}): {error if time == time else 'this is not a time'}") from None
+
+
+def accepts(function: Any, arguments: int) -> bool:
+    """Whether it can be called with this many."""
+    try:
+        inspect.signature(function).bind(*[None] * arguments)
+    except TypeError:
+        return False
+    except ValueError:  # a compiled function need not have a signature
+        pass
+    return True
 
 
 def require(name: str, known: Collection[str], what: str) -> None:

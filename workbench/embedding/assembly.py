@@ -1,6 +1,7 @@
 """From a scenario to what the actors are started with."""
 
 import os
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -39,8 +40,16 @@ def scenario_from(source: Source | None, **changes: Any) -> Scenario:
     found: list[str] = []
     scenario = override(scenario, notify=found.append, **changes)
     for notice in found if scenario is source else [*found, *notices(scenario)]:
-        warnings.warn(notice, ScenarioWarning, stacklevel=3)
+        warnings.warn(notice, ScenarioWarning, stacklevel=_callers_level())
     return with_pools_read(scenario)
+
+
+def _callers_level() -> int:
+    """The stack level of the first frame outside this package."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("sparksim."):
+        level, frame = level + 1, frame.f_back
+    return level
 
 
 def environment(

@@ -1,6 +1,6 @@
 """Executors and faults that a host adds while a simulation is under way."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -8,6 +8,7 @@ from sparksim import messages as m
 from sparksim.actors import Environment
 from sparksim.actors.runtime import Phase
 from sparksim.actors.runtime import environment as address
+from sparksim.driver.jobs import ScriptedJob
 from sparksim.embedding.arguments import require
 from sparksim.scenario import Executors, Scenario, resolve
 from sparksim.scenario import faults as f
@@ -15,7 +16,9 @@ from sparksim.scenario.values import Problem, microseconds
 
 
 class HostCluster:
-    def __init__(self, env: Environment, scenario: Scenario, executors: list[resolve.Placement]) -> None:
+    def __init__(self, env: Environment, scenario: Scenario, executors: list[resolve.Placement], grows: bool) -> None:
+        """`grows` says that the cluster manager may start executors of its own accord."""
+        self._grows = grows
         self._env = env
         self._clock = env.dispatcher
         self._scenario = scenario
@@ -45,22 +48,28 @@ class HostCluster:
         return executor_id
 
     def checked_fault(
-        self, given: f.Fault | Mapping[str, Any], jobs: Collection[str], rdds: Mapping[str, m.RDD]
+        self, given: f.Fault | Mapping[str, Any], jobs: Mapping[str, ScriptedJob], rdds: Mapping[str, m.RDD]
     ) -> f.Fault:
         """A fault that could only miss is refused."""
         fault = self._parsed(dict(given)) if isinstance(given, Mapping) else given
         kind, now = f.kind_of(fault), self._clock.now
-        due = microseconds(fault.at) if isinstance(fault, f.TimedFault) else m.NEVER
+        due = m.NEVER
+        if isinstance(fault, f.TimedFault) and fault.since_job is not None:
+            require(fault.since_job, jobs, "job")
+            if not jobs[fault.since_job].runs_left:
+                raise Problem(f"{fault.since_job!r} has been submitted already; give `at` alone", "since_job")
+        elif isinstance(fault, f.TimedFault):
+            due = microseconds(fault.at)
         if due < now:
             raise Problem(f"{due / m.SECOND:g}s is in the past, as it is {now / m.SECOND:g}s now", "at")
+        may_come = self._grows and due > now
         for key, value in fault:
             what = key.rpartition("_")[2]
-            if what == "job":
+            if what == "job" and value is not None:
                 require(value, jobs, "job")
-            # Later on there may be executors that nobody knows of yet.
-            elif what == "executor" and value is not None and due == now and not self._is_used(value):
+            elif what == "executor" and value is not None and not may_come and not self._is_used(value):
                 require(value, self._hosts, "executor")
-            elif what == "host" and value is not None and due == now:
+            elif what == "host" and value is not None and not may_come:
                 require(value, dict.fromkeys(self._hosts.values()), "host")
             if key == kind and what == "executor" and self._joins.get(value, 0) > due:
                 raise Problem(f"executor {value} does not join until {self._joins[value] / m.SECOND:g}s")
@@ -73,7 +82,7 @@ class HostCluster:
     def _parsed(self, fields: dict[str, Any]) -> f.Fault:
         kind = f.KINDS[f.kind_of(fields)]
         if issubclass(kind, f.TimedFault):
-            fields.setdefault("at", self._clock.now / m.SECOND)
+            fields.setdefault("at", 0 if fields.get("since_job") else self._clock.now / m.SECOND)
         return kind.model_validate(fields)
 
     def _is_used(self, executor_id: str) -> bool:

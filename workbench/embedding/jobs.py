@@ -104,8 +104,8 @@ class HostJobs:
         return self.handle(name)
 
     def cancel(self, job: JobHandle | str) -> None:
-        handle = self.handle(job if isinstance(job, str) else job.name)
-        if not isinstance(job, str) and job is not handle:
+        handle = self.handle(job.name if isinstance(job, JobHandle) else job)
+        if isinstance(job, JobHandle) and job is not handle:
             raise Problem(f"the job {job.name!r} belongs to another simulation")
         entry = self._script.jobs[handle.name]
         entry.runs_left = int(handle.submitted is None)

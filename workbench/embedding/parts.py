@@ -5,7 +5,8 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from sparksim.actors import ClusterManager, DurationModel, SimulationError
+from sparksim.actors import ActorClasses, ClusterManager, DurationModel, SimulationError
+from sparksim.embedding.arguments import accepts
 from sparksim.errors import InputError, quoted, suggest
 from sparksim.policies import (
     FairOrdering,
@@ -58,10 +59,19 @@ def choose_parts(given: Mapping[str, object], plugins: Plugins) -> dict[str, Any
     return chosen
 
 
+def actor_classes(given: ActorClasses | None, parts: Mapping[str, Any]) -> ActorClasses:
+    classes = given or ActorClasses()
+    for slot, base in vars(ActorClasses()).items():
+        if not (isinstance(chosen := getattr(classes, slot), type) and issubclass(chosen, base)):
+            raise TypeError(f"{slot} takes a subclass of {base.__name__}, not {quoted(chosen)}")
+    return replace(classes, cluster_manager=parts.get("cluster_manager", classes.cluster_manager))
+
+
 def _misfit(kind: str, part: object) -> str | None:
     """What this part should have been, if it is not."""
     if kind == "durations":
-        return None if callable(part) else "a function of the task, the executor and the planned microseconds"
+        fits = isinstance(part, type) or accepts(part, 3)
+        return None if fits else "a function of the task, the executor and the planned microseconds"
     if kind == "cluster_manager":
         return None if isinstance(part, type) and issubclass(part, ClusterManager) else "a subclass of ClusterManager"
     base = _POLICIES[kind]

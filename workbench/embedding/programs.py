@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from sparksim.actors import Environment, SimulationError
 from sparksim.driver.readiness import Readiness
+from sparksim.embedding.arguments import accepts
 from sparksim.errors import quoted
 
 T = TypeVar("T")
@@ -26,10 +27,8 @@ class Programs:
         if inspect.iscoroutine(main):
             main.close()
             raise TypeError("a driver program is called for you, with its context: pass `main`, not `main(...)`")
-        try:
-            inspect.signature(main).bind(context)
-        except TypeError:
-            raise TypeError(f"a driver program is an `async def main(sc)`, and {quoted(main)} is not") from None
+        if not accepts(main, 1):
+            raise TypeError(f"a driver program is an `async def main(sc)`, and {quoted(main)} is not")
         task = self._loop.create_task(self._run(main, context))
         task.add_done_callback(self._ended)
         self._running.append(task)

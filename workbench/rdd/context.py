@@ -106,6 +106,8 @@ class Context:
             raise SimulationError(f"{name}: this RDD's simulation has finished; make the RDD inside the new program")
         if asyncio.get_running_loop() is not loop:
             raise SimulationError(f"{name}: await it inside a driver program; see run_driver and Simulation.start")
+        if simulation.has_requests:  # what the program asked for before this job also happens before it
+            await asyncio.sleep(0)
         properties = m.JobProperties(**{"name": name} | self._local.get({}))
         ended: asyncio.Future[m.JobOutcome] = loop.create_future()
         action = m.Action(self.watched(function))
