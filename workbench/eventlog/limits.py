@@ -12,6 +12,7 @@ EXPANSION_GRACE_BYTES = 64 * MIB  # a small log may expand as much as it likes
 MAX_FILES = 10_000  # in one directory or zip
 MAX_DAMAGED_LINES = 1_000
 MAX_TASKS = 10_000_000
+MAX_UNLOGGED_TASKS = 20_000  # of one stage, whose times would have to be made up
 
 
 class LogError(InputError):

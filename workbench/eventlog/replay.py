@@ -42,8 +42,9 @@ class Replay:
             return f"the unchanged replay is off by {self.error:+.1%}, so predictions from this log are rough at best"
         statuses = self.recorded.job_statuses()
         for job in self.replayed.jobs:
-            if statuses[job.name] != "stuck" and (statuses[job.name] == "succeeded") != (job.status == "succeeded"):
-                return f"{job.name} {job.status} in the unchanged replay, but {statuses[job.name]} in the log"
+            was = statuses[job.name]
+            if was in ("succeeded", "failed") and (was == "succeeded") != (job.status == "succeeded"):
+                return f"{job.name} {job.status} in the unchanged replay, but {was} in the log"
         return None
 
 

@@ -11,8 +11,10 @@ from sparksim.eventlog.inference.draft import Draft
 from sparksim.eventlog.inference.driver import runnable_at
 from sparksim.eventlog.recording import Executor, Removal
 from sparksim.messages import MILLISECOND
-from sparksim.policies import settings
+from sparksim.policies import Master, settings
 from sparksim.policies.conf import SparkConf
+
+_CHECK_INTERVAL = 100  # milliseconds (DYN-2)
 
 
 @dataclass
@@ -28,7 +30,8 @@ def release_times(draft: Draft, conf: SparkConf) -> dict[str, int]:
     for task in draft.log.tasks.values():
         last_active[task.executor] = max(last_active.get(task.executor, 0), task.finished or draft.horizon)
     timeout = conf[settings.IDLE_TIMEOUT] // MILLISECOND
-    lag = conf[settings.STANDALONE_REMOVE_DELAY] // MILLISECOND if draft.log.master == "standalone" else 0
+    master = Master.parse(draft.master)
+    lag = (master.loss_reason_delay(conf) or master.release_delay(conf)) // MILLISECOND
     released = {}
     for executor in draft.log.executors.values():
         if executor.removed is None or executor.removal is Removal.SILENT:
@@ -64,7 +67,9 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
             return departures[gone - 1], departures[gone - 1]  # a replacement
         had = max(initial, bisect_right(arrivals, times[index]) - bisect_right(departures, times[index]))
         # Each round asks for twice as many as the last (DYN-5).
-        return times[index], times[index] + first_backlog + next_backlog * (max(1, alive + 1 - had).bit_length() - 1)
+        first_round = times[index] + first_backlog
+        first_round += (draft.log.started - first_round) % _CHECK_INTERVAL
+        return times[index], first_round + next_backlog * (max(1, alive + 1 - had).bit_length() - 1)
 
     first, peak = {}, 0
     waves: dict[int, dict[str, int]] = defaultdict(dict)

@@ -48,7 +48,7 @@ def master_of(log: Recording) -> str | None:
 
 def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:
     """The `cluster` section, and the settings as they must be to go with it. Adds the faults on executors."""
-    master, values = master_of(draft.log), dict(conf.values)
+    master, values = draft.master, dict(conf.values)
     values.pop(settings.EXECUTOR_CORES.key, None)
     cluster: Yaml = {"master": master, **_delays(draft), "racks": _racks(draft, master)}
     cluster["revive_phase"] = seconds(revive_phase(draft, conf[settings.REVIVE_INTERVAL] // MILLISECOND))
@@ -121,7 +121,7 @@ def _offer(executors: list[Executor], startups: dict[str, int], typical: int) ->
 
 def _reason_delay(draft: Draft, conf: SparkConf) -> int:
     """A loss is logged when the driver learns its reason, which on some cluster managers it has to ask for."""
-    return (Master.parse(master_of(draft.log)).loss_reason_delay(conf) or 0) // MILLISECOND
+    return (Master.parse(draft.master).loss_reason_delay(conf) or 0) // MILLISECOND
 
 
 def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) -> dict[str, str]:

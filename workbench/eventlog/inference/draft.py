@@ -40,6 +40,7 @@ class StageNode(Node):
     launches: dict[int, list[Task]] = field(default_factory=dict)  # by partition, in order, over all attempts
     fills: dict[int, CacheNode] = field(default_factory=dict)  # the cached RDD that each partition had to compute
     reads: list[tuple[CacheNode, int]] = field(default_factory=list)  # the blocks that it found cached
+    follow_cache: set[int] = field(default_factory=set)  # the partitions that preferred a cached block
     first_on: dict[str, Task] = field(default_factory=dict)  # by executor
     planning: int = 0
     setup: int = 0
@@ -57,6 +58,7 @@ class Draft:
     log: Recording
     jobs: list[Job]  # those to replay, in order of submission
     horizon: int  # the replay covers the log up to here
+    master: str | None = None  # as the scenario gives it
     held: dict[int, int] = field(default_factory=dict)  # how long each task held its core, by task id
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from sparksim.eventlog import limits
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Job, Rdd, Stage, StageAttempt, Task
+from sparksim.scenario.limits import PARTITIONS
 
 # The share of a stage's tasks that may contradict a model of its locality before the model is given up.
 TOLERATED_MISFITS = 0.1
@@ -82,8 +83,10 @@ class _Lineage:
     def _add_stage(self, stage: Stage, job: Job, attempts: list[StageAttempt], is_result: bool) -> None:
         count, wanted = self._shape(stage, attempts, is_result)
         self.partitions += count
-        if self.partitions > limits.MAX_TASKS:
-            raise LogError(f"its stages have more than the limit of {limits.MAX_TASKS:,} partitions")
+        if count > PARTITIONS or self.partitions > limits.MAX_TASKS:
+            raise LogError(f"it is past the limit of {PARTITIONS:,} partitions in a stage, or {limits.MAX_TASKS:,} in all")
+        if job.status == "succeeded" and len(wanted) - len(stage.tasks) > limits.MAX_UNLOGGED_TASKS:
+            raise LogError(f"stage {stage.id} had {len(wanted):,} tasks, and the log holds only {len(stage.tasks):,}")
         node = StageNode(f"stage-{stage.id}", count, stage=stage, job=job, wanted=wanted)
         self._add_launches(node, attempts)
         cut_short = job.finished is None and len(node.launches) < len(wanted)
@@ -99,6 +102,7 @@ class _Lineage:
                 node.name,
             )
             plan = self._plan(stage, node.partitions, with_caches=False)
+            node.follow_cache.clear()
         self._link(node, plan)
         self._note_fills(node)
         self.draft.nodes.append(node)
@@ -183,14 +187,17 @@ class _Lineage:
         """An RDD that is unpersisted and cached again starts afresh."""
         return rdd.id, sum(time < node.job.submitted for time in self.log.unpersisted.get(rdd.id, ()))
 
-    def _holder(self, cache: CacheNode | None, partition: int, task: Task) -> str | None:
-        """The executor that had this block when the task's stage was submitted."""
-        filler = cache.holders.get(partition) if cache else None
-        submitted = self.log.stages[task.stage].attempts[task.stage_attempt].submitted or task.launched
-        if filler is None or (filler.finished or 0) > submitted:
+    def _holder(self, cache: CacheNode, partition: int, time: int) -> str | None:
+        """The executor that had this block at this time."""
+        filler = cache.holders.get(partition)
+        if filler is None or (filler.finished or 0) > time:
             return None
         executor = self.log.executors.get(filler.executor)
-        return None if executor and executor.removed is not None and executor.removed <= submitted else filler.executor
+        return None if executor and executor.removed is not None and executor.removed <= time else filler.executor
+
+    def _submitted(self, task: Task) -> int:
+        """When the task's preferences were fixed (PREF-1)."""
+        return self.log.stages[task.stage].attempts[task.stage_attempt].submitted or task.launched
 
     def _caches_fit(self, node: StageNode, plan: _Plan) -> bool:
         """Whether the tasks' locality bears out that they preferred the executors with their cached input (PREF-1)."""
@@ -202,7 +209,9 @@ class _Lineage:
         caches = [cache for rdd in chain if (cache := self.caches.get(self._cache_key(rdd, node)))]
         judged = local = misfits = 0
         for partition, (task, *_) in node.launches.items() if caches else ():
-            if holder := next(filter(None, (self._holder(cache, partition, task) for cache in caches)), None):
+            holders = (self._holder(cache, partition, self._submitted(task)) for cache in caches)
+            if holder := next(filter(None, holders), None):
+                node.follow_cache.add(partition)
                 judged += 1
                 local += task.executor == holder
                 misfits += (task.executor == holder) != (task.locality == "PROCESS_LOCAL")
@@ -242,7 +251,7 @@ class _Lineage:
                 if cache in seen or not isinstance(cache, CacheNode):
                     continue
                 seen.add(cache)
-                if self._holder(cache, partition, task):
+                if self._holder(cache, partition, task.launched):
                     node.reads.append((cache, partition))
                     continue
                 cache.holders[partition] = task

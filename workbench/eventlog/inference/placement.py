@@ -41,12 +41,12 @@ def infer_placement(draft: Draft) -> None:
         )
 
     for node in draft.stage_nodes:
-        firsts = {partition: tasks[0] for partition, tasks in node.launches.items()}
-        home = _home(node)
-        if home is not node:
-            firsts = {partition: task for partition, task in firsts.items() if partition in node.fills}
-        if not firsts or (home is node and node.narrow):
-            continue  # it reads a cache
+        firsts = {each: tasks[0] for each, tasks in node.launches.items() if each not in node.follow_cache}
+        if not firsts:
+            continue
+        home: Node = node
+        while home.narrow:  # preferences come from the start of the stage, so a cached block overrides them (PREF-1)
+            home = home.narrow[0]
         if home.shuffle:
             home.skew.update({partition: task.shuffle_read for partition, task in node.first_successes().items()})
             if _follows_shuffle(home, firsts):
@@ -61,7 +61,7 @@ def infer_placement(draft: Draft) -> None:
         if any(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
             start, last = min(task.launched for task in firsts.values()), max(task.launched for task in firsts.values())
             if not home.shuffle or (last - start > _NOTICEABLE_WAIT and idle_executor(last - _NOTICEABLE_WAIT, last)):
-                _pin_hosts(draft, home, firsts)
+                _pin_hosts(draft, node, home, firsts)
             else:
                 draft.guess("The preferences of {} fit no rule and held nothing up, so they are dropped.", home.name)
         elif (
@@ -72,19 +72,6 @@ def infer_placement(draft: Draft) -> None:
             # Without preferences, tasks are dealt out one to each executor before any gets a second (OFF-4).
             home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
             draft.guess("The tasks that filled {} passed over idle executors, so they prefer their own.", home.name)
-
-
-def _home(node: StageNode) -> Node:
-    """The node whose preferences the stage's tasks had: the deepest cached RDD that it computed, or else its own."""
-    home: Node = node
-    for partition, task in node.first_successes().items() if node.fills else ():
-        if partition in node.fills:
-            while home.narrow and isinstance(parent := home.narrow[0], CacheNode):
-                if parent.holders.get(partition) is not task and parent is not node.fills[partition]:
-                    return node  # it was computed from a cache, whose preferences it took
-                home = parent
-            break
-    return home
 
 
 def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
@@ -99,24 +86,28 @@ def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
         written[task.host, task.executor] += task.shuffle_written
     total = written.total()
     hosts = {host for (host, _), size in written.items() if total and size >= _PREFERRED_SHARE * total}
-    misfits = 0
-    for partition, task in firsts.items():
-        if not hosts or not home.skew.get(partition, 1):
-            misfits += task.locality != "PROCESS_LOCAL"
-        elif task.locality == "PROCESS_LOCAL":
-            misfits += 1
-        else:
-            misfits += (task.host in hosts) != (task.locality == "NODE_LOCAL")
-    return total > 0 and misfits <= TOLERATED_MISFITS * len(firsts)
+    # Where few reducers have any input, each has its own few sources, which the log's totals do not show.
+    judged = [task for each, task in firsts.items() if home.skew.get(each, 1) or task.locality != "PROCESS_LOCAL"]
+    if hosts:
+        misfits = sum(
+            task.locality == "PROCESS_LOCAL" or (task.host in hosts) != (task.locality == "NODE_LOCAL") for task in judged
+        )
+    else:
+        misfits = sum(task.locality != "PROCESS_LOCAL" for task in judged)
+    return total > 0 and misfits <= TOLERATED_MISFITS * len(judged)
 
 
-def _pin_hosts(draft: Draft, home: Node, firsts: dict[int, Task]) -> None:
+def _pin_hosts(draft: Draft, node: StageNode, home: Node, firsts: dict[int, Task]) -> None:
     for partition, task in firsts.items():
         if task.locality == "NODE_LOCAL":
             home.locations[partition] = task.host
             draft.guess("A NODE_LOCAL task ({}) prefers the host it ran on; other replicas are unknown.", home.name)
         elif task.locality in ("RACK_LOCAL", "ANY"):
-            home.locations[partition] = SAME_RACK if task.locality == "RACK_LOCAL" else OTHER_RACK
+            home.locations.setdefault(partition, SAME_RACK if task.locality == "RACK_LOCAL" else OTHER_RACK)
+    if all(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
+        for partition in node.wanted:  # with no preference, one that was never launched would jump the queue
+            if partition not in node.launches:
+                home.locations.setdefault(partition, OTHER_RACK)
     if any(task.locality in ("RACK_LOCAL", "ANY") for task in firsts.values()):
         draft.guess(
             "A RACK_LOCAL or ANY task ({}) prefers a host with no executor, in the same rack or another.", home.name

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sparksim.errors import InputError
 from sparksim.eventlog.inference.cluster import add_unannounced_executors, infer_cluster, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
@@ -28,17 +29,24 @@ class Inferred:
 
 def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_allocation: bool = True) -> Inferred:
     """`folder` is where the log lies, and perhaps its pools file."""
-    draft = _whole_part(log)
+    try:
+        return _infer(_whole_part(log), folder, simulate_allocation)
+    except InputError as error:
+        raise LogError(f"{log.name}: {error}") from error
+
+
+def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Inferred:
+    log = draft.log
     add_unannounced_executors(draft)
-    master = master_of(draft.log)
-    conf = infer_settings(draft, master)
+    draft.master = master_of(draft.log)
+    conf = infer_settings(draft)
     measure_core_times(draft, float(conf[settings.TASK_CPUS]))
     build_lineage(draft)
     measure_setup(draft)
     assign_times(draft)
     measure_planning(draft)
     infer_placement(draft)
-    local = Master.parse(master)
+    local = Master.parse(draft.master)
     max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
     jobs = infer_jobs(draft, infer_task_faults(draft, max_failures, conf[settings.SHUFFLE_SERVICE]))
     cluster, values = infer_cluster(draft, conf, simulate_allocation)
@@ -55,7 +63,7 @@ def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_alloc
         "jobs": jobs,
         "faults": draft.faults,
     }
-    return Inferred(build_scenario(data, lambda _: f"{log.name}: it cannot be replayed"), draft.guesses, draft.horizon)
+    return Inferred(build_scenario(data, lambda _: "it cannot be replayed"), draft.guesses, draft.horizon)
 
 
 def _whole_part(log: Recording) -> Draft:
@@ -74,7 +82,7 @@ def _whole_part(log: Recording) -> Draft:
             draft.guess("An unfinished job that began after the last whole one ({}) is left out.", job_name(job.id))
     if not draft.jobs:
         cause = "it ends before any task finishes" if log.jobs else "the application ran no job"
-        raise LogError(f"{log.name}: there is nothing to replay, as {cause}")
+        raise LogError(f"there is nothing to replay, as {cause}")
     return draft
 
 

@@ -22,8 +22,8 @@ _BEFORE = [
 ]
 
 
-def infer_settings(draft: Draft, master: str | None) -> SparkConf:
-    log = draft.log
+def infer_settings(draft: Draft) -> SparkConf:
+    log, master = draft.log, draft.master
     if log.version is None:
         draft.guess("The log does not give Spark's version, so it is taken to be 1.x, as such logs are.")
     version = tuple(map(int, (log.version or "1.0").split(".")))
