@@ -15,6 +15,7 @@ from sparksim.errors import InputError, quoted
 from sparksim.parallel import Failure, run_all
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.scenario import Scenario, override
+from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 
 MAX_RUNS = 100_000
@@ -131,7 +132,7 @@ def sweep(
     workers: int | None = None,
     address: str | None = None,
     progress: Callable[[int, int], None] | None = None,
-    notify: Callable[[str], object] = lambda _: None,
+    notify: Notify = ignore,
 ) -> Sweep:
     """Every combination of the values in `vary`, each with `seeds` seeds from the scenario's own.
 
@@ -158,7 +159,7 @@ def sweep(
 
 
 def _refuse_if_none_can_run(
-    scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Callable[[str], object]
+    scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Notify
 ) -> None:
     refusal = None
     for chosen in points:

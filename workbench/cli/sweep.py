@@ -36,12 +36,12 @@ def sweep(
     from sparksim.cli.console import progress_line, say, warn, write_bytes
     from sparksim.cli.grid import grid_summary, label
     from sparksim.cli.logs import Changes, open_replay
-    from sparksim.cli.running import with_options
+    from sparksim.cli.running import load, with_options
     from sparksim.errors import InputError
     from sparksim.eventlog.containers import looks_like_log
     from sparksim.eventlog.whatif import what_if
     from sparksim.files import check_output, output_file
-    from sparksim.scenario import load_scenario, override
+    from sparksim.scenario import override
 
     axes = sweeping.parse_vary(vary or ())
     changes = Changes.parse(executors, cores, conf, None, None, seed)
@@ -51,10 +51,7 @@ def sweep(
     for path in filter(None, (None if csv_printed else csv, html)):
         check_output(path, inputs)
     replay = open_replay(source, what_if=True) if looks_like_log(source) else None
-    if replay:
-        scenario = changes.apply(replay.scenario)
-    else:
-        scenario = with_options(load_scenario(source), executors, cores, conf, seed)
+    scenario = changes.apply(replay.scenario) if replay else with_options(load(source), executors, cores, conf, seed)
     change = what_if if replay else override
 
     with progress_line() as show:

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from sys import intern
 from typing import Any
 
+from sparksim.errors import some
 from sparksim.eventlog import limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.properties import modelled_settings
 from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
-from sparksim.eventlog.wording import listing
 
 Json = dict[str, Any]
 
@@ -300,4 +300,4 @@ def _master_kind(master: str) -> str | None:
 
 
 def _jobs(ids: list[int]) -> str:
-    return f"job{'s' * (len(ids) > 1)} {listing(ids)}"
+    return f"job{'s' * (len(ids) > 1)} {some([str(each) for each in ids], 5)}"

@@ -6,7 +6,7 @@ paths, queries and data, so none of it is kept.
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 @dataclass(slots=True)
@@ -51,8 +51,7 @@ class StageAttempt:
     tasks: list[Task] = field(default_factory=list)
 
 
-@dataclass(slots=True, frozen=True)
-class Rdd:
+class Rdd(NamedTuple):
     id: int
     parents: tuple[int, ...]
     partitions: int

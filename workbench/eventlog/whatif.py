@@ -3,18 +3,16 @@
 Its executors are a history of arrivals and departures, so `executors=N` has more to undo than in other scenarios.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from statistics import median_low
 from typing import Any
 
-from sparksim.errors import InputError
+from sparksim.errors import InputError, some
 from sparksim.eventlog.inference.settings import BAKED_IN
-from sparksim.eventlog.wording import listing
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import Executors, OnDemand, Scenario, build_scenario, limits, override
 from sparksim.scenario.faults import DecommissionExecutor, Fault, KillExecutor, PreemptExecutor, target_of
-
-Notify = Callable[[str], object]
+from sparksim.scenario.values import Notify, ignore
 
 _FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
 
@@ -27,10 +25,10 @@ def what_if(
     conf: Mapping[str, object] | None = None,
     seed: int | None = None,
     faults: Iterable[Any] = (),
-    notify: Notify = lambda _: None,
+    notify: Notify = ignore,
 ) -> Scenario:
     """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
-    given = {key: str(value) for key, value in (conf or {}).items()}
+    given = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (conf or {}).items()}
     if baked := sorted(given.keys() & BAKED_IN):
         raise InputError(
             f"--conf {baked[0]}: a log's jobs, partitions and first executors are taken as recorded, so a replay "
@@ -56,8 +54,10 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
         return scenario if unchanged else _dynamic(scenario, conf[settings.MAX_EXECUTORS], notify)
     if conf[settings.DYNAMIC_ALLOCATION] and settings.DYNAMIC_ALLOCATION.key in given:
         raise InputError(f"--executors fixes the number of executors; use {settings.MAX_EXECUTORS.key}")
-    if count is None:
-        count = conf.get(settings.EXECUTOR_INSTANCES)
+    instances = conf.get(settings.EXECUTOR_INSTANCES)
+    if settings.EXECUTOR_INSTANCES.key in given and count not in (None, instances):
+        raise InputError(f"--executors and --conf {settings.EXECUTOR_INSTANCES.key} disagree; give one of them")
+    count = instances if count is None else count
     if count is None and _is_dynamic(scenario):
         raise InputError("without dynamic allocation the number of executors must be given; add --executors N")
     given.pop(settings.EXECUTOR_INSTANCES.key, None)
@@ -112,7 +112,7 @@ def _with_cluster(
         faults = [fault for fault in faults if _executor_of(fault) != spared]
     kept = [fault for fault in faults if _executor_of(fault) in ids]
     if gone := sorted({str(_executor_of(fault)) for fault in faults if _executor_of(fault) not in ids}):
-        notify(f"the recorded faults of executors that are not kept ({listing(gone)}) are left out")
+        notify(f"the recorded faults of executors that are not kept ({some(gone, 4)}) are left out")
     cluster = dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer}
     return scenario.replace(conf=conf, cluster=cluster, faults=kept)
 

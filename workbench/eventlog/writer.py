@@ -16,6 +16,7 @@ from sparksim.eventlog.events import SIMULATION_EVENT
 from sparksim.eventlog.spark_json import Json, timestamp
 from sparksim.files import output_file
 from sparksim.policies import settings
+from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 
 _NOT_WRITTEN = (".lz4", ".lzf", ".snappy", ".gz", ".zip", ".zst")
@@ -27,7 +28,7 @@ def event_log(
     simulation: Simulation,
     path: str | Path,
     inputs: Iterable[str | Path] = (),
-    warn: Callable[[str], object] = lambda _: None,
+    warn: Notify = ignore,
 ) -> Iterator[None]:
     """Records a simulation that is run inside the block. A name that ends in `.zstd` is compressed."""
     path = Path(path)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from sparksim.errors import some
 from sparksim.eventlog.recording import Job, Recording, Stage, Task
-from sparksim.eventlog.wording import listing
 
 Yaml = dict[str, Any]
 
@@ -63,13 +63,13 @@ class Draft:
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)
     faults: list[Yaml] = field(default_factory=list)
-    _guesses: dict[str, list[object]] = field(default_factory=dict)
+    _guesses: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def stage_nodes(self) -> list[StageNode]:
         return [node for node in self.nodes if isinstance(node, StageNode)]
 
-    def guess(self, sentence: str, subject: object = None) -> None:
+    def guess(self, sentence: str, subject: str | None = None) -> None:
         """Notes an assumption once. `{}` in the sentence stands for all the subjects that it was made about."""
         subjects = self._guesses.setdefault(sentence, [])
         if subject is not None and subject not in subjects[-1:]:
@@ -77,7 +77,7 @@ class Draft:
 
     @property
     def guesses(self) -> list[str]:
-        return [text.replace("{}", listing(subjects)) if subjects else text for text, subjects in self._guesses.items()]
+        return [text.replace("{}", some(subjects, 4)) if subjects else text for text, subjects in self._guesses.items()]
 
     def clock(self, timestamp: int) -> float:
         """A log's timestamp on the scenario's clock."""

@@ -5,7 +5,7 @@ from collections import Counter
 from sparksim.eventlog.inference.draft import Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.recording import Job
 
-# A job group has a thread of its own once it has so often gone on from its own last job while others were running.
+# Jobs of one group that never overlap each other, and so many of which overlap other groups', come from one thread.
 _OWN_THREAD_EVIDENCE = 3
 _MAX_AWAITED = 64  # the latest to end; the rest add nothing but bulk
 
@@ -64,7 +64,7 @@ def _awaited(draft: Draft) -> dict[int, list[Job]]:
     awaited: dict[int, list[Job]] = {}
     loose: dict[int, Job] = {}  # ended, and no ended job is known to have waited for them
     last_in_group: dict[str | None, Job] = {}
-    own_thread: Counter[str | None] = Counter()
+    threads = _own_threads(draft)
     previous: list[Job] = []
     ended = 0
     for index, job in enumerate(draft.jobs):
@@ -75,13 +75,12 @@ def _awaited(draft: Draft) -> dict[int, list[Job]]:
             loose[done.id] = last_in_group[done.group] = done
             ended += 1
         latest, alone = endings[ended - 1] if ended else None, ended == index
-        if job.group and latest and latest.group == job.group and not alone and ended > ended_before:
-            own_thread[job.group] += 1
-        if own_thread[job.group] >= _OWN_THREAD_EVIDENCE and not _shares_query(job, latest):
-            before = [last_in_group[job.group]]
-            draft.guess("Job groups that ran side by side ({}) each wait only for their own jobs.", job_name(job.id))
-        elif ended == ended_before:  # nothing has ended since the last submission: the same cause set both off
-            before = previous
+        own_last = last_in_group.get(job.group) if job.group in threads and not alone else None
+        if ended == ended_before and (own_last is None or own_last in previous):
+            before = previous  # nothing has ended since the last submission, so the same cause set both off
+        elif own_last:
+            before = [own_last]
+            draft.guess("In job groups that ran side by side, a job ({}) waits only for its own.", job_name(job.id))
         elif alone:
             before = list(loose.values())[-_MAX_AWAITED:]
         else:
@@ -98,8 +97,22 @@ def _awaited(draft: Draft) -> dict[int, list[Job]]:
     return awaited
 
 
-def _shares_query(job: Job, other: Job | None) -> bool:
-    return other is not None and job.query is not None and job.query == other.query
+def _own_threads(draft: Draft) -> set[str | None]:
+    overlapping: Counter[str | None] = Counter()
+    busy_until: dict[str | None, int] = {}
+    parallel: set[str | None] = {None}
+    latest_end = 0
+    for job in draft.jobs:
+        if busy_until.get(job.group, 0) > job.submitted:
+            parallel.add(job.group)
+        overlapping[job.group] += latest_end > job.submitted
+        busy_until[job.group] = job.finished or draft.horizon
+        latest_end = max(latest_end, busy_until[job.group])
+    return {group for group, count in overlapping.items() if count >= _OWN_THREAD_EVIDENCE} - parallel
+
+
+def _shares_query(job: Job, other: Job) -> bool:
+    return job.query is not None and job.query == other.query
 
 
 def _producers(draft: Draft, job: Job) -> list[Job]:

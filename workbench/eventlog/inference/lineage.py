@@ -84,7 +84,9 @@ class _Lineage:
         count, wanted = self._shape(stage, attempts, is_result)
         self.partitions += count
         if count > PARTITIONS or self.partitions > limits.MAX_TASKS:
-            raise LogError(f"it is past the limit of {PARTITIONS:,} partitions in a stage, or {limits.MAX_TASKS:,} in all")
+            raise LogError(
+                f"it is past the limit of {PARTITIONS:,} partitions in a stage, or {limits.MAX_TASKS:,} in all"
+            )
         if job.status == "succeeded" and len(wanted) - len(stage.tasks) > limits.MAX_UNLOGGED_TASKS:
             raise LogError(f"stage {stage.id} had {len(wanted):,} tasks, and the log holds only {len(stage.tasks):,}")
         node = StageNode(f"stage-{stage.id}", count, stage=stage, job=job, wanted=wanted)

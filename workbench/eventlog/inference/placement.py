@@ -90,7 +90,8 @@ def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
     judged = [task for each, task in firsts.items() if home.skew.get(each, 1) or task.locality != "PROCESS_LOCAL"]
     if hosts:
         misfits = sum(
-            task.locality == "PROCESS_LOCAL" or (task.host in hosts) != (task.locality == "NODE_LOCAL") for task in judged
+            task.locality == "PROCESS_LOCAL" or (task.host in hosts) != (task.locality == "NODE_LOCAL")
+            for task in judged
         )
     else:
         misfits = sum(task.locality != "PROCESS_LOCAL" for task in judged)

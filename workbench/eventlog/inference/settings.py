@@ -26,7 +26,7 @@ def infer_settings(draft: Draft) -> SparkConf:
     log, master = draft.log, draft.master
     if log.version is None:
         draft.guess("The log does not give Spark's version, so it is taken to be 1.x, as such logs are.")
-    version = tuple(map(int, (log.version or "1.0").split(".")))
+    version = _version(draft)
     rules: SparkVersion = "4.3" if version >= (4,) else "3.5"
     unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
     values = {setting.key: value for since, setting, value in _BEFORE if version < since}
@@ -61,4 +61,10 @@ def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | No
             return dict(pools)
     if conf[settings.SCHEDULER_MODE] == "FAIR" and (name or len({job.pool for job in draft.jobs}) > 1):
         draft.guess("Pools' weights and minimum shares are not logged, so all are alike. --pools FILE gives them.")
-    return {} if name else None  # with any file at all, the default pool is FIFO (POOL-5)
+    # The default pool is FAIR only with no file at all, and only since SPARK-42157 (POOL-5).
+    fifo = conf[settings.SCHEDULER_MODE] == "FAIR" and (name or _version(draft) < (3, 3))
+    return {"default": {"mode": "FIFO"}} if fifo else None
+
+
+def _version(draft: Draft) -> tuple[int, ...]:
+    return tuple(map(int, (draft.log.version or "1.0").split(".")))
