@@ -40,7 +40,8 @@ def test_in_the_gallery(name):
     assert_ticks_change_nothing(load_scenario(name))
 
 
-@pytest.mark.parametrize("seed", range(300))
+# In the later ones, a heartbeat is due just as the network stalls or its executor is blamed.
+@pytest.mark.parametrize("seed", [*range(250), 370, 425, 519, 665, 911])
 def test_in_varied_scenarios(seed):
     assert_ticks_change_nothing(varied_scenario(seed))
 

@@ -40,7 +40,8 @@ def test_sixteen_reducers_are_merged_by_size_and_their_work_is_kept(total, setti
 
 
 def test_a_skewed_partition_stands_alone():
-    rdds = "a: {partitions: 1, output: 40MB}, z: {shuffle: a, partitions: 5, skew: [2, 2, 32, 2, 2], time: [1, 1, 9, 1, 1]}"
+    reader = "shuffle: a, partitions: 5, skew: [2, 2, 32, 2, 2], time: [1, 1, 9, 1, 1]"
+    rdds = f"a: {{partitions: 1, output: 40MB}}, z: {{{reader}}}"
     assert [end - start for start, end in adaptive(rdds).column("launched", "finished", stage=2)] == [2, 9, 2]
 
 

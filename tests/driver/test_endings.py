@@ -2,8 +2,10 @@
 
 import pytest
 
-from sparksim.scenario import build_scenario
+from sparksim import recorder
+from sparksim.scenario import build_scenario, parse_scenario
 from sparksim.simulation import Simulation
+from tests.actors.varied import varied_scenario
 from tests.actors.whole import Run
 
 
@@ -35,7 +37,46 @@ def test_dynamic_allocation_with_nobody_to_grant_executors_is_stuck():
     assert Run(text, "dynamicAllocation.enabled=true").statuses == ["stuck"]
 
 
-def test_a_stage_that_spark_would_retry_for_ever_is_stuck():
+def ends_by_itself(scenario):
+    """The result, from a test that fails where a run would hang."""
+    with Simulation(scenario) as simulation:
+        simulation.env.dispatcher.run(steps=5000)
+        assert simulation.env.dispatcher.next_due() is None
+        return simulation.result()
+
+
+@pytest.mark.xfail(strict=True, reason="the locality timer keeps the clock going")
+def test_a_barrier_retry_that_a_straggler_has_left_one_task_short_is_stuck():
+    text = """
+    cluster: {executors: 2, latency: 500ms}
+    rdds: {a: {partitions: 2, time: [1s, 1.5s], barrier: true, locations: [host-1, host-2]}, z: {shuffle: a}}
+    jobs: [{rdd: z}]
+    faults: [{fail_task: a, partition: 0}]
+    """
+    (job,) = ends_by_itself(parse_scenario(text)).jobs
+    assert (job.status, "barrier" in job.error, "exclu" in job.error) == ("stuck", True, False)
+
+
+@pytest.mark.xfail(strict=True, reason="the reason does not name exclusion")
+def test_a_task_excluded_from_all_but_a_decommissioning_executor_is_stuck():
+    (job,) = Run("""
+        conf: {spark.excludeOnFailure.enabled: true}
+        cluster: {executors: 2}
+        rdds: {a: {partitions: 1}}
+        jobs: [{rdd: a, at: 2s}]
+        faults: [{decommission_executor: 2, at: 1s}, {fail_task: a}]
+    """).jobs
+    assert (job.status, "exclu" in job.error) == ("stuck", True)
+
+
+def test_varied_scenarios_end_and_every_launch_has_an_outcome():
+    for seed in range(200):
+        result = ends_by_itself(varied_scenario(seed))
+        assert all(task.outcome for task in result.tasks), seed
+
+
+def test_a_stage_that_spark_would_retry_for_ever_is_stuck(monkeypatch):
+    monkeypatch.setattr(recorder, "MAX_STAGE_ATTEMPTS", 50)
     text = "{cluster: {executors: 1}, rdds: {a: {partitions: 1}, z: {shuffle: a}}, jobs: [{rdd: z}]}"
     run = Run(text[:-1] + ", faults: [{fail_fetch: z, runs: all}]}", "stage.maxConsecutiveAttempts=2000000000")
     assert run.statuses == ["stuck"]

@@ -111,3 +111,8 @@ def test_a_retry_gets_the_core_that_it_freed_only_if_its_result_wins_the_race(st
     faults = f"[{{fail_task: a, partition: 0}}{stall}]"
     run = Run(f"{{cluster: {{executors: 1}}, rdds: {{a: {{partitions: 2}}}}, jobs: [{{rdd: a}}], faults: {faults}}}")
     assert run.column("partition") == order
+
+
+def test_a_fault_can_be_timed_from_a_jobs_submission():
+    run = suffering("{kill_executor: 1, at: 1s, since_job: late}", jobs="{name: late, rdd: words, at: 10s}")
+    assert run.removed == {"1": 11}

@@ -242,3 +242,18 @@ def test_standalone_counts_one_slot_for_the_duration_threshold_unless_told(maste
     settings = "speculation=true", "speculation.task.duration.threshold=1s", *settings
     run = run_z("z: {partitions: 2, time: 9}", *settings, cluster=f"executors: 2, cores: 2, master: {master}")
     assert len(run.seen(m.SparkListenerSpeculativeTaskSubmitted)) == marked
+
+
+@pytest.mark.parametrize(
+    ("cluster", "settings", "launched"),
+    [("", [], 3), ("revive_phase: 400ms", [], 3.4), ("", ["scheduler.revive.interval=2s"], 4)],
+)
+def test_a_locality_wait_ends_at_the_next_periodic_offer(cluster, settings, launched):
+    """BE-3."""
+    run = run_z("z: {partitions: 2, time: 60, locations: host-1}", *settings, cluster=f"executors: 2, {cluster}")
+    assert run.column("launched") == [0, launched]
+
+
+def test_set_up_is_paid_by_the_first_wave_on_each_executor():
+    run = run_z("z: {partitions: 8, setup: 2s}", cluster="executors: 2, cores: 2")
+    assert times(run) == [3] * 4 + [1] * 4
