@@ -16,6 +16,10 @@ class InputError(ValueError):
     """Something that the user gave cannot be used. The message names the cause and the mend."""
 
 
+class CheckFailed(AssertionError):
+    """A run broke an invariant."""
+
+
 def printable(text: str) -> str:
     """Users' text with its control characters spelt out, so that it stays text in a terminal."""
     if text.isprintable():

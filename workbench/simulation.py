@@ -2,8 +2,8 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar, Unpack
 
@@ -33,6 +33,8 @@ from sparksim.stuck import why_stuck
 
 if TYPE_CHECKING:
     from sparksim.rdd.context import Context
+    from sparksim.testing.checker import Checker
+    from sparksim.testing.invariant import Invariant
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -102,6 +104,9 @@ class Simulation:
         self._programs = Programs(env, self.readiness)
         self._livelock: str | None = None
         self._ended_at_rest = False
+        self.checker: Checker | None = None
+        if scenario.check:
+            self.check()
         with self._playing():
             actors.start_application(env, plan, classes)
             names = scenario.job_names
@@ -156,7 +161,10 @@ class Simulation:
                 if "sc" not in vars(self) or not self.sc.abandon_jobs(self._why_stuck):
                     self._programs.check_all_ended()
                     break
-        return self.result()
+        result = self.result()
+        if self.checker:
+            self.checker.finish(result, cut_short=self._livelock is not None)
+        return result
 
     def result(self) -> Result:
         """The run so far. Jobs that have not ended are stuck if nothing more can happen, and otherwise running."""
@@ -281,6 +289,15 @@ class Simulation:
         self._check_open()
         trace(self.env.dispatcher, logger)
 
+    def check(self, invariants: "Iterable[type[Invariant]] | None" = None) -> "Checker":
+        """Applies these invariants, or the standard ones, as `check: true` does. Call it before the first step."""
+        from sparksim.testing.checker import Checker
+
+        if self.checker or self.recorder.executors or self.recorder.jobs:
+            raise SimulationError("invariants are applied once, before the first step; `check: true` counts as once")
+        self.checker = Checker(self.env, self.scenario, invariants)
+        return self.checker
+
     def _inject(self, fault: Fault | Mapping[str, Any], call: str) -> None:
         with self._acting(call):
             rdds = self.rdds | self.sc.named_rdds if "sc" in vars(self) else self.rdds
@@ -322,7 +339,8 @@ class Simulation:
     @contextmanager
     def _playing(self) -> Iterator[None]:
         try:
-            yield
+            with self.checker or nullcontext():
+                yield
         except Livelock as livelock:
             self._livelock = str(livelock)
         except BaseException as error:  # an actor was cut off in the middle of a message, so there is no going on

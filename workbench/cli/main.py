@@ -9,7 +9,7 @@ import typer
 
 from sparksim.cli import explain, import_log, reference, replay, run, sweep
 from sparksim.cli.console import say
-from sparksim.errors import InputError
+from sparksim.errors import CheckFailed, InputError
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -70,6 +70,9 @@ def _end(error: BaseException) -> NoReturn:
             sys.exit(130)
         case BrokenPipeError():
             os._exit(141)  # a normal exit would try to flush again, and complain
+        case CheckFailed():
+            say(str(error))
+            sys.exit(1)
         case InputError():
             _fail(str(error))
         case MemoryError():

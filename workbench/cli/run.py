@@ -13,13 +13,14 @@ def run(
     cores: options.Cores = None,
     conf: options.Conf = None,
     seed: options.Seed = None,
+    check: Annotated[bool, typer.Option("--check", help="Apply the scheduler's invariants.")] = False,
     json: options.Json = False,
     trace: options.Trace = False,
     event_log: options.EventLog = None,
     html: options.Html = None,
 ) -> None:
     """Run a scenario, and check what it expects."""
-    from sparksim.cli.console import write_bytes
+    from sparksim.cli.console import say, write_bytes
     from sparksim.cli.export import exporting
     from sparksim.cli.running import load, play, with_options
     from sparksim.cli.summary import summary
@@ -30,7 +31,7 @@ def run(
 
     loaded = load(scenario)
     changed = with_options(loaded, executors, cores, conf, seed)
-    simulation = Simulation(changed)
+    simulation = Simulation(changed.model_copy(update={"check": True}) if check else changed)
     inputs, write_report = [find_scenario(scenario)], None
     if html:
         from sparksim.analysis.subject import Change
@@ -45,10 +46,16 @@ def run(
     # A bundled scenario's expectations describe it as shipped. Those in a user's own file are that user's test.
     what_if = changed != loaded and scenario in gallery() and find_scenario(scenario) == gallery()[scenario]
     verdict = Verdict(changed.expect, result, what_if=what_if)
+    checker = simulation.checker
     if json:
         write_bytes(result.json_chunks(expectations=[check._asdict() for check in verdict.checks]))
     else:
-        print(summary(changed.name or scenario, result, spare=len(verdict.complaints)), *verdict.lines(), sep="\n")
+        lines = [*verdict.lines(), *([f"check     {checker.verdict()}"] if checker else [])]
+        print(
+            summary(changed.name or scenario, result, spare=len(verdict.complaints) + bool(checker)), *lines, sep="\n"
+        )
+    for defect, violation in checker.defects.items() if checker else ():
+        say(f"known Spark defect {defect}: {violation.headline}")
     verdict.complain()
     if verdict.complaints:
         raise typer.Exit(1)

@@ -1,0 +1,255 @@
+"""Aiming faults and delays at the moments that matter.
+
+Uniform random times rarely hit a race. So the adversary watches a run, and at each telling moment may set a fault for
+just afterwards. Each is an ordinary entry of `faults`, so the scenario plays out in the same way without it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.actors.runtime import environment as address
+from sparksim.errors import InputError, suggest
+from sparksim.policies import settings
+from sparksim.scenario import faults as f
+from sparksim.scenario.values import microseconds
+from sparksim.simulation import Simulation
+from sparksim.testing.dice import Dice
+from sparksim.testing.observer import on
+
+# Each kind of fault: the group whose budget it draws on, how often it is switched on, and its weight when it is.
+KINDS: Mapping[str, tuple[str, float, int]] = {
+    "fail_task": ("task_failures", 0.5, 3),
+    "fail_fetch": ("fetch_failures", 0.65, 4),
+    "slow_task": ("others", 0.55, 3),
+    "kill_task": ("others", 0.1, 1),
+    "kill_executor": ("losses", 0.5, 3),
+    "preempt_executor": ("losses", 0.25, 2),
+    "kill_host": ("losses", 0.25, 2),
+    "silence_executor": ("losses", 0.12, 2),
+    "decommission_executor": ("losses", 0.2, 2),
+    "decommission_host": ("losses", 0.08, 2),
+    "cancel": ("others", 0.1, 1),
+    "delay": ("delays", 0.65, 6),
+}
+_ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
+_QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.5, "backend": 0.3, "offers": 0.25}
+# The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
+_ODDS = {"routine": 0.08, "unusual": 0.22, "race": 0.4}
+_FEW_STAGES, _FEW_TASKS = 8, 24
+# A fault comes after the instant that prompted it, whatever the order within instants. 200 ms is the resubmit delay.
+_OFFSETS = (0.001, 0.001, 0.001, 0.1, 0.25, 0.5, 1, 2)
+_STALLS = (0.3, 1, 1.5, 3, 6)
+_NEVER_RUN = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Which faults may be added to one example, and at most how many of each group."""
+
+    kinds: Collection[str] = tuple(KINDS)
+    task_failures: int = 5
+    fetch_failures: int = 4
+    # Of executors or hosts, in any way.
+    losses: int = 3
+    delays: int = 4
+    # Stragglers, killed tasks and cancellations.
+    others: int = 4
+    # Whether a loss may leave no executor.
+    last_executor: bool = True
+
+    def __post_init__(self) -> None:
+        if unknown := [kind for kind in self.kinds if kind not in KINDS]:
+            raise InputError(f"{unknown[0]!r} is not a kind of fault; {suggest(unknown[0], KINDS)}")
+
+
+ALL_FAULTS = Faults()
+# What Spark's default settings should survive.
+SURVIVABLE = Faults(("fail_task", "kill_executor", "delay"), task_failures=2, losses=1, last_executor=False)
+
+
+class Adversary:
+    """Connect it to a simulation that has not started."""
+
+    def __init__(self, dice: Dice, simulation: Simulation, allowed: Faults) -> None:
+        self.faults: list[f.Fault] = []
+        self._dice = dice
+        self._simulation = simulation
+        self._clock = simulation.env.dispatcher
+        self._allowed = allowed
+        # A large workload has more moments, over which the same few faults must be spread.
+        stages, tasks = _size(simulation)
+        self._thinning = _FEW_TASKS / max(tasks, _FEW_TASKS)
+        self._stage_thinning = _FEW_STAGES / max(stages, _FEW_STAGES)
+        chances = {kind: KINDS[kind][1] for kind in KINDS if kind in allowed.kinds}
+        boost = 1 / max(chances.values(), default=1) if len(chances) < len(KINDS) else 1
+        self._kinds = dice.subset({kind: min(chance * boost, 0.9) for kind, chance in chances.items()})
+        self._queues = (dice.subset(_QUEUES) or ["dag"]) if "delay" in self._kinds else []
+        self._spent: Counter[str] = Counter()
+        self._hosts: dict[str, str] = {}
+        self._usable: set[str] = set()
+        # The executors and hosts that a fault is going to take, the scenario's own included.
+        self._doomed = {target for fault in simulation.scenario.faults if (target := _victim(fault))}
+        self._launches: Counter[tuple[str, int]] = Counter()
+        self._last_task = 0
+        self._stalled_until = -1
+        if any(kind in self._kinds for kind in _ON_TASKS):
+            for name in simulation.scenario.rdds:  # so that launches are counted from the start, as they will be later
+                simulation.faults.add(f.SlowTask(slow_task=name, time=0, runs=(_NEVER_RUN,)))
+
+    # What it watches
+
+    @on(m.SparkListenerExecutorAdded)
+    def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
+        self._hosts[event.executor_id] = event.host
+        if event.cores >= self._simulation.env.conf[settings.TASK_CPUS]:
+            self._usable.add(event.executor_id)
+        if event.time:
+            self._moment("routine", event.executor_id)
+
+    @on(m.ExecutorDeactivated)
+    def _executor_leaving(self, event: m.ExecutorDeactivated) -> None:
+        self._usable.discard(event.executor_id)
+        self._moment("unusual", event.executor_id)
+
+    @on(m.SparkListenerExecutorRemoved)
+    def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
+        self._usable.discard(event.executor_id)
+        if self._hosts.pop(event.executor_id, None):
+            self._moment("unusual")
+
+    @on(m.SparkListenerStageSubmitted)
+    def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
+        rdd, retried = event.stage.rdd, event.stage.attempt > 0
+        reads = [shuffle.rdd for shuffle in rdd.stage_shuffles() if shuffle.rdd.partitions]
+        partitions = list(event.partitions)
+        while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
+            if not self._dice.chance((0.6 if reads else 0.35) * self._stage_thinning):
+                break
+            partition = partitions.pop(self._dice.below(len(partitions)))
+            self._strike_task(self._dice.weighted(kinds), rdd.name, partition, reads)
+        self._moment("unusual" if retried else "routine")
+
+    @on(m.TaskLaunched)
+    def _task_launched(self, event: m.TaskLaunched) -> None:
+        task = event.task
+        self._last_task = task.task_id
+        blocks = {(task.binary.rdd, task.partition)} if task.binary else set()
+        while blocks:  # cached partitions and diamonds make this an upper bound, so a fault may miss but is never early
+            self._launches.update((rdd.name, partition) for rdd, partition in blocks)
+            blocks = {parent for rdd, partition in blocks for parent in rdd.parent_partitions(partition)}
+        self._moment("unusual" if task.speculative or task.attempt else "routine", task.executor_id)
+
+    @on(m.StatusUpdate, to=address.SCHEDULER_BACKEND)
+    def _result_in_flight(self, update: m.StatusUpdate) -> None:
+        if update.state is not m.TaskState.RUNNING and self._clock.now < self._stalled_until:
+            self._moment("race", update.executor_id)
+
+    @on(m.TaskSettled)
+    def _task_settled(self, event: m.TaskSettled) -> None:
+        task = event.task
+        routine = isinstance(event.reason, m.Success) and not (task.speculative or task.stage_attempt)
+        if not isinstance(event.reason, m.ExecutorLostFailure | m.Resubmitted):
+            self._moment("routine" if routine else "unusual", task.executor_id)
+
+    @on(m.FetchFailureHandled)
+    def _resubmission_pending(self, event: m.FetchFailureHandled) -> None:
+        self._moment("unusual", event.reason.executor_id)
+
+    @on(m.PartitionCompleted, m.MapOutputDropped, m.StageRolledBack)
+    def _attempts_overlap(self, _: m.Event) -> None:
+        self._moment("race")
+
+    @on(m.CommitDecided)
+    def _committing(self, _: m.CommitDecided) -> None:
+        self._moment("routine")
+
+    # What it does
+
+    def _open(self, kinds: Collection[str]) -> dict[str, int]:
+        """The weights of those kinds that are switched on and within budget."""
+        return {
+            kind: KINDS[kind][2]
+            for kind in self._kinds
+            if kind in kinds and self._spent[KINDS[kind][0]] < getattr(self._allowed, KINDS[kind][0])
+        }
+
+    def _add(self, kind: str, fault: f.Fault) -> None:
+        self._spent[KINDS[kind][0]] += 1
+        self.faults.append(fault)
+        self._simulation.faults.add(fault)
+
+    def _strike_task(self, kind: str, name: str, partition: int, reads: list[m.RDD]) -> None:
+        dice, run = self._dice, self._launches[name, partition] + 1
+        aim: dict[str, Any] = {kind: name, "partition": (partition,), "runs": (run,)}
+        if kind == "fail_task":
+            times = min(dice.pick(1, 1, 1, 2, 4), self._allowed.task_failures - self._spent["task_failures"])
+            self._spent["task_failures"] += times - 1
+            aim |= {"runs": tuple(range(run, run + times)), "after": dice.pick(None, None, 0.1, 2.5)}
+        elif kind == "fail_fetch":
+            source = dice.among(reads)
+            aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}
+            aim["runs"] = (run + dice.pick(0, 0, 0, 1),)
+        else:
+            aim["time"] = dice.pick(2, 3, 4, 6, 10)
+        self._add(kind, f.KINDS[kind](**aim))
+
+    def _moment(self, rarity: str, executor_id: str | None = None) -> None:
+        kinds = self._open(_TIMED)
+        if not kinds or not self._dice.chance(_ODDS[rarity] * self._thinning):
+            return
+        dice, kind = self._dice, self._dice.weighted(kinds)
+        at = (self._clock.now + microseconds(dice.among(_OFFSETS))) / m.SECOND
+        if executor_id not in self._hosts or dice.chance(0.3):
+            executor_id = dice.among(list(self._hosts)) if self._hosts else None
+        if kind == "delay":
+            self._add(kind, self._delay(at, executor_id))
+        elif kind == "cancel":
+            self._add(kind, dice.among(self._cancellations())(at=at))
+        elif kind == "kill_task":
+            self._add(kind, f.KillTask(kill_task=self._last_task, at=at))
+        elif executor_id is not None and not self._simulation.env.master.is_local:
+            target = self._hosts[executor_id] if kind.endswith("_host") else executor_id
+            doomed = self._doomed | {target}
+            survivors = [known for known in self._usable if doomed.isdisjoint((known, self._hosts[known]))]
+            # A run with no executor left shows little, so that is kept rare even where it is allowed.
+            if survivors or (self._allowed.last_executor and dice.chance(0.25)):
+                self._doomed = doomed
+                self._add(kind, f.KINDS[kind](**{kind: target, "at": at}))
+
+    def _delay(self, at: float, executor_id: str | None) -> f.Delay:
+        queue, by = self._dice.among(self._queues), self._dice.among(_STALLS)
+        one = queue in ("network", "results") and not self._dice.chance(0.25)
+        if queue in ("results", "dag"):
+            self._stalled_until = max(self._stalled_until, microseconds(at + by))
+        return f.Delay(delay=queue, at=at, by=by, executor=executor_id if one else None)
+
+    def _cancellations(self) -> list[Callable[..., f.Fault]]:
+        scenario = self._simulation.scenario
+        groups = dict.fromkeys(job.group for job in scenario.jobs if job.group)
+        return [
+            *(partial(f.CancelJob, cancel_job=name) for name in scenario.job_names),
+            *(partial(f.CancelGroup, cancel_group=g, future_jobs=bar) for g in groups for bar in (False, True)),
+            *(partial(f.CancelTag, cancel_tag=tag) for job in scenario.jobs for tag in job.tags),
+            *(partial(f.CancelStage, cancel_stage=stage_id) for stage_id in range(2)),
+            partial(f.CancelAll, cancel_all="jobs"),
+        ]
+
+
+_TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
+
+
+def _victim(fault: f.Fault) -> str | None:
+    kind = f.kind_of(fault)
+    return f.target_of(fault) if kind in KINDS and KINDS[kind][0] == "losses" else None
+
+
+def _size(simulation: Simulation) -> tuple[int, int]:
+    """About how many stages and tasks run when nothing goes wrong."""
+    jobs, rdds = simulation.scenario.jobs, simulation.rdds
+    shuffles = {shuffle.shuffle_id: shuffle.rdd.partitions for rdd in rdds.values() for shuffle in rdd.shuffles()}
+    results = sum(job.repeat * len(job.partitions or range(rdds[job.rdd].partitions)) for job in jobs)
+    return len(shuffles) + sum(job.repeat for job in jobs), sum(shuffles.values()) + results

@@ -1,0 +1,32 @@
+"""The invariants that Spark's scheduler keeps."""
+
+from sparksim.testing.invariant import Invariant
+from sparksim.testing.invariants import data, executors, placement, progress, stages, tasks
+
+INVARIANTS: tuple[type[Invariant], ...] = (
+    executors.CoresNotOversubscribed,
+    executors.CoresComeBack,
+    executors.OnlyActiveExecutors,
+    executors.BlamelessLosses,
+    executors.ExclusionHolds,
+    executors.AllocationBounds,
+    tasks.OneLiveTaskSet,
+    tasks.LaunchEndsOnce,
+    tasks.TaskAttemptLimit,
+    tasks.SpeculationAvoidsHost,
+    tasks.FinishedTasksStayFinished,
+    tasks.RerunOnlyWhatIsLost,
+    tasks.BarrierTasksStartTogether,
+    stages.InputsExist,
+    stages.FailedByOwnTask,
+    stages.StageAttemptLimit,
+    stages.ResultsTakenOnce,
+    stages.CancellationStopsWork,
+    data.LostOutputsAreForgotten,
+    data.OneCommitter,
+    data.OneVersionOfEachOutput,
+    placement.LocalityIsWaitedFor,
+    placement.LocalityWaitEnds,
+    placement.PoolOrder,
+    progress.EveryJobEnds,
+)

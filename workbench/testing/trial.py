@@ -1,0 +1,78 @@
+"""One run of one scenario under the invariants."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.result import Result
+from sparksim.scenario import Scenario
+from sparksim.simulation import Simulation
+from sparksim.testing.checker import Checker
+from sparksim.testing.invariant import Invariant, InvariantViolation
+from sparksim.testing.invariants import INVARIANTS
+from sparksim.testing.situations import Situations
+
+# Makes a fresh simulation of a scenario, with any policies and actors of your own.
+Build = Callable[[Scenario], Simulation]
+
+EXPECTED_OUTCOMES = "expected-job-outcomes"
+
+
+def check(scenario: Scenario, invariants: Iterable[type[Invariant]] = INVARIANTS, **options: Any) -> Result:
+    """Runs the scenario, and raises InvariantViolation if it breaks one. `options` are those of Simulation."""
+    simulation = Simulation(unchecked(scenario), **options)
+    simulation.check(invariants)
+    return simulation.run()
+
+
+def unchecked(scenario: Scenario) -> Scenario:
+    return scenario.model_copy(update={"check": False}) if scenario.check else scenario
+
+
+@dataclass
+class Trial:
+    violation: InvariantViolation | None = None
+    # The known defects of Spark's that it met.
+    defects: dict[str, InvariantViolation] = field(default_factory=dict)
+    situations: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is under test, and what it is held to."""
+
+    build: Build = Simulation
+    invariants: Sequence[type[Invariant]] = INVARIANTS
+
+    def start(self, scenario: Scenario) -> tuple[Simulation, Checker]:
+        simulation = self.build(unchecked(scenario))
+        return simulation, simulation.check(self.invariants)
+
+    def play(self, simulation: Simulation, checker: Checker) -> Trial:
+        situations = Situations(checker.ledger)
+        checker.watch(situations)
+        trial = Trial(defects=checker.defects, situations=situations.reached)
+        try:
+            result = simulation.run()
+        except InvariantViolation as violation:
+            trial.violation = violation
+        else:
+            trial.violation = _missed_outcome(simulation.scenario, result, checker)
+        return trial
+
+    def run(self, scenario: Scenario) -> Trial:
+        return self.play(*self.start(scenario))
+
+
+def _missed_outcome(scenario: Scenario, result: Result, checker: Checker) -> InvariantViolation | None:
+    """The rest of `expect` is about times and counts, which faults are bound to change."""
+    statuses = result.job_statuses() if scenario.expect.jobs else {}
+    for name, wanted in scenario.expect.jobs.items():
+        if statuses[name] != wanted and not (statuses[name] == "stuck" and checker.met_known_hang):
+            job = next(job for job in result.jobs if job.name == name and job.status == statuses[name])
+            problem = f"jobs.{name}: wanted {wanted}, got {job.status}" + (f" ({job.error})" if job.error else "")
+            return InvariantViolation(
+                EXPECTED_OUTCOMES, problem, job.finished or checker.now / m.SECOND, checker.story()
+            )
+    return None
