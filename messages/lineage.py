@@ -81,7 +81,7 @@ class RDD:
     # What an executor spends, once, before any task of a stage that ends in this RDD can start its work.
     setup: int = 0
     # For real rows: takes the partition and, for each dependency that feeds it, that dependency's rows.
-    compute: Callable[[int, Sequence[Sequence[Any]]], Iterable[Any]] | None = None
+    compute: Callable[[int, Sequence[Iterator[Any]]], Iterable[Any]] | None = None
 
     in_barrier_stage: bool = field(init=False)
     level: DeterministicLevel = field(init=False)
@@ -142,7 +142,7 @@ class RDD:
 class Action:
     """What each result task does with its partition."""
 
-    function: Callable[[Iterable[Any]], Any] | None = None
+    function: Callable[[Iterator[Any]], Any] | None = None
     # Writes through a commit protocol, and so asks the coordinator first (COM-4).
     commit: bool = False
     commit_time: int = 0

@@ -11,6 +11,8 @@ from sparksim.actors.runtime import environment as address
 from sparksim.policies import settings
 
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
+_status_update = m.StatusUpdate.builder()
+_INDETERMINATE = m.DeterministicLevel.INDETERMINATE
 _TASK_END = int(Phase.TASK_END)
 
 
@@ -76,7 +78,7 @@ class ExecutorBackend(SimActor):
         run = self._runner.prepare(task)
         if self._process.answering:
             task_id = task.task_id
-            self._driver.send(m.StatusUpdate(task_id=task_id, executor_id=self._id, state=_RUNNING))
+            self._driver.send(_status_update({"task_id": task_id, "executor_id": self._id, "state": _RUNNING}))
             now = self._clock.now
             run.timer = self._clock.schedule(now + run.duration, _TASK_END, self._time_is_up, run)
             self._runs[task_id] = run
@@ -108,7 +110,9 @@ class ExecutorBackend(SimActor):
         task_id, failure = run.task.task_id, run.failure
         del self._runs[task_id], run.timer
         if failure is None:
-            update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=_FINISHED, result=self._keep(run))
+            update = _status_update(
+                {"task_id": task_id, "executor_id": self._id, "state": _FINISHED, "result": self._keep(run)}
+            )
         else:
             state = _KILLED if isinstance(failure, m.TaskKilled | m.TaskCommitDenied) else _FAILED
             update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=state, reason=failure)
@@ -130,7 +134,7 @@ class ExecutorBackend(SimActor):
             value = products and products.value
             return m.TaskResult(value=value, size=output.result_size, records=run.records, run_time=run_time)
         self._process.has_map_output = True
-        version = task.task_id if task.binary.rdd.level is m.DeterministicLevel.INDETERMINATE else None
+        version = task.task_id if task.binary.rdd.level is _INDETERMINATE else None
         if not (products or run_time) and version is None:
             return self._map_result
         sizes = None

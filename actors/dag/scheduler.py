@@ -13,6 +13,8 @@ from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, handles
 from sparksim.actors.runtime import environment as address
 from sparksim.policies import settings
 
+_task_start = m.SparkListenerTaskStart.builder()
+_task_end = m.SparkListenerTaskEnd.builder()
 _RELAYED: dict[type[m.Message], type[m.Event]] = {
     m.SpeculativeTaskSubmitted: m.SparkListenerSpeculativeTaskSubmitted,
     m.UnschedulableTaskSetAdded: m.SparkListenerUnschedulableTaskSetAdded,
@@ -123,7 +125,7 @@ class DAGScheduler(SimActor):
 
     @handles(m.BeginEvent)
     def handle_begin_event(self, event: m.BeginEvent) -> None:
-        self._bus.post(m.SparkListenerTaskStart(time=self._clock.now, task=event.task))
+        self._bus.post(_task_start({"time": self._clock.now, "task": event.task}))
 
     @handles(*_RELAYED)
     def relay_to_listeners(self, message: m.Message) -> None:
@@ -143,7 +145,7 @@ class DAGScheduler(SimActor):
         if not succeeded:
             self._commits.call(event)
         self._bus.post(
-            m.SparkListenerTaskEnd(time=self._clock.now, task=task, reason=reason, finish_time=event.finish_time)
+            _task_end({"time": self._clock.now, "task": task, "reason": reason, "finish_time": event.finish_time})
         )
         stage = self._stages.get(task.stage_id)
         if stage is None:

@@ -127,7 +127,7 @@ class Link:
         inbox = self.inbox
         if inbox.busy:
             raise SimulationError(f"{self.sender} called {inbox.address}, which is already on the stack")
-        if self._taps:
+        if taps := self._taps:
             self._tap(self.sender, inbox.address, message)
         inbox.busy = True
         try:
@@ -135,7 +135,7 @@ class Link:
         except Exception as error:
             inbox.fail(message, error)
         inbox.busy = False
-        if self._taps:
+        if taps:
             for item in reply if isinstance(reply, list) else (reply,):
                 if isinstance(item, Message):
                     self._tap(inbox.address, self.sender, item)

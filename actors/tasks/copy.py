@@ -24,8 +24,9 @@ class Copy:
 
     def end(self) -> None:
         """A task set remembers every copy, and bare values take an eighth of the memory of a message."""
-        self._fields: tuple[Any, ...] = tuple(self.task.__dict__.values())
-        self.task = None
+        if self.task is not None:
+            self._fields: tuple[Any, ...] = tuple(self.task.__dict__.values())
+            self.task = None
 
     def describe(self) -> LaunchTask:
         return self.task or LaunchTask(**dict(zip(LaunchTask.model_fields, self._fields, strict=True)))

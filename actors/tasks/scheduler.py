@@ -10,6 +10,7 @@ from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.task_set_manager import Surroundings, TaskSetManager
 from sparksim.policies import settings
 
+_completion_event = m.CompletionEvent.builder()
 _SUCCESS = m.Success()
 _REVIVE = m.ReviveOffers()
 _RUNNING = m.TaskState.RUNNING
@@ -117,7 +118,8 @@ class TaskScheduler(SimActor):
         partial_placements = rounds.partial_placements
         launches = rounds.run(offers, message.full, new_executor)
         if launches or not message.full or partial_placements < rounds.partial_placements < _PARTIAL_PLACEMENT_TRIES:
-            self._wind_timers()
+            if self._speculates or not self._revive_timer.imminent:
+                self._wind_timers()
         else:  # until a wait runs out, the next round would be just like this one
             self._revive_timer.wake(rounds.deadline)
             if partial_placements < rounds.partial_placements:
@@ -139,7 +141,9 @@ class TaskScheduler(SimActor):
         self.rounds.changed[copy.manager] = None
         self._on_result_threads[task_id] = copy
         reason = _SUCCESS if state is _FINISHED else update.reason or _unstated_reason(state)
-        event = m.CompletionEvent(task=copy.task, reason=reason, result=update.result, finish_time=self._clock.now)
+        event = _completion_event(
+            {"task": copy.task, "reason": reason, "result": update.result, "finish_time": self._clock.now}
+        )
         if self.env.offer_race.held is None:
             executor.result_threads.send(event)
         else:
@@ -207,7 +211,8 @@ class TaskScheduler(SimActor):
             manager.handle_failed_task(copy, reason)
             if not manager.zombie and not manager.queue.done[copy.index]:
                 self._backend.send(_REVIVE)
-        self._wind_timers(manager)
+        if self._speculates or not self._revive_timer.imminent:
+            self._wind_timers(manager)
 
     @handles(m.NotifyPartitionCompletion)
     def handle_partition_completed(self, message: m.NotifyPartitionCompletion) -> None:

@@ -1,6 +1,6 @@
 """Spark's TaskSetManager: launching, retrying and aborting the tasks of one stage attempt."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,9 @@ from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_queue import Choice, TaskQueue
 from sparksim.policies import PolicyError, settings
+
+_launch_task = m.LaunchTask.builder()
+_begin_event = m.BeginEvent.builder()
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class TaskSetManager:
         self.speculator = Speculator(self, env.policies.speculation, around.executors)
         self._attempts = [0] * self.num_tasks
         self._failures: Counter[int] = Counter()
-        self._copies_on: dict[str, list[Copy]] = {}
+        self._copies_on: defaultdict[str, list[Copy]] = defaultdict(list)
         self._result_size = 0
 
     def __repr__(self) -> str:
@@ -77,29 +80,31 @@ class TaskSetManager:
         """TSM-6."""
         index, locality, speculative = choice
         queue, task_set = self.queue, self.task_set
-        task = m.LaunchTask(
-            task_id=task_id,
-            stage_id=self.stage_id,
-            stage_attempt=self.stage_attempt,
-            index=index,
-            partition=task_set.partitions[index],
-            attempt=self._attempts[index],
-            executor_id=executor.id,
-            host=executor.host,
-            locality=locality,
-            speculative=speculative,
-            launch_time=self._clock.now,
-            epoch=self.epoch,
-            binary=task_set.binary,
+        task = _launch_task(
+            {
+                "task_id": task_id,
+                "stage_id": self.stage_id,
+                "stage_attempt": self.stage_attempt,
+                "index": index,
+                "partition": task_set.partitions[index],
+                "attempt": self._attempts[index],
+                "executor_id": executor.id,
+                "host": executor.host,
+                "locality": locality,
+                "speculative": speculative,
+                "launch_time": self._clock.now,
+                "epoch": self.epoch,
+                "binary": task_set.binary,
+            }
         )
         self._attempts[index] += 1
         queue.copies[index] += 1
         copy = Copy(self, task, queue.last_copy[index])
         queue.last_copy[index] = self.running[task_id] = executor.running[task_id] = copy
-        self._copies_on.setdefault(executor.id, []).append(copy)
+        self._copies_on[executor.id].append(copy)
         if m.TaskLaunched in self._bus.wanted:
             self._bus.emit(m.TaskLaunched, task=task)
-        self._tell_dag(m.BeginEvent(task=task))
+        self._tell_dag(_begin_event({"task": task}))
         return task
 
     def has_ended(self, copy: Copy) -> bool:
@@ -135,6 +140,8 @@ class TaskSetManager:
             return
         task, index, queue = copy.describe(), copy.index, self.queue
         self._end(copy, task, reason)
+        if self.running.pop(task.task_id, None):  # lost with its executor, with no status update
+            self._changed[self] = None
         queue.copies[index] -= 1
         if isinstance(reason, m.FetchFailed):
             self.make_zombie("fetch_failed")
@@ -248,15 +255,13 @@ class TaskSetManager:
             self._bus.post(self.speculator.review(task, self._clock.now))
         if m.TaskSettled in wanted:
             self._bus.emit(m.TaskSettled, task=task, reason=reason)
-        if copy.task is not None:
-            copy.end()
-        if self.running.pop(task.task_id, None):
-            self._changed[self] = None
+        copy.end()
 
     def _mark_done(self, index: int) -> None:
         self.queue.done[index] = True
         self.num_done += 1
-        self._failures.pop(index, None)
+        if self._failures:
+            self._failures.pop(index, None)
         if self.num_done == self.num_tasks:
             self.make_zombie("all_done")
 
