@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from itertools import count
+from operator import itemgetter
 from typing import Any
 
 from sparksim import messages as m
@@ -29,7 +30,9 @@ class Recorder:
         self.running: dict[int, m.LaunchTask] = {}
         self.inactive: set[str] = set()
         self.barrier_stages: set[int] = set()
-        self.last_time = 0
+        # Stage attempts that an older attempt has done a partition for.
+        self.partly_done: set[tuple[int, int]] = set()
+        self._last_time = 0
         self._tasks: list[TaskRow] = []
         self._resubmitted: list[int] = []
         # A job skipped the stages that neither ran nor waited while it was active.
@@ -46,17 +49,23 @@ class Recorder:
             m.SparkListenerStageCompleted: self._stage_completed,
             m.SparkListenerExecutorAdded: self._executor_added,
             m.SparkListenerExecutorRemoved: self._executor_removed,
+            m.PartitionCompleted: lambda event: self.partly_done.add((event.stage_id, event.stage_attempt)),
             m.ExecutorDeactivated: lambda event: self.inactive.add(event.executor_id),
         }
         for kind, handler in handlers.items():
             bus.subscribe(handler, kind)
         bus.subscribe(self._note_time, *handlers)
-        bus.subscribe(self._task_start, m.SparkListenerTaskStart)
-        bus.subscribe(self._task_end, m.SparkListenerTaskEnd)
+        bus.subscribe(self._task_start, m.BeginEvent)
+        bus.subscribe(self._task_end, m.CompletionEvent)
 
     @property
     def tasks_ended(self) -> int:
         return len(self._tasks)
+
+    @property
+    def last_time(self) -> int:
+        ends = (round((task.finished or 0) * SECOND) for task in self._tasks)
+        return max([self._last_time, *ends, *(task.launch_time for task in self.running.values())])
 
     def result(
         self, unfinished: Callable[[JobRow], JobRow], unsubmitted: list[JobRow], labels: Mapping[int, int], cpus: float
@@ -69,10 +78,10 @@ class Recorder:
         if labels:
             jobs.sort(key=lambda job: job.id or 0)
         times = [time for job in jobs for time in (job.submitted, job.finished) if time is not None]
+        tasks = self._tasks + [_row(task, None, None) for task in self.running.values()]
+        tasks.sort(key=itemgetter(0))
         if any(job.finished is None for job in jobs):
             times.append(self.last_time / SECOND)
-        tasks = self._tasks + [_row(task, None, None) for task in self.running.values()]
-        tasks.sort(key=lambda task: task[0])
         return Result(
             round(max(times) - min(times), 6) if times else 0.0,
             jobs + unsubmitted,
@@ -84,7 +93,7 @@ class Recorder:
         )
 
     def _note_time(self, event: m.Event) -> None:
-        self.last_time = event.time
+        self._last_time = event.time
 
     def _job_requested(self, event: m.JobRequested) -> None:
         self.jobs[event.job_id] = JobRow(
@@ -122,19 +131,17 @@ class Recorder:
                 status=status, finished=event.seconds, error=event.failure_reason
             )
 
-    def _task_start(self, event: m.SparkListenerTaskStart) -> None:
+    def _task_start(self, event: m.BeginEvent) -> None:
         task = event.task
         self.running[task.task_id] = task
-        self.last_time = event.time
         if task.attempt >= MAX_TASK_ATTEMPTS:
             raise Livelock(
                 f"partition {task.partition} of stage {task.stage_id} has been launched {task.attempt:,} times, "
                 "and Spark would go on retrying"
             )
 
-    def _task_end(self, event: m.SparkListenerTaskEnd) -> None:
+    def _task_end(self, event: m.CompletionEvent) -> None:
         task, outcome = event.task, type(event.reason).__name__
-        self.last_time = event.time
         if self.running.pop(task.task_id, None):
             self._tasks.append(_row(task, event.finish_time / SECOND, outcome))
         elif outcome == "Resubmitted":

@@ -24,9 +24,15 @@ def why_stuck(job: JobRow, recorder: Recorder, env: Environment) -> str:
         return "none of its stages is running, and nothing will submit one"
     stage = running[0]
     name = f"stage {stage.id}.{stage.attempt} ({stage.rdd})"
-    if stage.id in recorder.barrier_stages:
-        usable = f"only {slots} are left" if slots < stage.tasks else "exclusion keeps it from some of them"
-        return f"{name} is a barrier stage that needs {stage.tasks} slots at once, and {usable}"
+    overtaken = (stage.id, stage.attempt) in recorder.partly_done
+    if stage.id in recorder.barrier_stages and overtaken:
+        return f"{name} is a barrier stage, and an earlier attempt finished one of its tasks: the rest cannot launch"
+    if stage.id in recorder.barrier_stages and slots < stage.tasks:
+        return f"{name} is a barrier stage that needs {stage.tasks} slots at once, and only {slots} are left"
     if env.master.is_local:
         return f"{name} waits for a better locality, and local mode has no periodic offer to end the wait"
+    if overtaken:
+        return f"{name} never relaunches a task that an earlier attempt finished and an executor's loss then undid"
+    if env.conf[settings.EXCLUDE_TASK_AND_STAGE] or env.conf[settings.EXCLUDE_APPLICATION]:
+        return f"{name} has a task left, and exclusion keeps it from every executor that still takes tasks"
     return f"{name} has tasks left, but its task set launches none of them although {slots} slots are free"

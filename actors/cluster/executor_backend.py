@@ -172,10 +172,12 @@ class ExecutorBackend(SimActor):
             first, rank = self._clock.now + m.SECOND, Phase.DECOMMISSION + self._serial
             self._exit_check = Ticker(self._clock, first, m.SECOND, rank, self._exit_if_drained)
             self._exit_check.wake()
-            self._migrate()
+            # Once all that got notice together have heard, so that they do not pick each other as peers.
+            self._clock.schedule(self._clock.now, Phase.FAULT, self._migrate)
 
-    def _migrate(self) -> bool:
-        return not self.env.conf[settings.STORAGE_DECOMMISSION] or self._blocks.migrate()
+    def _migrate(self, _: None = None) -> bool:
+        migrates = self._process.answering and self.env.conf[settings.STORAGE_DECOMMISSION]
+        return not migrates or self._blocks.migrate()
 
     def _exit_if_drained(self) -> None:
         if not self._process.answering or self._exit_check is None:

@@ -13,8 +13,6 @@ from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, handles
 from sparksim.actors.runtime import environment as address
 from sparksim.policies import settings
 
-_task_start = m.SparkListenerTaskStart.builder()
-_task_end = m.SparkListenerTaskEnd.builder()
 _RELAYED: dict[type[m.Message], type[m.Event]] = {
     m.SpeculativeTaskSubmitted: m.SparkListenerSpeculativeTaskSubmitted,
     m.UnschedulableTaskSetAdded: m.SparkListenerUnschedulableTaskSetAdded,
@@ -125,7 +123,9 @@ class DAGScheduler(SimActor):
 
     @handles(m.BeginEvent)
     def handle_begin_event(self, event: m.BeginEvent) -> None:
-        self._bus.post(_task_start({"time": self._clock.now, "task": event.task}))
+        self._bus.post(event)
+        if m.SparkListenerTaskStart in self._bus.wanted:
+            self._bus.post(m.SparkListenerTaskStart(time=self._clock.now, task=event.task))
 
     @handles(*_RELAYED)
     def relay_to_listeners(self, message: m.Message) -> None:
@@ -144,9 +144,9 @@ class DAGScheduler(SimActor):
         succeeded = type(reason) is m.Success
         if not succeeded:
             self._commits.call(event)
-        self._bus.post(
-            _task_end({"time": self._clock.now, "task": task, "reason": reason, "finish_time": event.finish_time})
-        )
+        self._bus.post(event)
+        if m.SparkListenerTaskEnd in self._bus.wanted:
+            self._bus.emit(m.SparkListenerTaskEnd, task=task, reason=reason, finish_time=event.finish_time)
         stage = self._stages.get(task.stage_id)
         if stage is None:
             return

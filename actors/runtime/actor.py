@@ -30,6 +30,12 @@ def handles(*kinds: type) -> Callable[[Method], Method]:
     return mark
 
 
+class _WouldBlockError(SimulationError):
+    def __init__(self, future: "SimFuture[Any]") -> None:
+        super().__init__("the simulation is already running: inside it, await a reply instead of blocking")
+        self.future = future
+
+
 class SimFuture(pykka.Future[T]):
     """The reply to an `ask`. Await it inside the simulation; outside, `get` runs the simulation until it comes."""
 
@@ -43,6 +49,8 @@ class SimFuture(pykka.Future[T]):
         if self._get_hook is not None:
             return super().get(timeout=timeout)
         if self._outcome is None and self.dispatcher is not None:
+            if self.dispatcher.running:
+                raise _WouldBlockError(self)
             self._run_until_answered(self.dispatcher, timeout)
         if self._outcome is None:
             raise pykka.Timeout("the simulation has no reply to give" if timeout is None else f"{timeout} seconds")
@@ -58,13 +66,12 @@ class SimFuture(pykka.Future[T]):
         self._settle(None, (exc_info or sys.exc_info())[1])
 
     def __await__(self) -> Generator[Any, None, T]:
-        if self._get_hook is not None:
-            # A derived future, such as that of `stop`, cannot be told. What is due now goes first.
-            yield from asyncio.sleep(0).__await__()
-        elif self._outcome is None and self.dispatcher is not None and self.dispatcher.running:
-            self._waiters.append(waiter := self.dispatcher.loop.create_future())
+        while True:
+            try:
+                return self.get()
+            except _WouldBlockError as blocked:  # this future, or the one that it is derived from
+                blocked.future._waiters.append(waiter := asyncio.get_running_loop().create_future())
             yield from waiter
-        return self.get()
 
     def _settle(self, value: Any, error: BaseException | None) -> None:
         self._outcome = value, error

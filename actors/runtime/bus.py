@@ -4,22 +4,26 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from sparksim.actors.runtime.dispatcher import Dispatcher
-from sparksim.messages import Event
+from sparksim.messages import Event, Message
 
-E = TypeVar("E", bound=Event)
+E = TypeVar("E", bound=Message)
 
 
-def _family(kind: type[Event]) -> list[type[Event]]:
+def _family(kind: type[Message]) -> list[type[Message]]:
     return [kind, *(descendant for child in kind.__subclasses__() for descendant in _family(child))]
 
 
 class ListenerBus:
-    """Hands each event to its subscribers at once, in the order in which they subscribed."""
+    """Hands each event to its subscribers at once, in the order in which they subscribed.
+
+    The DAGScheduler also posts each BeginEvent and CompletionEvent as it is, for those who ask for them by name.
+    They say what SparkListenerTaskStart and SparkListenerTaskEnd say, and cost nothing more to build.
+    """
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
         # On a task's path, test `kind in bus.wanted` before building an event.
-        self.wanted: dict[type[Event], tuple[Callable[[Any], object], ...]] = {}
+        self.wanted: dict[type[Message], tuple[Callable[[Any], object], ...]] = {}
 
     def subscribe(self, callback: Callable[[E], object], *kinds: type[E]) -> None:
         """Subscribes to these types of event and their subclasses, or with none to all events."""
@@ -33,7 +37,7 @@ class ListenerBus:
             else:
                 del self.wanted[kind]
 
-    def post(self, event: Event) -> None:
+    def post(self, event: Message) -> None:
         for callback in self.wanted.get(type(event), ()):
             callback(event)
 

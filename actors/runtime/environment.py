@@ -5,7 +5,7 @@ from random import Random
 
 from sparksim.actors.runtime.bus import ListenerBus
 from sparksim.actors.runtime.dispatcher import Dispatcher
-from sparksim.actors.runtime.links import Inbox, Link, Wire, WireLink
+from sparksim.actors.runtime.links import Inbox, Link, Network, Wire, WireLink
 from sparksim.policies import Master, Policies, SparkConf
 
 SPARK_CONTEXT = "SparkContext"
@@ -50,7 +50,7 @@ class Environment:
         self.revive_phase = revive_phase
         self.dispatcher = Dispatcher(every_tick=every_tick)
         self.bus = ListenerBus(self.dispatcher)
-        self._wires: dict[str, Wire] = {}
+        self.network = Network(self.dispatcher)
         self._result_lanes: dict[str, Wire] = {}
         # While this is held, a result thread wins its race with the offer that follows a task's end (BE-5).
         self.offer_race = Wire(self.dispatcher)
@@ -63,9 +63,7 @@ class Environment:
 
     def wire(self, executor_id: str) -> Wire:
         """The network between the driver and this executor."""
-        if executor_id not in self._wires:
-            self._wires[executor_id] = Wire(self.dispatcher)
-        return self._wires[executor_id]
+        return self.network.wire(executor_id)
 
     def result_lane(self, executor_id: str) -> Wire:
         """This executor's results on the result threads. Holding them lets others' overtake (ACT-1)."""

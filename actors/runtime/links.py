@@ -56,6 +56,30 @@ class Wire(Gate):
         self.dispatcher.ready.extend(held)
 
 
+class Network(Gate):
+    """All the wires. While it is held, so is each of them, even one that is laid in the meantime."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        super().__init__(dispatcher)
+        self._wires: dict[str, Wire] = {}
+
+    def wire(self, executor_id: str) -> Wire:
+        if executor_id not in self._wires:
+            self._wires[executor_id] = Wire(self.dispatcher)
+            if self.held is not None:
+                self._wires[executor_id].hold()
+        return self._wires[executor_id]
+
+    def hold(self) -> None:
+        for wire in self._wires.values() if self.held is None else ():
+            wire.hold()
+        super().hold()
+
+    def _let_go(self, held: list[tuple["Link", Any]]) -> None:
+        for wire in self._wires.values():
+            wire.release()
+
+
 class _Handlers(dict[type, Handler]):
     def __init__(self, inbox: "Inbox") -> None:
         self._inbox = inbox

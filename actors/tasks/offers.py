@@ -72,8 +72,10 @@ class OfferRounds:
             self._slots = [offer.cores // self._cpus for offer in offers]
             self._free = sum(self._slots)
         launches = self._launches = []
+        if not hasattr(task_sets, "__iter__"):
+            raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_sets!r}, not task sets")
         for task_set in task_sets:
-            if task_set not in schedulable:
+            if not isinstance(task_set, TaskSetManager) or task_set not in schedulable:
                 raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_set!r}, which is not waiting")
             self._take_turn(task_set, full)
             if not self._free and not self._health.enabled:
@@ -132,7 +134,8 @@ class OfferRounds:
         if placements:
             self._launch_barrier(manager, sorted(placements))
         if self._free:
-            if delay.deadline > now:
+            # No wait can help a barrier set of which an older attempt has done a part: it will never fit.
+            if delay.deadline > now and not (manager.barrier and manager.num_done):
                 self.deadline = min(self.deadline, delay.deadline)
             self._report_idle_slots(manager, "barrier_partial" if placements else None)
 

@@ -32,9 +32,7 @@ class Speculator:
         if self._exemption():
             return None
         threshold: object = self._policy.threshold(self._manager, self.successes)
-        if threshold is None or (isinstance(threshold, int | float) and threshold >= 0):
-            return threshold
-        raise PolicyError(f"{type(self._policy).__name__}.threshold returned {threshold!r}, not a time or None")
+        return None if threshold is None else self._as_time(threshold, "threshold")
 
     def check(self, now: int) -> tuple[list[int], int]:
         """Marks the slow tasks. Returns their indexes, and when another may become slow if nothing else happens."""
@@ -91,7 +89,13 @@ class Speculator:
         return "single_task" if manager.num_tasks == 1 and not self._policy.duration_threshold else None
 
     def _patience(self, task: m.LaunchTask, threshold: float) -> float:
-        return self._policy.patience(self._manager, self.successes, threshold, self.rates.get(task.task_id, 0))
+        rate = self.rates.get(task.task_id, 0)
+        return self._as_time(self._policy.patience(self._manager, self.successes, threshold, rate), "patience")
+
+    def _as_time(self, answer: object, question: str) -> float:
+        if isinstance(answer, int | float) and answer >= 0:
+            return answer
+        raise PolicyError(f"{type(self._policy).__name__}.{question} returned {answer!r}, not a time")
 
     def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
         """SPEC-6."""

@@ -38,8 +38,8 @@ class TaskQueue:
 
     @property
     def picky(self) -> bool:
-        """Whether one executor may be declined and another taken."""
-        return bool(self._locations or self.marked or self.excludelist)
+        """Whether, with one executor declined, it is worth asking about another."""
+        return bool(self.marked or self.excludelist or (self._locations and self.any_waiting()))
 
     def add(self, index: int) -> None:
         self.regular.add(index, self._locations[index] if self._locations else ())

@@ -86,7 +86,6 @@ def test_output_lost_between_the_jobs_is_computed_again():
     assert (run.attempts, run.statuses) == ("0.0:2 2.0:1 1.1:2 2.1:1", ["succeeded"] * 2)
 
 
-@pytest.mark.xfail(strict=True, reason="the cancellation is lost")
 def test_a_query_cancelled_just_as_one_of_its_jobs_ends_goes_no_further():
     run = adaptive("a: {partitions: 1}, z: {shuffle: a}", jobs="{rdd: z, cancel_after: 1s}")
     assert run.result.job_statuses() == {"z": "cancelled"}

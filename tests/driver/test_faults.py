@@ -87,7 +87,6 @@ def test_one_executors_results_can_be_overtaken(queue):
     assert sorted(run.column("executor", "finished", stage=0)) == [("1", 7), ("2", 3)]
 
 
-@pytest.mark.xfail(strict=True, reason="only executors already there are held")
 def test_a_stalled_network_also_holds_an_executor_that_joins_meanwhile():
     run = Run("""
         cluster: {executors: [{joins: 2s}]}

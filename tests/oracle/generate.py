@@ -187,7 +187,11 @@ def _fault(dice, data, at, ids, hosts):
     executor, host, job = dice.choice(ids), dice.choice(hosts), dice.choice(data["jobs"])
     last = max(rdd["partitions"] for rdd in data["rdds"].values()) - 1
     aim = dice.some(
-        {"partition": (0.6, 0, 0, min(1, last), min(2, last)), "executor": (0.2, executor), "runs": (0.5, [2], [1, 2], [1, 2, 3], "all")}
+        {
+            "partition": (0.6, 0, 0, min(1, last), min(2, last)),
+            "executor": (0.2, executor),
+            "runs": (0.5, [2], [1, 2], [1, 2, 3], "all"),
+        }
     )
     queue = dice.choice(("network", "backend", "results", "results", "dag", "dag", "offers"))
     lane = dice.some({"executor": (0.6 * (queue in ("network", "results")), executor)})

@@ -55,12 +55,9 @@ class _Boundary:
         rank = rank if time == self.clock.now else Phase.TIMER * (self._timers_fired_at == self.clock.now)
         self.steps.append((self.clock.now, rank // Phase.TASK_END, what))
 
-    def when_quiet(self, action):
-        rank = Phase.TIMER + 1 if self._timers_fired_at == self.clock.now else -1
-        self.clock.schedule(self.clock.now, rank, lambda _: action())
-
     def admit(self, deliver, message):
-        self.when_quiet(lambda: (self.note(message), deliver(message)))
+        rank = Phase.TIMER + 1 if self._timers_fired_at == self.clock.now else -1
+        self.clock.schedule(self.clock.now, rank, lambda _: (self.note(message), deliver(message)))
 
 
 class _Door:
@@ -101,11 +98,6 @@ def record(scenario):
         def __init__(self, env, spec, *rest):
             super().__init__(env, spec, *rest)
             self._driver = env.network_link(self.address, "Network", spec.executor_id)
-
-        def on_receive(self, message):
-            if isinstance(message, m.DecommissionExecutor):  # migration changes the driver's records
-                return boundary.when_quiet(partial(super().on_receive, message))
-            return super().on_receive(message)
 
     simulation = Simulation(scenario, classes=ActorClasses(executor_backend=Executor))
     env = simulation.env

@@ -30,8 +30,6 @@ class FaultInjector:
         self._workload = workload
         self._rdd_names = rdd_names
         self._cluster_manager = env.link("fault", address.CLUSTER_MANAGER)
-        self._executors: dict[str, None] = {}
-        env.bus.subscribe(lambda event: self._executors.setdefault(event.executor_id), m.SparkListenerExecutorAdded)
         self._awaiting: dict[str, list[f.TimedFault]] = {}
         env.bus.subscribe(self._job_requested, m.JobRequested)
 
@@ -49,7 +47,7 @@ class FaultInjector:
         """Where to hold messages in order to stall this queue."""
         env = self._env
         if queue == "network":
-            return [env.wire(wired) for wired in ([executor_id] if executor_id else self._executors)]
+            return [env.wire(executor_id) if executor_id else env.network]
         if queue == "results":
             return [env.result_lane(executor_id) if executor_id else env.inbox(address.TASK_SCHEDULER)]
         if queue == "offers":

@@ -30,6 +30,7 @@ class ScriptedJob:
         # The Spark jobs of the current run that have not ended.
         self.active: set[int] = set()
         self.exchanges: Exchanges | None = None
+        self.cancelled = False
         self.ended = False
 
 
@@ -55,6 +56,8 @@ class JobScript:
                 self._readiness.when_ready(partial(self._plan_first_run, entry))
 
     def cancel(self, name: str) -> None:
+        """Cancels the current run, with whatever an adaptive query has yet to submit."""
+        self.jobs[name].cancelled = True
         for job_id in sorted(self.jobs[name].active):
             self._context.cancel(m.JobCancelled(job_id=job_id))
 
@@ -71,6 +74,7 @@ class JobScript:
 
     def _run(self, entry: ScriptedJob) -> None:
         entry.runs_left -= 1
+        entry.cancelled = False
         if entry.job.cancel_after is not None:
             due = self._clock.now + microseconds(entry.job.cancel_after)
             self._clock.schedule(due, Phase.FAULT, self._cancel_run, (entry, entry.runs_left))
@@ -119,6 +123,8 @@ class JobScript:
             if outcome.status == "succeeded":
                 entry.exchanges.finished(shuffle_id)
                 self._advance(entry)
+                if entry.cancelled:
+                    self.cancel(entry.name)
             else:  # the query fails, and takes its other stages with it
                 entry.exchanges = None
                 self.cancel(entry.name)

@@ -53,7 +53,6 @@ def test_nor_is_a_crash_during_decommissioning():
     assert (run.result.executors[0].reason, run.statuses) == ("decommissioned", ["succeeded"])
 
 
-@pytest.mark.xfail(strict=True, reason="an executor on the same host counts as a peer")
 def test_a_host_is_decommissioned_with_all_its_executors():
     text = MID_STAGE.replace("executors: 2", "executors: [{count: 2, host: old}, {}]")
     run = Run(text.replace("decommission_executor: 1", "decommission_host: old"), *MIGRATE)

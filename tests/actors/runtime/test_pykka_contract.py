@@ -197,7 +197,6 @@ def test_a_stop_can_be_awaited(env, counter, log):
     assert (inside(env, main()), log) == (True, ["start", "stop"])
 
 
-@pytest.mark.xfail(strict=True, reason="a derived future does not wait")
 def test_a_stop_can_be_awaited_behind_a_stall(env, counter, log):
     async def main():
         env.inbox("Counter").stall(1_000_000)
