@@ -6,19 +6,27 @@ INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
 SOURCES := $(shell find workbench actors messages policies scenarios -type f -not -path '*/__pycache__/*' | sort)
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: run test lint install
+.PHONY: run test lint bench compare install
 
 run: install
 	$(BIN)/sparksim run rides
 
 test: install
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_ARGS)
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python benchmarks/engine.py
+
+# Ten thousand scenarios on real Spark. It needs Java 17.
+compare:
+	$(MAKE) install EXTRAS=dev,spark
+	$(BIN)/python -m tests.oracle.compare
 
 install: $(LINKED)
 

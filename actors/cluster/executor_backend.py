@@ -13,6 +13,8 @@ from sparksim.policies import settings
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
 _status_update = m.StatusUpdate.builder()
 _INDETERMINATE = m.DeterministicLevel.INDETERMINATE
+# A denied task is retried without limit, so one that took no time would stop the clock.
+_SHORTEST_DENIAL = 10 * m.MILLISECOND
 _TASK_END = int(Phase.TASK_END)
 
 
@@ -99,10 +101,12 @@ class ExecutorBackend(SimActor):
         action = task.binary and task.binary.output
         if type(action) is m.Action and action.commit and run.failure is None:  # COM-4
             fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
+            remaining = action.commit_time
             if not self.link(address.COMMIT_COORDINATOR).call(m.AskPermissionToCommitOutput(**fields)):
                 run.failure = m.TaskCommitDenied()
-            elif action.commit_time:
-                run.timer = self._clock.schedule(self._clock.now + action.commit_time, _TASK_END, self._finish, run)
+                remaining = max(0, _SHORTEST_DENIAL - run.duration)
+            if remaining:
+                run.timer = self._clock.schedule(self._clock.now + remaining, _TASK_END, self._finish, run)
                 return
         self._finish(run)
 

@@ -1,6 +1,5 @@
 """What tasks cost and how they go wrong: the part of a scenario that executors act out."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +9,8 @@ from sparksim.messages import RDD, ExecutorSpec, LaunchTask, TaskBinary
 
 # Takes the launch, the executor, and the time that the lineage gives it there. Returns microseconds.
 DurationModel = Callable[[LaunchTask, ExecutorSpec, int], int]
+# How often each partition has been launched, by its RDD's name.
+Launches = dict[tuple[str, int], int]
 
 
 @dataclass(frozen=True)
@@ -67,38 +68,30 @@ class Workload:
         self.count_records = count_records
         self.plan = lru_cache(maxsize=1024)(lambda binary: StagePlan(binary, count_records))
         self.has_faults = False
-        self._faults: dict[tuple[str | None, int | None], list[TaskFault]] = {}
-        self._targets: set[str | None] = set()
-        self._launches: Counter[tuple[str, int]] = Counter()
-        self._stage_launches: Counter[tuple[str, int]] = Counter()
+        # Each with the launches before it was added, which do not count for it.
+        self._faults: dict[tuple[str | None, int | None], list[tuple[TaskFault, Launches]]] = {}
+        self._launches: dict[str | None, Launches] = {}
         for fault in faults:
             self.add_fault(fault)
 
     def add_fault(self, fault: TaskFault) -> None:
-        """A fault added during a run counts launches from then on, unless an earlier one had the same target."""
         self.has_faults = True
-        self._targets.add(fault.rdd)
+        entry = fault, dict(self._launches.setdefault(fault.rdd, {}))
         for partition in [None] if fault.partitions is None else fault.partitions:
-            self._faults.setdefault((fault.rdd, partition), []).append(fault)
+            self._faults.setdefault((fault.rdd, partition), []).append(entry)
 
     def faults_of(self, task: LaunchTask, computed: list[tuple[RDD, int]]) -> list[TaskFault]:
         """Counts this launch of these partitions, and returns the faults that strike it."""
         assert task.binary is not None
-        runs: list[tuple[str | None, int, int]] = []
-        for rdd, partition in computed:
-            if rdd.name in self._targets:
-                run = self._launches[rdd.name, partition] = self._launches[rdd.name, partition] + 1
-                runs.append((rdd.name, partition, run))
-        if None in self._targets:
-            final = task.binary.rdd.name, task.partition
-            run = self._stage_launches[final] = self._stage_launches[final] + 1
-            runs.append((None, task.partition, run))
-        return [
-            fault
-            for target, partition, run in runs
-            for key in ((target, partition), (target, None))
-            for fault in self._faults.get(key, ())
-            if (fault.runs is None or run in fault.runs)
-            and fault.host in (None, task.host)
-            and fault.executor_id in (None, task.executor_id)
-        ]
+        aims: list[tuple[str | None, tuple[str, int]]] = [(None, (task.binary.rdd.name, task.partition))]
+        aims += [(rdd.name, (rdd.name, partition)) for rdd, partition in computed]
+        striking = []
+        for target, block in aims:
+            if (launches := self._launches.get(target)) is None:
+                continue
+            run = launches[block] = launches.get(block, 0) + 1
+            for fault, earlier in (*self._faults.get((target, block[1]), ()), *self._faults.get((target, None), ())):
+                here = fault.host in (None, task.host) and fault.executor_id in (None, task.executor_id)
+                if here and (fault.runs is None or run - earlier.get(block, 0) in fault.runs):
+                    striking.append(fault)
+        return striking

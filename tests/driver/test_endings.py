@@ -45,7 +45,6 @@ def ends_by_itself(scenario):
         return simulation.result()
 
 
-@pytest.mark.xfail(strict=True, reason="the locality timer keeps the clock going")
 def test_a_barrier_retry_that_a_straggler_has_left_one_task_short_is_stuck():
     text = """
     cluster: {executors: 2, latency: 500ms}
@@ -57,7 +56,6 @@ def test_a_barrier_retry_that_a_straggler_has_left_one_task_short_is_stuck():
     assert (job.status, "barrier" in job.error, "exclu" in job.error) == ("stuck", True, False)
 
 
-@pytest.mark.xfail(strict=True, reason="the reason does not name exclusion")
 def test_a_task_excluded_from_all_but_a_decommissioning_executor_is_stuck():
     (job,) = Run("""
         conf: {spark.excludeOnFailure.enabled: true}

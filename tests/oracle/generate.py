@@ -61,7 +61,7 @@ def _cluster(dice):
 def _lineage(dice, ids, hosts):
     rdds, sizes = {}, {}
     flags = dice.some(
-        {"barrier": (0.2, 0.3), "indeterminate": (0.2, 0.4), "checksum": (0.3, 0.7), "cache": (0.35, 0.35)}
+        {"barrier": (0.25, 0.4), "indeterminate": (0.2, 0.4), "checksum": (0.3, 0.7), "cache": (0.35, 0.35)}
     )
     flags |= {"order_sensitive": 0.03}
     places = [*hosts, *hosts, "far", f"executor_{hosts[0]}_{ids[0]}", f"hdfs_cache_{hosts[-1]}"]
@@ -169,8 +169,8 @@ def _jobs(dice, rdds, sizes):
             "pool": (0.7, "a", "b", "c"),
             "group": (1, "g", "h"),
             "tags": (1, "t", ["t", "u"]),
-            "commit": (0.2, True),
-            "commit_time": (0.5, "300ms"),
+            "commit": (0.5, True),
+            "commit_time": (0.7, "300ms", "3s"),
             "interrupt_on_cancel": (0.3, True),
             "partitions": (0.15, dice.sample(range(sizes[rdd]), dice.randint(1, sizes[rdd]))),
         }
