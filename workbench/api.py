@@ -47,7 +47,7 @@ def run_driver(
     with Simulation(scenario, **options) as simulation:
         program = simulation.start(main)
         result = simulation.run()
-    if program.cancelled():
+    if program.cancelled() or not program.done():
         cause = next((job.error for job in result.jobs if job.status == "stuck"), "it was cancelled")
         raise SimulationError(f"the driver program did not finish: {cause}")
     return DriverResult(program.result(), result)

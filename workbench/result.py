@@ -79,6 +79,12 @@ class Result:
         jobs = ", ".join(f"{n} {status}" for status, n in Counter(job.status for job in self.jobs).items())
         return f"<Result: {self.makespan:g}s, jobs: {jobs or 'none'}, {len(self.tasks)} tasks>"
 
+    def _repr_html_(self) -> str:
+        """How Jupyter shows it."""
+        from sparksim.report import notebook_frame, runs_page
+
+        return notebook_frame(runs_page("Result", {"simulated": self}))
+
     @property
     def start(self) -> float:
         """When the first job was submitted."""

@@ -168,7 +168,7 @@ class Simulation:
 
     def result(self) -> Result:
         """The run so far. Jobs that have not ended are stuck if nothing more can happen, and otherwise running."""
-        over = self._ended_at_rest if self.closed else self.next_due() is None
+        over = self._ended_at_rest if self.closed else not self.env.dispatcher.running and self.next_due() is None
 
         def unfinished(job: JobRow) -> JobRow:
             return job._replace(status="stuck", error=self._why_stuck(job)) if over else job

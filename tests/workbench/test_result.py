@@ -34,6 +34,10 @@ def test_a_result_can_cross_to_another_process(result):
     assert pickle.loads(pickle.dumps(result)) == result
 
 
+def test_a_notebook_shows_the_report():
+    assert "<iframe" in sparksim.run("rides")._repr_html_()
+
+
 def test_a_jobs_duration_runs_from_its_submission(result):
     assert result.jobs[-1].duration == 4 * 0.5
     assert result.jobs[-1]._replace(finished=None).duration == math.inf

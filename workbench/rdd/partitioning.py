@@ -9,6 +9,8 @@ from typing import Any
 from uuid import UUID
 from zlib import crc32
 
+from sparksim.actors.cluster.rows import pack, unpack
+
 
 class KeyHasher:
     """One application's hash of keys. Unlike `hash`, it is the same whatever PYTHONHASHSEED is.
@@ -41,8 +43,8 @@ class KeyHasher:
             return crc32(repr([self(item) for item in key]).encode())
         if isinstance(key, frozenset):
             return sum(map(self, key))
-        # None, and whatever else is equal only to itself: a recomputed row has a new one, and must go the same way.
-        if key is None or isinstance(key, type) or not any("__eq__" in vars(kind) for kind in type(key).__mro__[:-1]):
+        # A key that differs from its own copy is new each time its row is recomputed, yet must go the same way.
+        if key is None or unpack(pack([key]))[0] != key:
             return 0
         # Any other type is dealt out in the order in which its keys first appear.
         return len(self._known)

@@ -266,6 +266,21 @@ def test_keys_that_are_equal_meet(equal):
     ]
 
 
+@dataclass(frozen=True)
+class Reading:
+    value: float
+
+
+@pytest.mark.parametrize("key", [float("nan"), Reading(float("nan")), (1, object())], ids=["nan", "holder", "object"])
+def test_a_key_that_equals_nothing_goes_the_same_way_when_it_is_recomputed(key):
+    async def main(sc):
+        source = sc.parallelize([(key, 1)], 1)
+        return [[len(part) for part in await source.groupByKey(5).glom().collect()] for _ in range(2)]
+
+    first, second = value_of(main)
+    assert first == second
+
+
 def test_partitioning_does_not_depend_on_the_hash_seed():
     program = """
 import datetime, enum, sparksim
