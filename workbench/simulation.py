@@ -15,7 +15,7 @@ from sparksim.actors.runtime import Halt, Phase
 from sparksim.driver.faults import FaultInjector
 from sparksim.driver.jobs import JobScript
 from sparksim.driver.readiness import Readiness
-from sparksim.embedding.arguments import Time, checking, to_microseconds
+from sparksim.embedding.arguments import Time, checking, plain, to_microseconds
 from sparksim.embedding.assembly import Source, cluster_plan, environment, scenario_from
 from sparksim.embedding.cluster import HostCluster
 from sparksim.embedding.jobs import HostJobs, JobHandle
@@ -205,7 +205,7 @@ class Simulation:
         """Submits a job on a named RDD. The options are the keys of an entry in a scenario's `jobs`."""
         with self._acting("submit"):
             fields = rdd.model_dump(exclude_unset=True) if isinstance(rdd, Job) else {"rdd": rdd}
-            return self._jobs.submit(Job.model_validate(fields | options))
+            return self._jobs.submit(Job.model_validate(fields | plain(options)))
 
     def job(self, name: str) -> JobHandle:
         with checking("job"):

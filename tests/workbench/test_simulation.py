@@ -36,6 +36,22 @@ def test_options_change_the_scenario():
     assert sparksim.run("rides", conf={"spark.task.cpus": 2}).makespan == 2 * 2 + 2 * 1
 
 
+def test_a_bad_option_is_named_as_it_was_typed():
+    with pytest.raises(InputError, match=r"^conf spark\.foo: the model ignores"):
+        sparksim.run("rides", conf={"spark.foo": 1})
+    with pytest.raises(TypeError, match="did you mean 'executors'"):
+        sparksim.run("rides", executor=1)
+
+
+def test_numpys_numbers_and_arrays_are_taken_as_plain_ones():
+    np = pytest.importorskip("numpy")
+    with Simulation({"cluster": {}, "rdds": {"a": {"partitions": 2, "time": np.arange(1, 3)}}}, cores=np.int64(4)) as s:
+        s.advance_to(np.int64(5))
+        s.submit("a", partitions=range(2), delay=np.float32(0.5))
+        s.start(lambda sc: sc.parallelize("ab", 2).cost(np.array([3, 4])).count())
+        assert sorted(task.finished for task in s.run().tasks) == [6.5, 7.5, 8, 9]
+
+
 def test_a_setting_that_is_ignored_is_warned_about():
     with pytest.warns(sparksim.ScenarioWarning, match="spark.executor.memory") as caught:
         sparksim.run(IDLE | {"conf": {"spark.executor.memory": "4g"}})

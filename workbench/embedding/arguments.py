@@ -1,9 +1,8 @@
 """Checking what a caller passes, by the rules that hold for the same keys in a scenario."""
 
 import inspect
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from numbers import Real
 from typing import Any
 
 from pydantic import ValidationError
@@ -33,9 +32,18 @@ def checking(call: str) -> Iterator[None]:
         raise refusal(problem.path, problem) from None
 
 
+def plain(value: Any) -> Any:
+    """With numpy's numbers and arrays, and ranges, turned into the numbers and lists that YAML would give."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def to_microseconds(time: Time, call: str) -> int:
-    try:  # numpy's numbers are Real, but not all are float or int
-        return microseconds(parse_seconds(float(time) if isinstance(time, Real) and type(time) is not bool else time))
+    try:
+        return microseconds(parse_seconds(plain(time)))
     except ValueError as error:
         raise InputError(f"{call}({quoted(time)}): {error if time == time else 'this is not a time'}") from None
 

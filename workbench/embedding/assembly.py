@@ -1,6 +1,7 @@
 """From a scenario to what the actors are started with."""
 
 import os
+import re
 import sys
 import warnings
 from collections.abc import Mapping
@@ -9,8 +10,9 @@ from typing import Any
 
 from sparksim import actors
 from sparksim.actors import ClusterPlan, Environment, Workload
+from sparksim.embedding.arguments import plain
 from sparksim.embedding.parts import with_policies
-from sparksim.errors import quoted
+from sparksim.errors import InputError, quoted
 from sparksim.policies import Master, Policies, PoolSpec, settings
 from sparksim.scenario import Scenario, build_scenario, load_scenario, override, resolve
 from sparksim.scenario.loader import with_pools_read
@@ -32,13 +34,16 @@ def scenario_from(source: Source | None, **changes: Any) -> Scenario:
     elif isinstance(source, str | os.PathLike):
         scenario = load_scenario(source)
     elif isinstance(source, Mapping):
-        scenario = build_scenario(source)
+        scenario = build_scenario(plain(source))
     elif source is None:
         scenario = build_scenario({"cluster": {"executors": 2, "cores": 2}})
     else:
         raise TypeError(f"expected a Scenario, a mapping, a path or a bundled scenario's name, not {quoted(source)}")
     found: list[str] = []
-    scenario = override(scenario, notify=found.append, **changes)
+    try:
+        scenario = override(scenario, notify=found.append, **plain(changes))
+    except InputError as error:  # it speaks of the command line's options
+        raise InputError(re.sub(r"--(?=conf|cores|executors|seed)", "", str(error))) from None
     for notice in found if scenario is source else [*found, *notices(scenario)]:
         warnings.warn(notice, ScenarioWarning, stacklevel=_callers_level())
     return with_pools_read(scenario)

@@ -9,7 +9,7 @@ from sparksim.actors import Environment
 from sparksim.actors.runtime import Phase
 from sparksim.actors.runtime import environment as address
 from sparksim.driver.jobs import ScriptedJob
-from sparksim.embedding.arguments import require
+from sparksim.embedding.arguments import plain, require
 from sparksim.scenario import Executors, Scenario, resolve
 from sparksim.scenario import faults as f
 from sparksim.scenario.values import Problem, microseconds
@@ -51,7 +51,7 @@ class HostCluster:
         self, given: f.Fault | Mapping[str, Any], jobs: Mapping[str, ScriptedJob], rdds: Mapping[str, m.RDD]
     ) -> f.Fault:
         """A fault that could only miss is refused."""
-        fault = self._parsed(dict(given)) if isinstance(given, Mapping) else given
+        fault = self._parsed(plain(given)) if isinstance(given, Mapping) else given
         kind, now = f.kind_of(fault), self._clock.now
         due = m.NEVER
         if isinstance(fault, f.TimedFault) and fault.since_job is not None:

@@ -12,6 +12,7 @@ from sparksim.actors.runtime import environment as address
 from sparksim.embedding.arguments import Time, to_microseconds
 from sparksim.embedding.assembly import environment, scenario_from
 from sparksim.embedding.parts import PolicyParts, choose_parts
+from sparksim.errors import quoted
 from sparksim.scenario import limits
 
 M = TypeVar("M", bound=m.Message)
@@ -70,6 +71,8 @@ class Harness:
         replies: Mapping[type[m.Message], Any] | None = None,
         **policies: Unpack[PolicyParts],
     ) -> None:
+        if not (isinstance(actor, type) and issubclass(actor, SimActor)):
+            raise TypeError(f"a harness takes an actor's class, such as actors.TaskScheduler, not {quoted(actor)}")
         scenario = scenario_from(None, conf=conf, seed=seed)
         self.env = env = environment(scenario, [], choose_parts(policies, scenario.plugins), every_tick=False)
         env.dispatcher.owned = True

@@ -9,7 +9,7 @@ from sparksim import messages as m
 from sparksim.actors import Environment, SparkContext
 from sparksim.actors.runtime import Phase
 from sparksim.driver.jobs import JobScript, ScriptedJob
-from sparksim.embedding.arguments import require
+from sparksim.embedding.arguments import plain, require
 from sparksim.scenario import Job, Rdd
 from sparksim.scenario.lineage import build_lineage
 from sparksim.scenario.values import Problem, microseconds
@@ -73,7 +73,7 @@ class HostJobs:
         return self._handles[name]
 
     def add_rdds(self, specs: Mapping[str, Rdd | Mapping[str, Any]]) -> None:
-        new = {name: Rdd.model_validate(spec) for name, spec in specs.items()}
+        new = {name: Rdd.model_validate(plain(spec)) for name, spec in specs.items()}
         if taken := new.keys() & self._rdds.keys():
             raise Problem("an RDD has this name already; choose another", min(taken))
         # The new part is built on stand-ins for the RDDs that exist, and then moved onto the real ones.

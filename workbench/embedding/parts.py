@@ -37,6 +37,7 @@ class Parts(PolicyParts, total=False):
     cluster_manager: type[ClusterManager] | None
 
 
+_OTHER_OPTIONS = ("executors", "cores", "conf", "seed", "classes")
 _POLICIES: dict[str, type] = {
     "ordering": OrderingPolicy,
     "locality": LocalityPolicy,
@@ -50,7 +51,7 @@ def choose_parts(given: Mapping[str, object], plugins: Plugins) -> dict[str, Any
     chosen = {kind: part for kind, part in given.items() if part is not None}
     for kind in given:
         if kind not in Parts.__annotations__:
-            raise TypeError(f"there is no option {kind!r}; {suggest(kind, Parts.__annotations__)}")
+            raise TypeError(f"there is no option {kind!r}; {suggest(kind, [*_OTHER_OPTIONS, *Parts.__annotations__])}")
         if kind in chosen and (wanted := _misfit(kind, chosen[kind])):
             raise TypeError(f"{kind} takes {wanted}, not {quoted(chosen[kind])}")
     for kind, name in plugins:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from sparksim import messages as m
 from sparksim.actors import SimulationError
-from sparksim.embedding.arguments import Time, checking
+from sparksim.embedding.arguments import Time, checking, plain
 from sparksim.errors import quoted
 from sparksim.policies import settings
 from sparksim.scenario import Distribution, Rdd, limits
@@ -281,7 +281,7 @@ class RDD(Generic[T]):
     def _as_in_scenario(self, call: str, **keys: Any) -> m.RDD:
         name = self.lineage.name
         with checking(call):
-            spec = Rdd.model_validate({"partitions": self.getNumPartitions()} | keys)
+            spec = Rdd.model_validate({"partitions": self.getNumPartitions()} | plain(keys))
             # Draws go by id, as two RDDs may have one name.
             random = self.context.simulation.env.random
             return build_lineage({name: spec}, lambda purpose, _: random(purpose, self.lineage.id))[name]
