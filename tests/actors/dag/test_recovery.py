@@ -104,7 +104,11 @@ def test_epo_1_every_unregistering_raises_the_epoch_even_if_nothing_goes():
     dag = Dag()
     dag.map_then_reduce()
     epochs = [dag.epoch]
-    for happening in (lambda: dag.lose("C"), lambda: dag.fail_fetch("1.0", 0, "A"), lambda: dag.fail_fetch("1.0", 1, None, -1)):
+    for happening in (
+        lambda: dag.lose("C"),
+        lambda: dag.fail_fetch("1.0", 0, "A"),
+        lambda: dag.fail_fetch("1.0", 1, None, -1),
+    ):
         happening()
         epochs.append(dag.epoch)
     assert epochs == [1, 2, 4, 4]
