@@ -1,8 +1,9 @@
 """What a policy may know about a task set."""
 
+from numbers import Real
 from typing import Protocol
 
-from sparksim.messages import TaskSet
+from sparksim.messages import NEVER, TaskSet
 
 
 class TaskSetView(Protocol):
@@ -26,3 +27,16 @@ class TaskSetView(Protocol):
 
 class PolicyError(Exception):
     """A policy gave an answer that makes no sense."""
+
+
+def as_time(answer: object, policy: object, question: str) -> float:
+    """A policy's answer in microseconds, which may be any kind of real number, or infinity."""
+    if isinstance(answer, Real) and not isinstance(answer, bool) and float(answer) >= 0:
+        return min(float(answer), NEVER)
+    raise PolicyError(f"{type(policy).__name__}.{question} returned {answer!r}, not a number of microseconds")
+
+
+def as_truth(answer: object, policy: object, question: str) -> bool:
+    if answer not in (True, False):
+        raise PolicyError(f"{type(policy).__name__}.{question} returned {answer!r}, not True or False")
+    return bool(answer)

@@ -1,6 +1,7 @@
 """Working out, as a task starts, how long it will take and how it will end."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 from sparksim import messages as m
@@ -121,9 +122,9 @@ class TaskRunner:
     def _modelled(self, task: m.LaunchTask, planned: int) -> int:
         model = self._workload.duration_model
         duration: object = model(task, self._spec, planned) if model else planned
-        if not isinstance(duration, int | float) or not 0 <= duration < m.NEVER:
+        if not isinstance(duration, Real) or isinstance(duration, bool) or not 0 <= float(duration) < m.NEVER:
             raise PolicyError(f"the duration model returned {duration!r}, not a number of microseconds")
-        return round(duration)
+        return round(float(duration))
 
 
 def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> int | None:

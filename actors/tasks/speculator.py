@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from sparksim import messages as m
 from sparksim.actors.tasks.executors import KnownExecutors
-from sparksim.policies import PolicyError, SpeculationPolicy, Successes
+from sparksim.policies import SpeculationPolicy, Successes
+from sparksim.policies.view import as_time
 
 if TYPE_CHECKING:
     from sparksim.actors.tasks.task_set_manager import TaskSetManager
@@ -31,8 +32,8 @@ class Speculator:
     def threshold(self) -> float | None:
         if self._exemption():
             return None
-        threshold: object = self._policy.threshold(self._manager, self.successes)
-        return None if threshold is None else self._as_time(threshold, "threshold")
+        threshold = self._policy.threshold(self._manager, self.successes)
+        return None if threshold is None else as_time(threshold, self._policy, "threshold")
 
     def check(self, now: int) -> tuple[list[int], int]:
         """Marks the slow tasks. Returns their indexes, and when another may become slow if nothing else happens."""
@@ -90,12 +91,7 @@ class Speculator:
 
     def _patience(self, task: m.LaunchTask, threshold: float) -> float:
         rate = self.rates.get(task.task_id, 0)
-        return self._as_time(self._policy.patience(self._manager, self.successes, threshold, rate), "patience")
-
-    def _as_time(self, answer: object, question: str) -> float:
-        if isinstance(answer, int | float) and answer >= 0:
-            return answer
-        raise PolicyError(f"{type(self._policy).__name__}.{question} returned {answer!r}, not a time")
+        return as_time(self._policy.patience(self._manager, self.successes, threshold, rate), self._policy, "patience")
 
     def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
         """SPEC-6."""

@@ -13,7 +13,8 @@ from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_queue import Choice, TaskQueue
-from sparksim.policies import PolicyError, settings
+from sparksim.policies import settings
+from sparksim.policies.view import as_time, as_truth
 
 _launch_task = m.LaunchTask.builder()
 _begin_event = m.BeginEvent.builder()
@@ -155,11 +156,11 @@ class TaskSetManager:
         if isinstance(reason, m.ExceptionFailure) and reason.fatal:
             self.abort(f"{which} failed in a way that no retry can mend: {reason.describe()}")
             return
-        if not self.zombie and self._ask_retry_policy(self._retry.counts(reason), "counts"):
+        if not self.zombie and as_truth(self._retry.counts(reason), self._retry, "counts"):
             self._around.health.task_failed(self, task)
             self._failures[index] += 1
             failures = self._failures[index]
-            if self._ask_retry_policy(self._retry.gives_up(task, failures), "gives_up"):
+            if as_truth(self._retry.gives_up(task, failures), self._retry, "gives_up"):
                 times = "once" if failures == 1 else f"{failures} times"
                 self.abort(f"{which} failed {times}, last on executor {task.executor_id} with {reason.describe()}")
                 return
@@ -292,12 +293,4 @@ class TaskSetManager:
 
     def _wait_at(self, level: m.TaskLocality) -> int:
         policy = self._around.env.policies.locality
-        wait: object = policy.wait(self, level)
-        if type(wait) is not int or wait < 0:
-            raise PolicyError(f"{type(policy).__name__}.wait returned {wait!r}, not a whole number of microseconds")
-        return wait
-
-    def _ask_retry_policy(self, answer: object, question: str) -> bool:
-        if not isinstance(answer, bool):
-            raise PolicyError(f"{type(self._retry).__name__}.{question} returned {answer!r}, not True or False")
-        return answer
+        return round(as_time(policy.wait(self, level), policy, "wait"))
