@@ -9,6 +9,7 @@ from sparksim.actors.runtime import ActorError, Environment
 from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.testing.defects import KnownDefects
+from sparksim.testing.exclusions import Exclusions
 from sparksim.testing.invariant import Invariant, InvariantViolation
 from sparksim.testing.invariants import INVARIANTS
 from sparksim.testing.invariants.progress import EveryJobEnds
@@ -31,6 +32,7 @@ class Checker:
         self.master = env.master
         self.rack_of = env.rack_of
         self.ledger = Ledger()
+        self.exclusions = Exclusions(env.conf, env.policies)
         # By name, the known defects of Spark's that this run met, each with what it broke.
         self.defects: dict[str, InvariantViolation] = {}
         # The run was stopped for going round in circles, so tasks are still under way.
@@ -39,7 +41,7 @@ class Checker:
         self._known = KnownDefects(self)
         self._switchboard = Switchboard(env)
         self._invariants = [kind(self) for kind in (INVARIANTS if invariants is None else invariants)]
-        for observer in (self._known, *self._invariants, self.ledger):
+        for observer in (*self._known.observers, *self._invariants, self.exclusions, self.ledger):
             self._switchboard.connect(observer)
 
     @property
@@ -73,7 +75,7 @@ class Checker:
         defect = self._known.recognise(invariant, evidence)
         if defect is None:
             self._raise(invariant, problem, task)
-        self.defects.setdefault(defect.name, InvariantViolation(invariant, problem, self.now / m.SECOND))
+        self.defects.setdefault(defect, InvariantViolation(invariant, problem, self.now / m.SECOND))
 
     def _raise(
         self, invariant: str, problem: str, task: m.LaunchTask | None, cause: BaseException | None = None

@@ -1,19 +1,105 @@
-"""Where Spark's own rules break an invariant. The model keeps each of these, and a check counts it without failing."""
+"""Where Spark's own rules break an invariant. The model keeps each of these, and a check counts it without failing.
+
+Each is recognised by the very steps that cause it, so that another fault with the same symptom is still reported.
+"""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
+
+from sparksim import messages as m
+from sparksim.actors.runtime import environment as address
+from sparksim.testing.invariants.data import Derivation
+from sparksim.testing.ledger import JobRecord, TaskSetRecord
+from sparksim.testing.observer import on
 
 if TYPE_CHECKING:
     from sparksim.testing.checker import Checker
 
 
-class Defect(NamedTuple):
-    name: str
+class KnownHangs:
+    def __init__(self, checker: "Checker") -> None:
+        self._ledger = checker.ledger
+        self._exclusions = checker.exclusions
+        # By stage id.
+        self._latest: dict[int, TaskSetRecord] = {}
+        self._stranded: set[tuple[TaskSetRecord, int]] = set()
+        # By stage and partition: the latest attempt at the time of each success that is yet to be passed on.
+        self._notices: dict[tuple[int, int], list[int]] = {}
+        self._told_too_late: set[tuple[TaskSetRecord, int]] = set()
+
+    @on(m.TaskSettled)
+    def _settled(self, event: m.TaskSettled) -> None:
+        copy = self._ledger.copies[event.task.task_id]
+        record, index = copy.task_set, event.task.index
+        if isinstance(event.reason, m.Resubmitted) and not record.zombie and record.done.get(index, copy) is None:
+            self._stranded.add((record, index))
+
+    @on(m.SparkListenerTaskEnd)
+    def _task_ended(self, event: m.SparkListenerTaskEnd) -> None:
+        task, latest = event.task, self._ledger.stages[event.task.stage_id].info.attempt
+        if isinstance(event.reason, m.Success) and task.stage_attempt < latest:
+            self._notices.setdefault((task.stage_id, task.partition), []).append(latest)
+
+    @on(m.NotifyPartitionCompletion, to=address.TASK_SCHEDULER)
+    def _told(self, notice: m.NotifyPartitionCompletion) -> None:
+        meant_for, record = self._notices.get((notice.stage_id, notice.partition)), self._ledger.live.get(notice.stage_id)
+        if meant_for and meant_for.pop(0) < (record.task_set.stage_attempt if record else 0):
+            assert record is not None
+            if (index := record.index_of.get(notice.partition)) is not None:
+                self._told_too_late.add((record, index))
+
+    def recognise(self, job: JobRecord) -> str | None:
+        for info in job.stages:
+            stage = self._ledger.stages[info.stage_id]
+            record = self._ledger.task_sets.get((info.stage_id, stage.info.attempt))
+            if stage.running and record and (defect := self._holding_up(record)):
+                return defect
+        return None
+
+    def _holding_up(self, record: TaskSetRecord) -> str | None:
+        if record.zombie == "all_done":
+            if any((record, index) in self._told_too_late for index, winner in record.done.items() if winner is None):
+                return "late-completion-notice"
+        elif not record.zombie and record.waiting:
+            if all((record, index) in self._stranded for index in record.waiting):
+                return "stranded-task"
+            present = [executor for executor in self._ledger.executors.values() if not executor.removed]
+            places = [
+                [e for e in present if not self._exclusions.level(record.task_set, index, e.id, e.host)]
+                for index in record.waiting
+            ]
+            if any(places) and all(executor.decommissioned for allowed in places for executor in allowed):
+                return "excluded-beside-leaving-executor"
+        return None
+
+
+class KnownMixtures:
+    def __init__(self, checker: "Checker") -> None:
+        self._ledger = checker.ledger
+        self._version = checker.conf.version
+        # The map tasks whose output took the place of one that was still registered.
+        self._overwriters: set[int] = set()
+
+    @on(m.MapOutputRegistered)
+    def _registered(self, event: m.MapOutputRegistered) -> None:
+        if event.task.partition in self._ledger.outputs_of(event.shuffle_id):
+            self._overwriters.add(event.task.task_id)
+
+    def recognise(self, old: Derivation, new: Derivation) -> str | None:
+        if self._overwriters & {old.task.task_id, new.task.task_id}:
+            return "output-overwritten"
+        if self._version == "3.5":
+            return "incomplete-rollback-3.5"
+        return None
 
 
 class KnownDefects:
     def __init__(self, checker: "Checker") -> None:
-        self._ledger = checker.ledger
+        self.observers = self._hangs, self._mixtures = KnownHangs(checker), KnownMixtures(checker)
 
-    def recognise(self, invariant: str, evidence: Mapping[str, Any]) -> Defect | None:
+    def recognise(self, invariant: str, evidence: Mapping[str, Any]) -> str | None:
+        if invariant == "every-job-ends":
+            return self._hangs.recognise(evidence["job"])
+        if invariant == "one-version-of-each-output":
+            return self._mixtures.recognise(*evidence["versions"])
         return None

@@ -1,5 +1,6 @@
 """The search for a broken invariant: many examples, on all cores, and a shrunk scenario for the first that fails."""
 
+import gc
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
@@ -143,8 +144,14 @@ def _search(workload: Workload | None, faults: Faults, subject: Subject, batch: 
     def explore(_: None) -> None:
         pass
 
-    with suppress(_Stop):
-        explore()
+    # A finished simulation is a tangle of cycles. Collecting a few dozen at once saves a fifth of the time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 100)
+    try:
+        with suppress(_Stop):
+            explore()
+    finally:
+        gc.set_threshold(*thresholds)
     return report
 
 

@@ -1,13 +1,11 @@
 """Cores, losses, exclusion and dynamic allocation."""
 
-from collections import Counter
 
 from sparksim import messages as m
 from sparksim.actors.runtime import environment as address
-from sparksim.policies import RetryPolicy, settings
+from sparksim.policies import settings
 from sparksim.result import Result
-from sparksim.testing.invariant import Invariant, describe, is_stock
-from sparksim.testing.ledger import TaskSetRecord
+from sparksim.testing.invariant import Invariant, describe
 from sparksim.testing.observer import after, on
 
 
@@ -87,54 +85,12 @@ class BlamelessLosses(Invariant):
 class ExclusionHolds(Invariant):
     """No task goes where it, its stage attempt or the application is excluded."""
 
-    def start(self) -> None:
-        self._by_failures = self.conf[settings.EXCLUDE_TASK_AND_STAGE] and is_stock(
-            self.policies.retry, RetryPolicy, "counts"
-        )
-        # By task set and host: the executor and index of each counted failure there.
-        self._failures: dict[tuple[TaskSetRecord, str], list[tuple[str, int]]] = {}
-        self._executors: set[str] = set()
-        self._hosts: set[str] = set()
-
-    @on(m.SparkListenerExecutorExcluded, m.SparkListenerExecutorUnexcluded)
-    def executor_changed(self, event: m.SparkListenerExecutorExcluded | m.SparkListenerExecutorUnexcluded) -> None:
-        excluded = isinstance(event, m.SparkListenerExecutorExcluded)
-        (self._executors.add if excluded else self._executors.discard)(event.executor_id)
-
-    @on(m.SparkListenerNodeExcluded, m.SparkListenerNodeUnexcluded)
-    def host_changed(self, event: m.SparkListenerNodeExcluded | m.SparkListenerNodeUnexcluded) -> None:
-        (self._hosts.add if isinstance(event, m.SparkListenerNodeExcluded) else self._hosts.discard)(event.host)
-
-    @on(m.TaskSettled)
-    def settled(self, event: m.TaskSettled) -> None:
-        if self._by_failures and event.reason.counts_as_failure:
-            task = event.task
-            record = self.ledger.copies[task.task_id].task_set
-            self._failures.setdefault((record, task.host), []).append((task.executor_id, task.index))
-
     @on(m.TaskLaunched)
     def launched(self, event: m.TaskLaunched) -> None:
         task = event.task
-        level = "the application" if task.executor_id in self._executors or task.host in self._hosts else None
-        if level := level or self._excluded_within_set(task):
+        task_set = self.ledger.task_sets[task.stage_id, task.stage_attempt].task_set
+        if level := self.checker.exclusions.level(task_set, task.index, task.executor_id, task.host):
             self.fail(f"{describe(task)} went to executor {task.executor_id}, which is excluded for {level}", task)
-
-    def _excluded_within_set(self, task: m.LaunchTask) -> str | None:
-        """EXC-1, EXC-2."""
-        failures = self._failures.get((self.ledger.task_sets[task.stage_id, task.stage_attempt], task.host))
-        if not failures:
-            return None
-        conf, own = self.conf, [executor_id for executor_id, index in failures if index == task.index]
-        if (
-            own.count(task.executor_id) >= conf[settings.MAX_TASK_ATTEMPTS_PER_EXECUTOR]
-            or len(own) >= conf[settings.MAX_TASK_ATTEMPTS_PER_NODE]
-        ):
-            return "that task"
-        failed_tasks = Counter(executor_id for executor_id, _ in set(failures))
-        bad = [executor_id for executor_id, n in failed_tasks.items() if n >= conf[settings.STAGE_MAX_FAILED_TASKS]]
-        if task.executor_id in bad or len(bad) >= conf[settings.STAGE_MAX_FAILED_EXECUTORS]:
-            return "the stage"
-        return None
 
 
 class AllocationBounds(Invariant):

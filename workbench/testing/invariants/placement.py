@@ -74,7 +74,7 @@ class LocalityIsWaitedFor(Invariant):
             return
         # The set that took the last slot rejected none, unless it is choosy in other ways than locality.
         record = launches[-1].task_set
-        if record.task_set.locations and all(record.task_set.locations) and not _excludes(self):
+        if record.task_set.locations and all(record.task_set.locations) and not self.checker.exclusions.enabled:
             own = [copy.task for copy in launches if copy.task_set is record]
             if not any(task.speculative for task in own):
                 labels = [task.locality for task in own]
@@ -138,15 +138,11 @@ class LocalityWaitEnds(Invariant):
         self._rejecting.clear()
 
 
-def _excludes(invariant: Invariant) -> bool:
-    return invariant.conf[settings.EXCLUDE_TASK_AND_STAGE] or invariant.conf[settings.EXCLUDE_APPLICATION]
-
-
 class PoolOrder(Invariant):
     """A task that could run anywhere never waits while a slot stays free, or goes to a set that ranks below its own."""
 
     def start(self) -> None:
-        self._applies = not _excludes(self)
+        self._applies = not self.checker.exclusions.enabled
         self._ordering = type(self.policies.ordering)
         self._pools = self.checker.scenario.pools
         # The task sets that may hold cores.
