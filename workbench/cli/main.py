@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from sparksim.cli import explain, import_log, reference, replay, run, sweep
+from sparksim.cli import explain, fuzz, import_log, reference, replay, run, sweep
 from sparksim.cli.console import say
 from sparksim.errors import CheckFailed, InputError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
+app.command("fuzz")(fuzz.fuzz)
 app.command("replay")(replay.replay)
 app.command("import")(import_log.import_log)
 app.command("sweep")(sweep.sweep)

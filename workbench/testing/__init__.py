@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sparksim.testing.adversary import ALL_FAULTS as ALL_FAULTS
-    from sparksim.testing.adversary import SURVIVABLE as SURVIVABLE
-    from sparksim.testing.adversary import Faults as Faults
+    from sparksim.testing.faults import ALL_FAULTS as ALL_FAULTS
+    from sparksim.testing.faults import SURVIVABLE as SURVIVABLE
+    from sparksim.testing.faults import Faults as Faults
     from sparksim.testing.generators import FEATURES as FEATURES
     from sparksim.testing.invariant import Invariant as Invariant
     from sparksim.testing.invariant import InvariantViolation as InvariantViolation
     from sparksim.testing.invariants import INVARIANTS as INVARIANTS
+    from sparksim.testing.machine import SchedulerMachine as SchedulerMachine
     from sparksim.testing.observer import after as after
     from sparksim.testing.observer import on as on
     from sparksim.testing.search import Report as Report
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `sparksim run --check` does not wait for hypothesis.
 _MODULES = {
-    "adversary": ("ALL_FAULTS", "SURVIVABLE", "Faults"),
+    "faults": ("ALL_FAULTS", "SURVIVABLE", "Faults"),
     "generators": ("FEATURES",),
     "invariant": ("Invariant", "InvariantViolation"),
     "invariants": ("INVARIANTS",),
+    "machine": ("SchedulerMachine",),
     "observer": ("after", "on"),
     "search": ("Report", "fuzz"),
     "strategies": ("clusters", "confs", "lineages", "scenarios", "workloads"),

@@ -6,69 +6,47 @@ just afterwards. Each is an ordinary entry of `faults`, so the scenario plays ou
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from sparksim import messages as m
 from sparksim.actors.runtime import environment as address
-from sparksim.errors import InputError, suggest
 from sparksim.policies import settings
 from sparksim.scenario import faults as f
 from sparksim.scenario.values import microseconds
 from sparksim.simulation import Simulation
 from sparksim.testing.dice import Dice
+from sparksim.testing.faults import KINDS, Faults
 from sparksim.testing.observer import on
 
-# Each kind of fault: the group whose budget it draws on, how often it is switched on, and its weight when it is.
-KINDS: Mapping[str, tuple[str, float, int]] = {
-    "fail_task": ("task_failures", 0.5, 3),
-    "fail_fetch": ("fetch_failures", 0.65, 4),
-    "slow_task": ("others", 0.55, 3),
-    "kill_task": ("others", 0.1, 1),
-    "kill_executor": ("losses", 0.5, 3),
-    "preempt_executor": ("losses", 0.25, 2),
-    "kill_host": ("losses", 0.25, 2),
-    "silence_executor": ("losses", 0.12, 2),
-    "decommission_executor": ("losses", 0.2, 2),
-    "decommission_host": ("losses", 0.08, 2),
-    "cancel": ("others", 0.1, 1),
-    "delay": ("delays", 0.65, 6),
-}
 _ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
+_TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
 _QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.5, "backend": 0.3, "offers": 0.25}
 # The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
 _ODDS = {"routine": 0.08, "unusual": 0.22, "race": 0.4}
-_FEW_STAGES, _FEW_TASKS = 8, 24
+_FEW_STAGES, _FEW_TASKS = 4, 16
+# Hypothesis allows an example only so many draws.
+_MOST_MOMENTS = 600
 # A fault comes after the instant that prompted it, whatever the order within instants. 200 ms is the resubmit delay.
 _OFFSETS = (0.001, 0.001, 0.001, 0.1, 0.25, 0.5, 1, 2)
 _STALLS = (0.3, 1, 1.5, 3, 6)
 _NEVER_RUN = 2**31 - 1
 
 
-@dataclass(frozen=True)
-class Faults:
-    """Which faults may be added to one example, and at most how many of each group."""
+class _Turns:
+    """Lets through about one moment in every `stride`, at one draw for each that it does."""
 
-    kinds: Collection[str] = tuple(KINDS)
-    task_failures: int = 5
-    fetch_failures: int = 4
-    # Of executors or hosts, in any way.
-    losses: int = 3
-    delays: int = 4
-    # Stragglers, killed tasks and cancellations.
-    others: int = 4
-    # Whether a loss may leave no executor.
-    last_executor: bool = True
+    def __init__(self, dice: Dice, stride: int) -> None:
+        self._dice = dice
+        self._stride = stride
+        self._wait = dice.below(stride)
 
-    def __post_init__(self) -> None:
-        if unknown := [kind for kind in self.kinds if kind not in KINDS]:
-            raise InputError(f"{unknown[0]!r} is not a kind of fault; {suggest(unknown[0], KINDS)}")
-
-
-ALL_FAULTS = Faults()
-# What Spark's default settings should survive.
-SURVIVABLE = Faults(("fail_task", "kill_executor", "delay"), task_failures=2, losses=1, last_executor=False)
+    def take(self) -> bool:
+        self._wait -= 1
+        if self._wait >= 0:
+            return False
+        self._wait = self._dice.below(2 * self._stride - 1)
+        return True
 
 
 class Adversary:
@@ -82,9 +60,10 @@ class Adversary:
         self._allowed = allowed
         # A large workload has more moments, over which the same few faults must be spread.
         stages, tasks = _size(simulation)
-        self._thinning = _FEW_TASKS / max(tasks, _FEW_TASKS)
-        self._stage_thinning = _FEW_STAGES / max(stages, _FEW_STAGES)
-        chances = {kind: KINDS[kind][1] for kind in KINDS if kind in allowed.kinds}
+        self._stage_turns = _Turns(dice, stages // _FEW_STAGES)
+        self._routine_turns = _Turns(dice, tasks // _FEW_TASKS)
+        self._moments_left = _MOST_MOMENTS
+        chances = {kind: KINDS[kind].chance for kind in KINDS if allowed.most(kind)}
         boost = 1 / max(chances.values(), default=1) if len(chances) < len(KINDS) else 1
         self._kinds = dice.subset({kind: min(chance * boost, 0.9) for kind, chance in chances.items()})
         self._queues = (dice.subset(_QUEUES) or ["dag"]) if "delay" in self._kinds else []
@@ -125,12 +104,15 @@ class Adversary:
     def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
         rdd, retried = event.stage.rdd, event.stage.attempt > 0
         reads = [shuffle.rdd for shuffle in rdd.stage_shuffles() if shuffle.rdd.partitions]
-        partitions = list(event.partitions)
+        partitions = list(event.partitions) if self._stage_turns.take() else []
         while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
-            if not self._dice.chance((0.6 if reads else 0.35) * self._stage_thinning):
+            if not self._dice.chance(0.6 if reads else 0.35):
                 break
-            partition = partitions.pop(self._dice.below(len(partitions)))
-            self._strike_task(self._dice.weighted(kinds), rdd.name, partition, reads)
+            kind = self._dice.weighted(kinds)
+            self._strike_task(kind, rdd.name, partitions, reads)
+            # Attempts overlap only if a task outlives the failure of its own.
+            if kind == "fail_fetch" and partitions and self._open(["slow_task"]) and self._dice.chance(0.6):
+                self._strike_task("slow_task", rdd.name, partitions, reads)
         self._moment("unusual" if retried else "routine")
 
     @on(m.TaskLaunched)
@@ -172,18 +154,20 @@ class Adversary:
     def _open(self, kinds: Collection[str]) -> dict[str, int]:
         """The weights of those kinds that are switched on and within budget."""
         return {
-            kind: KINDS[kind][2]
+            kind: KINDS[kind].weight
             for kind in self._kinds
-            if kind in kinds and self._spent[KINDS[kind][0]] < getattr(self._allowed, KINDS[kind][0])
+            if kind in kinds and self._spent[KINDS[kind].group] < self._allowed.most(kind)
         }
 
     def _add(self, kind: str, fault: f.Fault) -> None:
-        self._spent[KINDS[kind][0]] += 1
+        self._spent[KINDS[kind].group] += 1
         self.faults.append(fault)
         self._simulation.faults.add(fault)
 
-    def _strike_task(self, kind: str, name: str, partition: int, reads: list[m.RDD]) -> None:
-        dice, run = self._dice, self._launches[name, partition] + 1
+    def _strike_task(self, kind: str, name: str, partitions: list[int], reads: list[m.RDD]) -> None:
+        """Takes its victim out of `partitions`."""
+        dice, partition = self._dice, partitions.pop(self._dice.below(len(partitions)))
+        run = self._launches[name, partition] + 1
         aim: dict[str, Any] = {kind: name, "partition": (partition,), "runs": (run,)}
         if kind == "fail_task":
             times = min(dice.pick(1, 1, 1, 2, 4), self._allowed.task_failures - self._spent["task_failures"])
@@ -198,8 +182,10 @@ class Adversary:
         self._add(kind, f.KINDS[kind](**aim))
 
     def _moment(self, rarity: str, executor_id: str | None = None) -> None:
-        kinds = self._open(_TIMED)
-        if not kinds or not self._dice.chance(_ODDS[rarity] * self._thinning):
+        if not self._moments_left or (rarity == "routine" and not self._routine_turns.take()):
+            return
+        self._moments_left -= 1
+        if not (kinds := self._open(_TIMED)) or not self._dice.chance(_ODDS[rarity]):
             return
         dice, kind = self._dice, self._dice.weighted(kinds)
         at = (self._clock.now + microseconds(dice.among(_OFFSETS))) / m.SECOND
@@ -239,12 +225,9 @@ class Adversary:
         ]
 
 
-_TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
-
-
 def _victim(fault: f.Fault) -> str | None:
     kind = f.kind_of(fault)
-    return f.target_of(fault) if kind in KINDS and KINDS[kind][0] == "losses" else None
+    return f.target_of(fault) if kind in KINDS and KINDS[kind].group == "losses" else None
 
 
 def _size(simulation: Simulation) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from typing import Any, NoReturn, Self
 
 from sparksim import messages as m
 from sparksim.actors.runtime import ActorError, Environment
+from sparksim.policies import PolicyError
 from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.testing.defects import KnownDefects
@@ -86,5 +87,5 @@ class Checker:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
-        if isinstance(error, ActorError):  # in Spark this stops the application (ACT-6)
+        if isinstance(error, ActorError | PolicyError):  # in Spark this stops the application (ACT-6)
             self._raise(ACTORS_DO_NOT_RAISE, str(error), None, error)

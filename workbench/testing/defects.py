@@ -20,8 +20,6 @@ class KnownHangs:
     def __init__(self, checker: "Checker") -> None:
         self._ledger = checker.ledger
         self._exclusions = checker.exclusions
-        # By stage id.
-        self._latest: dict[int, TaskSetRecord] = {}
         self._stranded: set[tuple[TaskSetRecord, int]] = set()
         # By stage and partition: the latest attempt at the time of each success that is yet to be passed on.
         self._notices: dict[tuple[int, int], list[int]] = {}
@@ -42,11 +40,10 @@ class KnownHangs:
 
     @on(m.NotifyPartitionCompletion, to=address.TASK_SCHEDULER)
     def _told(self, notice: m.NotifyPartitionCompletion) -> None:
-        meant_for, record = self._notices.get((notice.stage_id, notice.partition)), self._ledger.live.get(notice.stage_id)
-        if meant_for and meant_for.pop(0) < (record.task_set.stage_attempt if record else 0):
-            assert record is not None
-            if (index := record.index_of.get(notice.partition)) is not None:
-                self._told_too_late.add((record, index))
+        pending = self._notices.get((notice.stage_id, notice.partition))
+        meant_for, record = pending.pop(0) if pending else m.NEVER, self._ledger.live.get(notice.stage_id)
+        if record and meant_for < record.task_set.stage_attempt and notice.partition in record.index_of:
+            self._told_too_late.add((record, record.index_of[notice.partition]))
 
     def recognise(self, job: JobRecord) -> str | None:
         for info in job.stages:
@@ -61,6 +58,8 @@ class KnownHangs:
             if any((record, index) in self._told_too_late for index, winner in record.done.items() if winner is None):
                 return "late-completion-notice"
         elif not record.zombie and record.waiting:
+            if record.task_set.barrier and not record.copies and record.done:
+                return "barrier-partly-done"
             if all((record, index) in self._stranded for index in record.waiting):
                 return "stranded-task"
             present = [executor for executor in self._ledger.executors.values() if not executor.removed]

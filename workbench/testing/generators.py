@@ -34,7 +34,8 @@ FEATURES: Mapping[str, float] = {
     "low_limits": 0.1,
     "task_cpus": 0.06,
     "large_results": 0.05,
-    "slow_links": 0.2,
+    "slow_links": 0.15,
+    "slow_fetch_failures": 0.4,
     "short_timeouts": 0.15,
     "elastic": 0.3,
 }
@@ -154,15 +155,16 @@ def draw_cluster(dice: Dice, features: Features) -> Cluster:
     cluster: dict[str, Any] = {}
     if "slow_links" in features:
         cluster["latency"] = dice.pick(0, 0.01, 0.1)
-        cluster["fetch_failure_delay"] = dice.pick(0, 0.5, 3)
         cluster["kill_delay"] = dice.pick(0, 1, 5)
+    if "slow_fetch_failures" in features:
+        cluster["fetch_failure_delay"] = dice.pick(0.5, 0.5, 1, 3)
     if "masters" in features:
         cluster["master"] = dice.pick(
             "standalone", "yarn", "k8s", "standalone", "yarn", "k8s", "local[2]", "local[3,4]"
         )
         if Master.parse(cluster["master"]).is_local:
             return Cluster(**cluster)
-    cluster["cores"] = dice.pick(1, 1, 2, 2, 3)
+    cluster["cores"] = dice.pick(1, 1, 2, 2, 2, 3)
     executors: list[dict[str, Any]] = [{} for _ in range(dice.pick(1, 2, 2, 2, 3, 3, 3, 3, 4, 4))]
     for executor in executors[1:]:
         if dice.chance(0.3):

@@ -15,8 +15,9 @@ from sparksim import parallel
 from sparksim.scenario import Expect, Scenario
 from sparksim.scenario.lineage import partition_counts
 from sparksim.simulation import Simulation
-from sparksim.testing.adversary import ALL_FAULTS, SURVIVABLE, Adversary, Faults
+from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
+from sparksim.testing.faults import ALL_FAULTS, SURVIVABLE, Faults
 from sparksim.testing.invariant import Invariant, InvariantViolation
 from sparksim.testing.invariants import INVARIANTS
 from sparksim.testing.shrink import shrink

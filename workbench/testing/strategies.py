@@ -14,8 +14,9 @@ from sparksim.errors import InputError, suggest
 from sparksim.policies import PolicyError
 from sparksim.scenario import Cluster, Rdd, Scenario
 from sparksim.simulation import Simulation
-from sparksim.testing.adversary import ALL_FAULTS, Adversary, Faults
+from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
+from sparksim.testing.faults import ALL_FAULTS, Faults
 from sparksim.testing.generators import (
     FEATURES,
     draw_cluster,

@@ -1,6 +1,5 @@
 """Cores, losses, exclusion and dynamic allocation."""
 
-
 from sparksim import messages as m
 from sparksim.actors.runtime import environment as address
 from sparksim.policies import settings

@@ -1,0 +1,97 @@
+"""Reading the options of `sparksim fuzz`, and telling what it found."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+import orjson
+
+from sparksim.cli.table import labelled, table
+from sparksim.errors import InputError, printable
+from sparksim.files import output_file
+from sparksim.scenario import Scenario, dump_scenario
+from sparksim.testing.faults import ALL_FAULTS, KINDS, SURVIVABLE, Faults
+from sparksim.testing.search import Counterexample, Report, Workload
+from sparksim.testing.situations import SITUATIONS
+from sparksim.wording import plural
+
+
+def names(text: str | None) -> list[str]:
+    return (text or "").lower().replace("-", "_").replace(",", " ").split()
+
+
+def allowed_faults(has_scenario: bool, kinds: str | None, most: Mapping[str, int | None], last: bool) -> Faults:
+    """Asking for a number of some fault switches that fault on."""
+    allowed = SURVIVABLE if has_scenario else ALL_FAULTS
+    given = {group: number for group, number in most.items() if number is not None}
+    if kinds is None:
+        chosen = list(allowed.kinds)
+    elif not names(kinds):
+        raise InputError(f"--faults needs all, none, or some of {', '.join(KINDS)}")
+    else:
+        chosen = {("all",): list(KINDS), ("none",): []}.get(tuple(names(kinds)), names(kinds))
+    try:
+        allowed = replace(allowed, kinds=tuple(dict.fromkeys([*chosen, "delay"])))
+    except InputError as error:
+        raise InputError(f"--faults: {error}") from None
+    for group, number in given.items():
+        members = [kind for kind in KINDS if KINDS[kind].group == group]
+        if number and not set(members) & set(allowed.kinds):
+            allowed = replace(allowed, kinds=(*allowed.kinds, members[0]))
+    return replace(allowed, last_executor=allowed.last_executor or last, **given)  # type: ignore[arg-type]
+
+
+def progress(report: Report, examples: int) -> str:
+    if report.counterexample:
+        return f"example {report.examples:,} breaks {report.counterexample.violation.invariant}: shrinking it"
+    return f"{report.examples:,} of {examples:,} examples, {len(report.situations)} of {len(SITUATIONS)} situations"
+
+
+def save(found: Counterexample, out: Path | None, inputs: Sequence[Path]) -> Path:
+    """With no file named, it takes a name that is free."""
+    candidates = (Path(f"counterexample{f'-{number}' if number > 1 else ''}.yaml") for number in count(1))
+    path = out or next(candidate for candidate in candidates if not candidate.exists())
+    with output_file(path, inputs) as file:
+        file.write(f"# {printable(found.violation.headline)}\n{dump_scenario(found.scenario)}".encode())
+    return path
+
+
+def summary(report: Report, workload: Workload, allowed: Faults, asked: int, saved: Path | None) -> Iterator[str]:
+    yield from labelled("faults", allowed.describe(), 6)
+    if isinstance(workload, Scenario):
+        outcomes = len(workload.expect.jobs)
+        expected = plural(outcomes, "expected job outcome") if outcomes else "no job outcome, as `expect` has none"
+        yield f"checks    the invariants, and {expected}"
+    reached = [(name, f"{number:,}") for name, number in sorted(report.situations.items(), key=lambda s: (-s[1], s[0]))]
+    if reached:
+        yield from ("", *table(("situation", "examples"), reached, right=(1,)), "")
+    if missed := [name for name in SITUATIONS if name not in report.situations]:
+        yield from labelled("not seen", ", ".join(missed), 12)
+    if report.defects:
+        known = ", ".join(f"{name} ({number:,})" for name, number in sorted(report.defects.items()))
+        yield from labelled("known", f"defects of Spark's own, which do not fail the search: {known}", 8)
+    if report.counterexample:
+        yield f"result    example {report.examples:,} breaks {report.counterexample.violation.invariant}"
+        yield f"repeat    sparksim run {printable(shlex.quote(str(saved)))}"
+    else:
+        all_there_are = ", which are all that these faults allow" if report.examples < asked else ""
+        yield f"result    nothing found in {plural(report.examples, 'example')}{all_there_are}"
+
+
+def as_json(report: Report, seed: int, saved: Path | None) -> bytes:
+    failure = None
+    if report.counterexample:
+        violation = report.counterexample.violation
+        failure = {name: getattr(violation, name) for name in ("invariant", "problem", "time", "story")}
+        failure["file"] = printable(str(saved))
+    return orjson.dumps(
+        {
+            "examples": report.examples,
+            "seed": orjson.Fragment(str(seed)),  # it may be past 64 bits
+            "failure": failure,
+            "situations": {name: report.situations[name] for name in SITUATIONS},
+            "known_defects": dict(sorted(report.defects.items())),
+        }
+    )

@@ -1,0 +1,70 @@
+"""Which faults a search may add."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sparksim.errors import InputError, quoted, suggest
+
+
+class Kind(NamedTuple):
+    # The field of Faults whose budget it draws on.
+    group: str
+    # In what share of examples it is switched on, and how it weighs against the others that are.
+    chance: float
+    weight: int
+
+
+KINDS: Mapping[str, Kind] = {
+    "fail_task": Kind("task_failures", 0.5, 3),
+    "fail_fetch": Kind("fetch_failures", 0.65, 4),
+    "kill_executor": Kind("losses", 0.5, 3),
+    "preempt_executor": Kind("losses", 0.25, 2),
+    "kill_host": Kind("losses", 0.25, 2),
+    "silence_executor": Kind("losses", 0.12, 2),
+    "decommission_executor": Kind("losses", 0.2, 2),
+    "decommission_host": Kind("losses", 0.08, 2),
+    "slow_task": Kind("others", 0.7, 2),
+    "kill_task": Kind("others", 0.1, 1),
+    "cancel": Kind("others", 0.1, 1),
+    "delay": Kind("delays", 0.65, 6),
+}
+
+
+@dataclass(frozen=True)
+class Faults:
+    """The kinds that may be added to one example, and at most how many of each group."""
+
+    kinds: Collection[str] = tuple(KINDS)
+    task_failures: int = 5
+    fetch_failures: int = 4
+    # Of executors or hosts, in any way.
+    losses: int = 3
+    delays: int = 4
+    # Stragglers, killed tasks and cancellations.
+    others: int = 4
+    # Whether a loss may leave no executor.
+    last_executor: bool = True
+
+    def __post_init__(self) -> None:
+        for kind in [self.kinds] if isinstance(self.kinds, str) else self.kinds:
+            if kind not in KINDS:
+                raise InputError(f"{quoted(kind)} is not a kind of fault; {suggest(kind, KINDS)}")
+
+    def most(self, kind: str) -> int:
+        """The budget of this kind's group."""
+        return int(getattr(self, KINDS[kind].group)) if kind in self.kinds else 0
+
+    def describe(self) -> str:
+        groups: dict[str, list[str]] = {}
+        for kind in filter(self.most, KINDS):
+            groups.setdefault(KINDS[kind].group, []).append(kind)
+        parts = [f"up to {self.most(kinds[0])} {' or '.join(kinds)}" for kinds in groups.values()]
+        if "losses" in groups and not self.last_executor:
+            parts.append("never the last executor")
+        return "; ".join(parts) or "none"
+
+
+ALL_FAULTS = Faults()
+# What Spark's default settings should survive.
+SURVIVABLE = Faults(("fail_task", "kill_executor", "delay"), task_failures=2, losses=1, last_executor=False)
