@@ -20,10 +20,22 @@ class KnownHangs:
     def __init__(self, checker: "Checker") -> None:
         self._ledger = checker.ledger
         self._exclusions = checker.exclusions
+        self._local = checker.master.is_local
+        # The task sets that the last round left in a locality wait.
+        self._holding_out: set[TaskSetRecord] = set()
         self._stranded: set[tuple[TaskSetRecord, int]] = set()
         # By stage and partition: the latest attempt at the time of each success that is yet to be passed on.
         self._notices: dict[tuple[int, int], list[int]] = {}
         self._told_too_late: set[tuple[TaskSetRecord, int]] = set()
+
+    @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
+    def _round_begins(self, _: m.ResourceOffers) -> None:
+        self._holding_out.clear()
+
+    @on(m.OfferDeclined)
+    def _declined(self, event: m.OfferDeclined) -> None:
+        if event.until is not None and event.until > event.time:
+            self._holding_out.add(self._ledger.task_sets[event.stage_id, event.stage_attempt])
 
     @on(m.TaskSettled)
     def _settled(self, event: m.TaskSettled) -> None:
@@ -58,6 +70,8 @@ class KnownHangs:
             if any((record, index) in self._told_too_late for index, winner in record.done.items() if winner is None):
                 return "late-completion-notice"
         elif not record.zombie and record.waiting:
+            if self._local and record in self._holding_out:
+                return "local-mode-locality-wait"
             if record.task_set.barrier and not record.copies and record.done:
                 return "barrier-partly-done"
             if all((record, index) in self._stranded for index in record.waiting):

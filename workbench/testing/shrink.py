@@ -89,7 +89,8 @@ def _walk(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
 
 def _plainer(path: Path, value: Any) -> Iterator[Any]:
     """None leaves it out."""
-    if path not in (("rdds",), ("jobs",), ("jobs", 0)):
+    # A fault with no partition strikes them all, which is more faults and not fewer.
+    if path not in (("rdds",), ("jobs",), ("jobs", 0)) and path[-1] != "partition":
         yield None
     if "conf" in path:
         return
