@@ -179,6 +179,15 @@ def test_a_fault_injected_between_steps_acts_as_in_a_scenario():
     assert result.outcomes()["ExecutorLostFailure"]
 
 
+def test_each_injected_task_fault_counts_launches_from_its_own_start():
+    with Simulation(IDLE) as simulation:
+        for _ in range(2):
+            simulation.inject({"fail_task": "work", "partition": 0})
+            simulation.submit("work")
+            simulation.advance_by(100)
+        assert simulation.result().outcomes() == {"Success": 8, "ExceptionFailure": 2}
+
+
 def test_a_subscriber_can_act_on_the_simulation_and_unsubscribe():
     with Simulation(IDLE) as simulation:
 
