@@ -122,6 +122,10 @@ def parse_seconds(value: Any) -> float:
 
 
 def parse_bytes(value: Any) -> int:
+    if type(value) is int and 0 <= value <= limits.BYTES:
+        return value
+    if isinstance(value, str) and len(value) < 19 and value.isdecimal():  # exactly, which a float is not
+        return int(value)
     return round(_quantity(value, _SIZE_UNITS, "a size", "512, 64KB or 1.5GB", limits.BYTES, "1024PB"))
 
 

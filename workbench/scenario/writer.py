@@ -1,5 +1,6 @@
 """A scenario as YAML, with one RDD, job, fault or executor to a line."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import yaml
@@ -7,17 +8,7 @@ import yaml
 from sparksim.scenario.faults import KINDS
 from sparksim.scenario.model import FORMAT, Scenario
 
-
-class _Flow(dict[str, Any]):
-    """A mapping to write on one line."""
-
-
-class _Dumper(yaml.CSafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-
-_Dumper.add_representer(_Flow, lambda dumper, data: dumper.represent_mapping("tag:yaml.org,2002:map", data, True))
+_RESOLVER = yaml.resolver.Resolver()
 
 
 def dump_scenario(scenario: Scenario) -> str:
@@ -27,13 +18,41 @@ def dump_scenario(scenario: Scenario) -> str:
         sections["faults"] = [
             dict(sorted(fault.items(), key=lambda item: item[0] not in KINDS)) for fault in sections["faults"]
         ]
-    data = {key: _entries(section) for key, section in sections.items()}
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+    text: str = yaml.emit(_document(sections), Dumper=yaml.CSafeDumper, allow_unicode=True, width=110)
+    return text
 
 
-def _entries(section: Any) -> Any:
-    if isinstance(section, list):
-        return [_Flow(entry) if isinstance(entry, dict) else entry for entry in section]
-    if isinstance(section, dict):
-        return {key: _Flow(value) if isinstance(value, dict) else _entries(value) for key, value in section.items()}
-    return section
+def _document(sections: dict[str, Any]) -> Iterator[yaml.Event]:
+    """Events, as yaml.dump would first build a node for each of an imported log's millions of values."""
+    yield from (yaml.StreamStartEvent(), yaml.DocumentStartEvent())
+    yield from _events(sections, 0)
+    yield from (yaml.DocumentEndEvent(), yaml.StreamEndEvent())
+
+
+def _events(value: Any, depth: int) -> Iterator[yaml.Event]:
+    if isinstance(value, dict):
+        yield yaml.MappingStartEvent(None, None, True, flow_style=depth > 1)
+        for key, item in value.items():
+            yield _scalar(key)
+            yield from _events(item, depth + 1)
+        yield yaml.MappingEndEvent()
+    elif isinstance(value, list):
+        entries = bool(value) and isinstance(value[0], dict)
+        yield yaml.SequenceStartEvent(None, None, True, flow_style=not entries)
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from _events(item, depth + 1)
+            else:
+                yield _scalar(item)
+        yield yaml.SequenceEndEvent()
+    else:
+        yield _scalar(value)
+
+
+def _scalar(value: object) -> yaml.Event:
+    if not isinstance(value, str):
+        return yaml.ScalarEvent(None, None, (True, False), str(value).lower())
+    # Text that YAML would take for something else is quoted. Most text is times, which need no look.
+    plain = value[:1].isdigit() and value.endswith("s")
+    plain = plain or _RESOLVER.resolve(yaml.ScalarNode, value, (True, False)).endswith(":str")  # type: ignore[no-untyped-call]
+    return yaml.ScalarEvent(None, None, (plain, True), value)
