@@ -12,6 +12,13 @@ from sparksim.scenario.lineage import CycleError, parents_first, partition_count
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Path, Problem
 
+_SIZES = {
+    settings.EXECUTOR_CORES: limits.CORES,
+    settings.EXECUTOR_INSTANCES: limits.EXECUTORS,
+    settings.MIN_EXECUTORS: limits.EXECUTORS,
+    settings.INITIAL_EXECUTORS: limits.EXECUTORS,
+}
+
 
 def check_scenario(scenario: Scenario) -> None:
     _check_conf(scenario)
@@ -35,9 +42,12 @@ def _check_conf(scenario: Scenario) -> None:
             section = "; this is a section, so do not indent it" if key in Scenario.model_fields else ""
             raise Problem(f"a setting's key starts with `spark.`{section}", "conf", key)
     try:
-        settings.validate(SparkConf(scenario.conf, scenario.spark))
+        settings.validate(conf := SparkConf(scenario.conf, scenario.spark))
     except SettingError as error:
         raise Problem(error.problem, "conf", error.key) from None
+    for setting, limit in _SIZES.items():
+        if setting in conf and conf[setting] > limit:
+            raise Problem(f"this is past the limit of {limit:,}", "conf", setting.key)
     if scenario.pools is not None and settings.ALLOCATION_FILE.key in scenario.conf:
         raise Problem(f"pools are also given by {settings.ALLOCATION_FILE.key}; keep one of the two", "pools")
 
@@ -59,8 +69,6 @@ def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
     executors = resolve.placements(scenario)
     resolve.racks(scenario, executors)
     sizes = [executor.cores for executor in executors] + [resolve.default_cores(scenario)] * bool(cluster.on_demand)
-    if max(sizes, default=0) > limits.CORES:
-        raise Problem(f"this is past the limit of {limits.CORES:,}", "conf", settings.EXECUTOR_CORES.key)
     cpus = SparkConf(scenario.conf, scenario.spark)[settings.TASK_CPUS]
     if sizes and max(sizes) < cpus:
         problem = f"no executor has the {float(cpus):g} cores that a task needs; lower this, or raise `cores`"

@@ -17,6 +17,7 @@ from sparksim.scenario.values import Path, has_unit
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")
 _NO_KEY, _MERGE, _IN_LIST = object(), object(), object()
+_NOT_A_KEY = "a key must be plain text; if this is a template, fill in its {{ }} first"
 _TOO_MANY = f"the file is past the limit of {limits.VALUES:,} values, with aliases expanded"
 
 
@@ -105,7 +106,9 @@ class Document:
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 self._check_tag(event, line)
                 if len(stack) > limits.NESTING:
-                    raise self._error(line, f"this is nested past the limit of {limits.NESTING} levels")
+                    raise self._error(line, syntax.TOO_DEEP)
+                if top.key is _NO_KEY:
+                    raise self._error(line, _NOT_A_KEY)
                 held_at = line if top.key is _IN_LIST else top.lines.get(top.key, top.line)
                 value, key = ({}, _NO_KEY) if kind is yaml.MappingStartEvent else ([], _IN_LIST)
                 stack.append(top := _Open(value, event, held_at, self._values, key))
@@ -154,7 +157,7 @@ class Document:
                 first = top.lines.get(key, top.line)
                 raise self._error(line, f"duplicate key {quoted(key)}, first on line {first}; remove one")
         elif key is not _MERGE:
-            raise self._error(line, "a key must be plain text; if this is a template, fill in its {{ }} first")
+            raise self._error(line, _NOT_A_KEY)
         top.key = key
         if line != top.line:
             top.lines[key] = line
@@ -169,7 +172,9 @@ class Document:
                 raise self._ambiguous(before, top.key, key, "")
             if _gap(key, blank) <= 1:
                 mend = "put a space after the colon" if ":" in top.key else "write `key: value`, and a list as [a, b]"
-                raise self._error(key.start_mark.line + 1, f"{quoted(top.key)} has no value; {mend}")
+                line = key.start_mark.line + 1
+                mend = syntax.lookalike(self.text, line, line) or mend
+                raise self._error(line, f"{quoted(top.key)} has no value; {mend}")
         self._blank.add((id(top.value), top.key))
 
     def _check_comma(self, before: Any, after: Any) -> None:

@@ -22,8 +22,6 @@ def executor_groups(scenario: Scenario) -> tuple[Executors, ...]:
     instances = conf.get(settings.EXECUTOR_INSTANCES)
     if cluster.on_demand and (instances is not None or conf[settings.DYNAMIC_ALLOCATION]):
         return ()  # they will be asked for
-    if instances is not None and instances > limits.EXECUTORS:
-        raise Problem(f"this is past the limit of {limits.EXECUTORS:,}", "conf", settings.EXECUTOR_INSTANCES.key)
     return (Executors(count=1 if instances is None else instances),)
 
 

@@ -5,6 +5,9 @@ import unicodedata
 
 import yaml
 
+from sparksim.scenario import limits
+
+TOO_DEEP = f"this is nested past the limit of {limits.NESTING} levels"
 # What web pages, word processors and input methods put in place of YAML's spaces and punctuation.
 _LOOKALIKES = re.compile("[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2212\uff01-\uff5e]")
 
@@ -26,6 +29,10 @@ def explain_syntax(error: yaml.MarkedYAMLError, text: bytes) -> tuple[int, str]:
     lines = _lines(text) or [""]
     line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
     begun = error.context_mark.line + 1 if error.context_mark else line
+    if "simple key" in str(error.context):  # YAML notices a missing colon only on the next line
+        line = min(begun, line)
+    if "nesting depth" in str(error.problem):  # the parser looks ahead, and may meet its own limit first
+        return line, TOO_DEEP
     shown = lines[line - 1]
     if shown.startswith("```"):
         mend = "remove the ``` lines round the scenario"

@@ -1,0 +1,79 @@
+"""Ctrl-C, a closed pipe and a full disk end the process cleanly; and a terminal sees progress."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.workbench.cli.process import COMMAND, LONG, sparksim
+
+pty = pytest.importorskip("pty", reason="needs POSIX")
+full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+
+
+@pytest.fixture
+def long(tmp_path):
+    (tmp_path / "long.yaml").write_text(LONG)
+    return tmp_path / "long.yaml"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_progress_on_a_terminal_and_then_a_signal(long, number):
+    screen, terminal = pty.openpty()
+    command = [*COMMAND, "run", long, "--event-log", long.with_name("log")]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        while b"tasks ended" not in shown:
+            shown += os.read(screen, 4096)
+        process.send_signal(number)
+        assert process.stdout.read() == b""
+    shown += os.read(screen, 65536)
+    os.close(screen)
+    assert process.returncode == 128 + number
+    assert b"\n" not in shown
+    assert shown.endswith(b"\r\x1b[K")
+    assert list(long.parent.iterdir()) == [long]
+
+
+@pytest.mark.parametrize(
+    ("stream", "arguments"),
+    [
+        ("stdout", ["run", "rides"]),
+        ("stdout", ["run", "task-retry", "--json"]),
+        ("stderr", ["run", "rides", "--trace"]),
+    ],
+)
+def test_a_closed_pipe(stream, arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = sparksim(*arguments, **{stream: writer})
+    os.close(writer)
+    assert done.returncode == 128 + signal.SIGPIPE
+    assert not done.stderr
+
+
+@full_disk
+@pytest.mark.parametrize("arguments", [["run", "rides"], ["run", "task-retry", "--json"]])
+def test_a_full_disk(arguments):
+    with Path("/dev/full").open("w") as full:
+        done = sparksim(*arguments, stdout=full)
+    assert (done.returncode, done.stderr) == (2, "error: the output cannot be written: No space left on device\n")
+
+
+@full_disk
+def test_a_full_disk_under_the_trace():
+    with Path("/dev/full").open("w") as full:
+        assert sparksim("run", "rides", "--trace", stderr=full).returncode == 2
+
+
+def test_no_standard_output_at_all():
+    assert sparksim("run", "rides", preexec_fn=lambda: os.close(1)).returncode == 0
