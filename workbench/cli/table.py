@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from sparksim.errors import printable
-from sparksim.wording import duration as duration
-from sparksim.wording import plural as plural
 
 WIDTH = 80
 

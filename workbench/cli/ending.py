@@ -1,0 +1,80 @@
+"""How the process ends: with an exit status and at most a line of text, unless the fault is sparksim's own."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+from sparksim.cli.console import say
+from sparksim.errors import InputError
+
+_INSIST_SECONDS = 0.2
+
+
+class _Interruption:
+    """Ctrl-C and SIGTERM as exceptions, so that half-written files are removed and workers stopped."""
+
+    def __init__(self) -> None:
+        self.signal: int | None = None
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._arrived)
+
+    def _arrived(self, number: int, _frame: object) -> NoReturn:
+        self.signal = number
+        # Compiled code that calls back into Python can drop the exception, so it is raised until it gets through.
+        if sys.platform != "win32":
+            signal.signal(signal.SIGALRM, self._insist)
+            signal.setitimer(signal.ITIMER_REAL, _INSIST_SECONDS, _INSIST_SECONDS)
+        raise KeyboardInterrupt
+
+    def _insist(self, _number: int, _frame: object) -> None:
+        if sys.exception() is None:  # or else it is cleaning up
+            raise KeyboardInterrupt
+
+    def end(self) -> None:
+        if self.signal is not None:
+            if sys.platform != "win32":
+                signal.setitimer(signal.ITIMER_REAL, 0)
+            sys.exit(128 + self.signal)
+
+
+@contextmanager
+def clean_ending() -> Iterator[None]:
+    interruption = _Interruption()
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except BaseException as error:
+        interruption.end()  # whatever the interrupted code made of it
+        _end(error)
+
+
+def _end(error: BaseException) -> NoReturn:
+    # typer turns a closed pipe into exit status 1, and an actor wraps whatever it meets.
+    cause = error.__context__ if isinstance(error, SystemExit) and error.code == 1 else error.__cause__
+    if isinstance(cause, BrokenPipeError) or (isinstance(error, RuntimeError) and isinstance(cause, MemoryError)):
+        error = cause
+    match error:
+        case BrokenPipeError():
+            os._exit(141)  # a normal exit would try to flush again, and complain
+        case InputError():
+            _fail(str(error))
+        case MemoryError():
+            _fail("this needs more memory than there is; use fewer partitions or jobs")
+        case OSError(strerror=str(reason)):
+            _fail(f"{error.filename or 'the output cannot be written'}: {reason}")
+    raise error
+
+
+def _fail(problem: str) -> NoReturn:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a full disk refused is still in the buffer
+    try:
+        say(f"error: {problem}")
+    except OSError:
+        os._exit(2)
+    sys.exit(2)
