@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from sparksim.cli.console import say
-from sparksim.errors import InputError
+from sparksim.errors import CheckFailed, InputError
 
 _INSIST_SECONDS = 0.2
 
@@ -21,6 +21,8 @@ class _Interruption:
         for number in (signal.SIGINT, signal.SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._arrived)
+        if sys.platform != "win32":  # a worker has nothing to clean up
+            os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
 
     def _arrived(self, number: int, _frame: object) -> NoReturn:
         self.signal = number
@@ -62,6 +64,9 @@ def _end(error: BaseException) -> NoReturn:
     match error:
         case BrokenPipeError():
             os._exit(141)  # a normal exit would try to flush again, and complain
+        case CheckFailed():
+            say(str(error))
+            sys.exit(1)
         case InputError():
             _fail(str(error))
         case MemoryError():

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,25 @@ def test_progress_on_a_terminal_and_then_a_signal(long, number):
     assert b"\n" not in shown
     assert shown.endswith(b"\r\x1b[K")
     assert list(long.parent.iterdir()) == [long]
+
+
+def test_an_interruption_that_is_swallowed_comes_again():
+    program = """if True:
+        import signal, time
+        from sparksim.cli.ending import clean_ending
+        with clean_ending():
+            try:
+                signal.raise_signal(signal.SIGTERM)
+            except KeyboardInterrupt:
+                pass
+            try:
+                time.sleep(60)
+            finally:
+                time.sleep(0.5)
+                print("cleaned up")
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (128 + signal.SIGTERM, "cleaned up\n", "")
 
 
 @pytest.mark.parametrize(

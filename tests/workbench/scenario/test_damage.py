@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from sparksim.cli.summary import summary
-from sparksim.errors import InputError
+from sparksim.errors import CheckFailed, InputError
 from sparksim.expectations import check_expectations
 from sparksim.policies.settings import SETTINGS
 from sparksim.scenario import dump_scenario, override, parse_scenario
@@ -113,6 +113,9 @@ def use(text, random):
         if sum(partition_counts(scenario.rdds).values()) > 300:
             return "loaded"
         result = Simulation(scenario).run()
+    except CheckFailed as failure:
+        assert "every-job-ends" in str(failure)  # a setting can make a job wait for ever
+        return "ran"
     except InputError:
         return "loaded"
     check_expectations(scenario.expect, result)

@@ -47,7 +47,7 @@ def test_another_way_to_save_it(saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["no", "on", "007", "1.10", "1:30", "2024-01-01", "all", "данные", "数据", "نام‌ها", "🚕"]
+    "name", ["no", "on", "007", "1.10", "1:30", "2024-01-01", "all", "данные", "数据", "ژ\u200cب", "🚕"]
 )
 def test_a_name_is_kept_as_typed(name):
     scenario = parse_scenario(CLEAN.replace("lines", name))
