@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 from sparksim import messages as m
 from sparksim.actors import Environment, SparkContext
@@ -23,8 +23,8 @@ class JobHandle:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        # "pending" until it is submitted, then "running", and last "succeeded", "failed" or "cancelled".
-        self.status = "pending"
+        # A stuck job stays "running", as the host may yet add an executor.
+        self.status: Literal["pending", "running"] | m.JobStatus = "pending"
         self.error: str | None = None
         self.submitted: float | None = None
         self.finished: float | None = None
@@ -43,7 +43,7 @@ class JobHandle:
         else:
             self._callbacks.append(callback)
 
-    def _finish(self, status: str, error: str | None, time: float) -> None:
+    def _finish(self, status: m.JobStatus, error: str | None, time: float) -> None:
         self.status, self.error, self.finished = status, error, time
         while self._callbacks:
             self._callbacks.pop(0)(self)
@@ -59,7 +59,7 @@ class HostJobs:
         self._handles: dict[str, JobHandle] = {}
         self._entries: dict[int, ScriptedJob] = {}
         # By name: the first end that was not a success.
-        self._setbacks: dict[str, tuple[str, str | None]] = {}
+        self._setbacks: dict[str, tuple[m.JobStatus, str | None]] = {}
         self._withdrawn: set[str] = set()
         self._suffixes: dict[str, count[int]] = {}
         env.bus.subscribe(self._requested, m.JobRequested)

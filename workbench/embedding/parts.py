@@ -124,7 +124,7 @@ def _built(kind: Any, conf: SparkConf, pools: Mapping[str, PoolSpec] | None) -> 
             return kind(pools)
         return _for_one_run(kind()) if issubclass(kind, OrderingPolicy) else kind.from_conf(conf)
     except TypeError as error:
-        raise TypeError(f"{kind.__name__} cannot be built from the settings ({error}); pass an instance") from error
+        raise InputError(f"{kind.__name__} cannot be built from the settings ({error}); give an instance") from error
 
 
 def _for_one_run(policy: OrderingPolicy) -> OrderingPolicy:

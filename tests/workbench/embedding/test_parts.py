@@ -170,9 +170,13 @@ def test_a_duration_that_is_nonsense_is_refused(answer):
         sparksim.run(QUEUE, durations=lambda *_: answer)
 
 
-class NeedsArguments(OrderingPolicy):
-    def __init__(self, weights):
-        super().__init__()
+def test_a_policy_class_that_needs_arguments_is_refused():
+    class Weighted(OrderingPolicy):
+        def __init__(self, weights):
+            super().__init__()
+
+    with pytest.raises(InputError, match=r"Weighted cannot be built.*give an instance"):
+        Simulation(QUEUE, ordering=Weighted)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +184,6 @@ class NeedsArguments(OrderingPolicy):
     [
         ({"ordring": Newest}, "did you mean 'ordering'"),
         ({"ordering": "FAIR"}, "subclass of OrderingPolicy"),
-        ({"ordering": NeedsArguments}, "pass an instance"),
         ({"retry": Newest()}, "subclass of RetryPolicy"),
         ({"durations": 3}, "a function of the task"),
         ({"durations": lambda task: 3}, "a function of the task"),
