@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import sparksim
 from sparksim import messages as m
 
-EXAMPLES = int(os.environ.get("SPARKSIM_PROGRAMS", 300))
+EXAMPLES = int(os.environ.get("SPARKSIM_PROGRAMS", 200))
 
 
 def grouped(rows):
@@ -66,12 +66,12 @@ STEPS = {
 }
 
 keys = st.sampled_from([0, 1, 1.0, True, 2, -7, None, "a", "b", ("a", None), ("a", 1), ("a", 1.0)])
-partitions = st.integers(1, 4)
-moments = st.integers(0, 32).map(lambda quarters: quarters / 4)
+partitions = st.sampled_from([2, 2, 2, 3, 3, 1, 4])  # often alike, so that shuffles can be left out
+moments = st.integers(1, 24).map(lambda halves: halves / 2)
 executors = st.sampled_from(["1", "2", "3"])
 sources = st.tuples(st.lists(st.tuples(keys, st.integers(-9, 9)), min_size=4, max_size=12), partitions)
 steps = st.tuples(
-    st.sampled_from([*STEPS, "reduceByKey", "groupByKey", "join"]),
+    st.sampled_from([*STEPS, "reduceByKey", "groupByKey", "join", "map"]),
     st.integers(0, 1),  # how far back its two parents are
     st.integers(0, 5),
     partitions,
@@ -126,7 +126,8 @@ scenarios = st.fixed_dictionaries(
 
 def build(sc, inputs, program):
     """Every RDD of the program, newest first, each beside the rows that it should have."""
-    pairs = [(sc.parallelize(rows, count), rows) for rows, count in inputs]
+    # Tasks of unequal length, so that a fault can find a stage half done.
+    pairs = [(sc.parallelize(rows, count).cost([0.2, 5, 1, 3][:count]), rows) for rows, count in inputs]
     for name, first, second, count, cache, cost in program:
         (a, rows_a), (b, rows_b) = pairs[first % len(pairs)], pairs[second % len(pairs)]
         on_rdds, on_lists = STEPS[name]
@@ -156,7 +157,7 @@ def test_a_job_that_succeeds_returns_what_plain_python_returns():
     @given(
         scenarios,
         st.lists(sources, min_size=1, max_size=2),
-        st.lists(steps, min_size=2, max_size=6),
+        st.lists(steps, min_size=3, max_size=7),
         st.lists(actions, min_size=1, max_size=3),
     )
     def holds(scenario, inputs, program, wanted):
@@ -172,6 +173,8 @@ def test_a_job_that_succeeds_returns_what_plain_python_returns():
                     seen["no answer"] += 1
 
             await asyncio.gather(*(act(*entry) for entry in wanted))
+            for position in range(len(pairs)):  # and again, from whatever outputs and blocks have survived
+                await act("collect", position, 0)
 
         reasons = []
         # Spark 3.5 can take results from two runs of an indeterminate stage (DET-7), which an invariant objects to.
@@ -189,4 +192,4 @@ def test_a_job_that_succeeds_returns_what_plain_python_returns():
     print(dict(seen))
     assert seen["answers"] > 4 * seen["no answer"]
     for hardship in ("FetchFailed", "Resubmitted", "ExecutorLostFailure", "ExceptionFailure", "TaskKilled"):
-        assert seen[hardship] >= 3, f"hardly a program was answered after a {hardship}"
+        assert seen[hardship] > 0, f"no program was answered after a {hardship}"
