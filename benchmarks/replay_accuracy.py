@@ -47,7 +47,9 @@ def size_errors():
 
 
 def setting_errors(source, conf, target, jobs):
-    predicted, real = ([job.finished - job.submitted for job in run.jobs[jobs]] for run in predict(source, target, conf=conf))
+    predicted, real = (
+        [job.finished - job.submitted for job in run.jobs[jobs]] for run in predict(source, target, conf=conf)
+    )
     return [ours / theirs - 1 for ours, theirs in zip(predicted, real, strict=True)]
 
 

@@ -273,9 +273,11 @@ class EventReader:
 
 
 def _count(value: object) -> int:
-    if type(value) is not int or value < 0:
-        raise ValueError("not a whole number")
-    return value
+    if type(value) is int and value >= 0:
+        return value
+    if type(value) is float and value.is_integer() and 0 <= value < 2**63:  # as a JSON tool may rewrite it
+        return int(value)
+    raise ValueError("not a whole number")
 
 
 def _task_count(value: object) -> int:

@@ -8,6 +8,7 @@ from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.scenario import Inferred, infer_scenario
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
+from sparksim.eventlog.recording import Recording
 from sparksim.policies import SparkConf, settings
 from sparksim.result import Result
 from sparksim.scenario import Scenario
@@ -61,23 +62,26 @@ def replay_log(
     """
     log = read_log(location)
     folder = None if "://" in str(location) else Path(location).parent
-    inferred = infer_scenario(log, folder)
-    recorded = recorded_result(log, inferred.horizon)
-    call_sites = {f"stage-{stage.id}": stage.call_site for stage in log.stages.values() if stage.call_site}
+    candidates = [infer_scenario(log, folder)]
+    if not simulate_allocation and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
+        candidates.append(infer_scenario(log, folder, simulate_allocation=False))
+    recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
+    del log  # the run needs as much memory again
+    replays = []
+    for inferred in candidates:
+        result = run(Simulation(inferred.scenario))
+        replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites))
+        if _miss(replays[-1]) <= _GOOD_ALLOCATION:
+            break
+    return min(replays, key=_miss)
+
+
+def _call_sites(log: Recording) -> dict[str, str]:
+    sites = {f"stage-{stage.id}": stage.call_site for stage in log.stages.values() if stage.call_site}
     for job in log.jobs.values():
-        if job.stages and (site := call_sites.get(f"stage-{job.stages[-1]}")):
-            call_sites[job_name(job.id)] = site
-
-    def played(chosen: Inferred) -> Replay:
-        return Replay(
-            chosen.scenario, recorded, run(Simulation(chosen.scenario)), chosen.guesses, log.notes, call_sites
-        )
-
-    replay = played(inferred)
-    dynamic = SparkConf(inferred.scenario.conf)[settings.DYNAMIC_ALLOCATION]
-    if simulate_allocation or not dynamic or _miss(replay) <= _GOOD_ALLOCATION:
-        return replay
-    return min(replay, played(infer_scenario(log, folder, simulate_allocation=False)), key=_miss)
+        if job.stages and (site := sites.get(f"stage-{job.stages[-1]}")):
+            sites[job_name(job.id)] = site
+    return sites
 
 
 def job_time(result: Result) -> float:

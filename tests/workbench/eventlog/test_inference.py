@@ -177,7 +177,9 @@ def test_an_executor_whose_heartbeats_timed_out_holds_its_task_until_then(replay
 def test_a_release_at_a_recorded_time_kills_no_task(replay):
     log = Log()
     log.remove("2", 1500, "Executor killed by driver.")
-    scenario = replay(one_stage(log, [(0, "1", 0, 1000), (1, "2", 0, 1000), (2, "1", 1000, 2000), (3, "1", 2000, 3000)], 4))
+    scenario = replay(
+        one_stage(log, [(0, "1", 0, 1000), (1, "2", 0, 1000), (2, "1", 1000, 2000), (3, "1", 2000, 3000)], 4)
+    )
     assert scenario.replayed.outcomes() == {"Success": 4}
     assert [executor.removed is not None for executor in scenario.replayed.executors] == [False, True]
 
@@ -221,7 +223,9 @@ def test_settings_are_brought_up_to_date(replay):
 
 
 def test_executors_that_the_log_does_not_announce_are_inferred(replay):
-    result = replay(one_stage(Log(executors=0), [(0, "7", 0, 1000), (1, "7", 0, 1000), (2, "7", 999, 2000)], 3)).replayed
+    result = replay(
+        one_stage(Log(executors=0), [(0, "7", 0, 1000), (1, "7", 0, 1000), (2, "7", 999, 2000)], 3)
+    ).replayed
     assert [(executor.id, executor.cores) for executor in result.executors] == [("7", 2)]
 
 
@@ -236,8 +240,16 @@ def test_a_log_in_which_no_job_ends_is_replayed_as_far_as_it_goes(replay):
 
 
 def test_a_log_with_no_job_is_refused(replay):
-    with pytest.raises(LogError, match="log: there is nothing to replay, as the application ran no job"):
+    with pytest.raises(LogError, match="log: there is nothing to replay, as it records no job"):
         replay(Log())
+
+
+def test_a_log_whose_jobs_cannot_be_read_says_so(replay):
+    log = one_stage(Log(), [(0, "1", 0, 10)], 1)
+    for event in log.events:
+        event["Job ID"] = "0"
+    with pytest.raises(LogError, match=r"2 lines are left out, as .* the wrong type; the first is line 6"):
+        replay(log)
 
 
 def test_a_log_that_lacks_most_of_its_tasks_is_refused(replay):

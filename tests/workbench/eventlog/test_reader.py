@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 import shutil
 import threading
 import tracemalloc
@@ -67,10 +68,11 @@ def test_each_of_sparks_containers_opens(path):
         LESSON.replace(b"\n", b"\r\n"),
         b"\n" + LESSON.replace(b"\n", b"\n \n"),
         LESSON.rstrip(),
+        re.sub(rb'(":\d+)([,}])', rb"\1.0\2", LESSON),
         LESSON.replace(b'{"Event":', b'{"appId": "x", "Event": '),
         b"".join([*LINES[:9], b'{"Event":"com.vendor.Listener$Thing","Job ID":"x"}\n', *LINES[9:]]),
     ],
-    ids=["plain", "gzip", "bom", "crlf", "blank-lines", "no-last-newline", "other-key-first", "vendor-event"],
+    ids=["plain", "gzip", "bom", "crlf", "blank-lines", "no-last-newline", "floats", "other-key-first", "vendor-event"],
 )
 def test_the_way_a_log_is_saved_changes_nothing(tmp_path, data):
     (tmp_path / "misleading.lz4").write_bytes(data)

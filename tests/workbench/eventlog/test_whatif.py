@@ -15,7 +15,9 @@ def run(log, **changes):
 
 def peak(result):
     def there(time):
-        return sum(each.added <= time and (each.removed is None or each.removed - 5 > time) for each in result.executors)
+        return sum(
+            each.added <= time and (each.removed is None or each.removed - 5 > time) for each in result.executors
+        )
 
     return max(there(executor.added) for executor in result.executors)  # standalone reports a release 5 s late
 

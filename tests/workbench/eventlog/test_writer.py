@@ -141,7 +141,9 @@ def test_sparks_history_server_sees_the_run_as_we_do(tmp_path):
         (job.id, job.name, "SUCCEEDED" if job.status == "succeeded" else "FAILED") for job in result.jobs
     ]
     ran = [stage for stage in stages if stage["status"] in ("COMPLETE", "FAILED")]
-    assert sorted((stage["stageId"], stage["attemptId"], stage["numTasks"], stage["status"]) for stage in ran) == sorted(
+    assert sorted(
+        (stage["stageId"], stage["attemptId"], stage["numTasks"], stage["status"]) for stage in ran
+    ) == sorted(
         (stage.id, stage.attempt, stage.tasks, "COMPLETE" if stage.status == "succeeded" else "FAILED")
         for stage in result.stages
     )

@@ -118,7 +118,8 @@ class _Lineage:
         asked = attempts[0].task_count if attempts else stage.task_count
         if not is_result and count > asked:
             asked = max(asked, stage.task_count)
-        if not is_result or count <= asked or not any(rdd.cached for rdd in stage.rdds):
+        is_part = is_result and 0 < count - asked <= limits.MAX_UNLOGGED_TASKS
+        if not is_part or not any(rdd.cached for rdd in stage.rdds):
             return asked, list(range(asked))
         # Which partitions matters only to a cache.
         logged = {task.index: task.partition for task in attempts[0].tasks} if attempts else {}

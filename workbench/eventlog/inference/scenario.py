@@ -81,8 +81,8 @@ def _whole_part(log: Recording) -> Draft:
         else:
             draft.guess("An unfinished job that began after the last whole one ({}) is left out.", job_name(job.id))
     if not draft.jobs:
-        cause = "it ends before any task finishes" if log.jobs else "the application ran no job"
-        raise LogError(f"there is nothing to replay, as {cause}")
+        cause = "it ends before any task finishes" if log.jobs else "it records no job"
+        raise LogError(" ".join([f"there is nothing to replay, as {cause}.", *log.notes]))
     return draft
 
 
