@@ -62,7 +62,7 @@ def print_table(header, rows):
 def print_unchanged(folder):
     replays = {path.name: replay_log(path) for path in logs_in(folder)}
     rows = [
-        (name, f"{len(replay.recorded.tasks):,}", f"{job_time(replay.recorded):,.1f} s", f"{replay.error:+.1%}")
+        (name, f"{len(replay.recorded.tasks):,}", f"{job_time(replay.recorded):,.1f} s", f"{replay.error:+z.1%}")
         for name, replay in replays.items()
     ]
     print_table(("Log", "Tasks", "Job time", "Error"), rows)
@@ -76,12 +76,12 @@ def main():
     errors, pairs = size_errors(), list(permutations(SIZES, 2))
     print_table(
         ("Cores", *(f"{source} to {target}" for source, target in pairs)),
-        [(name, *(f"{errors[name, *pair]:+.1%}" for pair in pairs)) for name in ("w1", "w2", "w3")],
+        [(name, *(f"{errors[name, *pair]:+z.1%}" for pair in pairs)) for name in ("w1", "w2", "w3")],
     )
     print(f"mean {fmean(map(abs, errors.values())):.1%}, worst {max(map(abs, errors.values())):.1%}\n")
     print_table(
         ("From", "To", "Error by job"),
-        [(case[0], case[2], ", ".join(f"{error:+.1%}" for error in setting_errors(*case))) for case in SETTINGS],
+        [(case[0], case[2], ", ".join(f"{error:+z.1%}" for error in setting_errors(*case))) for case in SETTINGS],
     )
 
 

@@ -17,7 +17,7 @@ def comparison(replay: Replay, runs: Mapping[str, Result]) -> str:
     """`runs` has "recorded" and "replayed", and perhaps "changed"."""
     name = clip(replay.scenario.name or "", 36)
     lines = [
-        f"{name}: the replay's error is {replay.error:+.1%} of job time",
+        f"{name}: the replay's error is {replay.error:+z.1%} of job time",
         "",
         *_totals(runs),
         "",
@@ -77,7 +77,7 @@ def _change(values: list[float]) -> list[str]:
     if len(values) < 3:
         return []
     _, before, after = values
-    return [f"{after / before - 1:+.1%}" if before and after and before != after else ""]
+    return [f"{after / before - 1:+z.1%}" if before and after and before != after else ""]
 
 
 def _took(job: JobRow | None) -> float:

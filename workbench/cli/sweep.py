@@ -67,7 +67,7 @@ def sweep(
         )
 
     title, data = scenario.name or source, result.to_dict()
-    notes = [f"Unchanged, the log replays with an error of {replay.error:+.1%} of job time."] if replay else []
+    notes = [f"Unchanged, the log replays with an error of {replay.error:+z.1%} of job time."] if replay else []
     if csv and not csv_printed:
         with output_file(csv, inputs) as stream:
             stream.write(result.to_csv().encode())

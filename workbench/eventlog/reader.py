@@ -66,8 +66,10 @@ def _read_parts(parts: list[Part], recording: Recording) -> None:
     if len(damaged) == 1:
         recording.notes.append(f"The log is torn or damaged at {damaged[0]}, which is left out.")
     elif damaged:
-        recording.notes.append(f"{len(damaged)} lines are left out, as they are not whole JSON or a field is missing or of the wrong type; "
-            f"the first is {damaged[0]}.")
+        recording.notes.append(
+            f"{len(damaged)} lines are left out, as they are torn or a field is missing or of the wrong type; "
+            f"the first is {damaged[0]}."
+        )
     if parts[0].name.endswith(".compact"):
         recording.notes.append("The History Server compacted this log, which drops the jobs that had ended by then.")
     events.finish()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparksim.eventlog.inference.jobs import job_name
-from sparksim.eventlog.inference.scenario import Inferred, infer_scenario
+from sparksim.eventlog.inference.scenario import infer_scenario
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
 from sparksim.eventlog.recording import Recording
@@ -40,7 +40,7 @@ class Replay:
         if self.replayed.stuck:
             return "the unchanged replay gets stuck, so predictions from this log cannot be trusted"
         if abs(self.error) > TRUSTED_ERROR:
-            return f"the unchanged replay is off by {self.error:+.1%}, so predictions from this log are rough at best"
+            return f"the unchanged replay is off by {self.error:+z.1%}, so predictions from this log are rough at best"
         statuses = self.recorded.job_statuses()
         for job in self.replayed.jobs:
             was = statuses[job.name]

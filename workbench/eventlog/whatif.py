@@ -10,8 +10,9 @@ from typing import Any
 from sparksim.errors import InputError, some
 from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
-from sparksim.scenario import Executors, OnDemand, Scenario, build_scenario, limits, override
+from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
 from sparksim.scenario.faults import DecommissionExecutor, Fault, KillExecutor, PreemptExecutor, target_of
+from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.values import Notify, ignore
 
 _FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
@@ -114,7 +115,24 @@ def _with_cluster(
     if gone := sorted({str(_executor_of(fault)) for fault in faults if _executor_of(fault) not in ids}):
         notify(f"the recorded faults of executors that are not kept ({some(gone, 4)}) are left out")
     cluster = dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer}
-    return scenario.replace(conf=conf, cluster=cluster, faults=kept)
+    hosts = {each.host for each in listed} | {grant.host for grant in (offer.grants if offer else ())}
+    dropped = {each.host for each in _listed(scenario)} - hosts
+    rdds = {name: _unpinned(rdd, ids, dropped) for name, rdd in scenario.rdds.items()}
+    return scenario.replace(conf=conf, cluster=cluster, rdds=rdds, faults=kept)
+
+
+def _unpinned(rdd: Rdd, executors: set[str | None], dropped_hosts: set[str | None]) -> Rdd:
+    """Input blocks stay where they are, but what an executor held would be elsewhere had it never been there."""
+
+    def stays(text: str) -> bool:
+        location = parse_location(text)
+        return location.executor_id in executors and not (rdd.shuffle and location.host in dropped_hosts)
+
+    if isinstance(rdd.locations, str):
+        return rdd if stays(rdd.locations) else rdd.model_copy(update={"locations": ()})
+    if not rdd.locations:
+        return rdd
+    return rdd.model_copy(update={"locations": tuple(tuple(filter(stays, entry)) for entry in rdd.locations)})
 
 
 def _is_dynamic(scenario: Scenario) -> bool:

@@ -61,6 +61,11 @@ def test_the_faults_of_executors_that_are_not_kept_go_with_them(tmp_path):
     assert "not kept (2)" in run(log.save(tmp_path), executors=1)[1]
 
 
+def test_a_cache_is_not_left_waiting_for_an_executor_that_is_not_kept():
+    result, _ = run("locality-wait-3s", executors=2)  # the log cached on the second and third to join
+    assert [job.finished - job.submitted < 1 for job in result.jobs[1:7]] == [True] * 6
+
+
 def test_executor_instances_is_another_way_to_say_executors():
     assert len(run("lesson", conf={"spark.executor.instances": 5})[0].executors) == 5
 
