@@ -24,10 +24,11 @@ def import_log(
     """Write the scenario that `replay` would run for a Spark event log."""
     from dataclasses import replace
 
-    from sparksim.cli.console import say, write_bytes
+    from sparksim.cli.console import say, warn, write_bytes
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.eventlog.annotate import annotated_yaml
     from sparksim.files import check_output, output_file
+    from sparksim.scenario.limits import FILE_BYTES
     from sparksim.wording import plural
 
     changes = Changes.parse(executors, cores, conf, pools, fault, seed)
@@ -36,6 +37,8 @@ def import_log(
         check_output(out, inputs)
     replay = open_replay(log, what_if=bool(changes))
     text = annotated_yaml(replace(replay, scenario=changes.apply(replay.scenario))).encode()
+    if len(text) > FILE_BYTES:
+        warn(f"this is past the limit of {FILE_BYTES >> 20} MB for a scenario file; `replay` the log to run it")
     if out is None:
         write_bytes([text.rstrip()])
         return

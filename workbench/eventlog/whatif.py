@@ -83,7 +83,7 @@ def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
     known = [*listed, *(Executors(id=grant.id, host=grant.host) for grant in grants)]
     last_id = max((int(each.id) for each in known if each.id and each.id.isdecimal()), default=0)
     if offer and _is_dynamic(scenario):
-        notify(f"{count} fixed executors were asked for, so dynamic allocation is turned off")
+        notify("a fixed number of executors was asked for, so dynamic allocation is turned off")
         conf[settings.DYNAMIC_ALLOCATION.key] = "false"
         conf.pop(settings.EXECUTOR_INSTANCES.key, None)
         joins = min([each.joins for each in listed] + [grant.startup or 0 for grant in grants[:1]], default=0)
