@@ -1,8 +1,8 @@
 """Spark's MapOutputTrackerMaster: where each map output lies, and the epoch."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import cycle
 
@@ -30,6 +30,17 @@ class ShuffleStatus:
         self.writers = [-1] * shuffle.rdd.partitions
         self.missing = shuffle.rdd.partitions
         self.snapshot: m.MapOutputStatuses | None = None
+        # So that a loss need not read every status. An entry may be out of date.
+        self.placed_on: defaultdict[str, list[int]] = defaultdict(list)
+
+    def take_from(self, executor_ids: Iterable[str]) -> tuple[int, ...]:
+        """The outputs on these executors, which the caller is about to remove or move."""
+        held = set()
+        for executor_id in executor_ids:
+            for index in self.placed_on.pop(executor_id, ()):
+                if (status := self.statuses[index]) is not None and status.executor_id == executor_id:
+                    held.add(index)
+        return tuple(sorted(held))
 
 
 class MapOutputTracker(SimActor):
@@ -39,6 +50,7 @@ class MapOutputTracker(SimActor):
         super().__init__(env)
         self._bus = env.bus
         self._epoch = 0
+        self._hosts: dict[str, str] = {}
         self._shuffles: dict[int, ShuffleStatus] = {}
 
     @handles(m.RegisterShuffle)
@@ -58,6 +70,8 @@ class MapOutputTracker(SimActor):
             shuffle.missing -= 1
         shuffle.statuses[partition] = status
         shuffle.writers[partition] = task.task_id
+        shuffle.placed_on[status.executor_id].append(partition)
+        self._hosts[status.executor_id] = status.host
         shuffle.snapshot = None
         if m.MapOutputRegistered in self._bus.wanted:
             self._bus.emit(m.MapOutputRegistered, shuffle_id=output.shuffle_id, task=task)
@@ -111,17 +125,17 @@ class MapOutputTracker(SimActor):
 
     @handles(m.UnregisterAllMapOutput)
     def unregister_all_map_output(self, message: m.UnregisterAllMapOutput) -> None:
-        self._unregister([self._shuffles[message.shuffle_id]], lambda _: True, "whole_shuffle", None)
+        shuffle = self._shuffles[message.shuffle_id]
+        self._unregister([shuffle], list(shuffle.placed_on), "whole_shuffle", None)
 
     @handles(m.RemoveOutputsOnExecutor)
     def remove_outputs_on_executor(self, message: m.RemoveOutputsOnExecutor) -> None:
-        source = message.executor_id
-        self._unregister(self._shuffles.values(), lambda status: status.executor_id == source, "executor", source)
+        self._unregister(self._shuffles.values(), [message.executor_id], "executor", message.executor_id)
 
     @handles(m.RemoveOutputsOnHost)
     def remove_outputs_on_host(self, message: m.RemoveOutputsOnHost) -> None:
-        source = message.host
-        self._unregister(self._shuffles.values(), lambda status: status.host == source, "host", source)
+        on_host = [executor_id for executor_id, host in self._hosts.items() if host == message.host]
+        self._unregister(self._shuffles.values(), on_host, "host", message.host)
 
     @handles(m.MoveMapOutputs)
     def move_map_outputs(self, message: m.MoveMapOutputs) -> list[tuple[int, int, str]]:
@@ -129,14 +143,16 @@ class MapOutputTracker(SimActor):
         peers = cycle(message.peers)
         moves = []
         for shuffle_id, shuffle in self._shuffles.items():
-            for index, status in enumerate(shuffle.statuses):
-                if status is not None and status.executor_id == message.executor_id:
-                    peer = next(peers)
-                    place = {"executor_id": peer.executor_id, "host": peer.host}
-                    shuffle.statuses[index] = status.model_copy(update=place)
-                    shuffle.snapshot = None
-                    moves.append((shuffle_id, index, peer.executor_id))
-                    self._bus.emit(m.MapOutputMoved, shuffle_id=shuffle_id, map_index=index, **place)
+            for index in shuffle.take_from([message.executor_id]):
+                peer, status = next(peers), shuffle.statuses[index]
+                assert status is not None
+                place = {"executor_id": peer.executor_id, "host": peer.host}
+                shuffle.statuses[index] = status.model_copy(update=place)
+                shuffle.placed_on[peer.executor_id].append(index)
+                shuffle.snapshot = None
+                self._hosts[peer.executor_id] = peer.host
+                moves.append((shuffle_id, index, peer.executor_id))
+                self._bus.emit(m.MapOutputMoved, shuffle_id=shuffle_id, map_index=index, **place)
         return moves
 
     @handles(m.GetPreferredLocationsForShuffle)
@@ -175,12 +191,12 @@ class MapOutputTracker(SimActor):
     def _unregister(
         self,
         shuffles: Iterable[ShuffleStatus],
-        matches: Callable[[m.MapStatus], bool],
+        executor_ids: list[str],
         cause: m.UnregisterCause,
         source: str | None,
     ) -> None:
         for shuffle in shuffles:
-            if lost := tuple(i for i, status in enumerate(shuffle.statuses) if status is not None and matches(status)):
+            if lost := shuffle.take_from(executor_ids):
                 self._remove(shuffle, lost, cause, source)
         self._epoch += 1  # even if nothing went (EPO-1)
 

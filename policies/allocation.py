@@ -1,12 +1,29 @@
 """How many executors dynamic allocation asks for (DYN-3 to DYN-5)."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from sparksim.messages import LaunchTask, Success, TaskEndReason, TaskKilled
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
 
 StageAttempt = tuple[int, int]
+
+
+@dataclass
+class _Books:
+    """One stage attempt. It counts from its submission until it has completed and its last task has ended."""
+
+    counts: bool = False
+    tasks: int = 0
+    running: int = 0
+    started: set[int] = field(default_factory=set)
+    marked: set[int] = field(default_factory=set)
+    # A task has started. If one does so after the attempt has completed, Spark never closes its books.
+    touched: bool = False
+    unschedulable: bool = False
 
 
 class AllocationPolicy:
@@ -23,77 +40,75 @@ class AllocationPolicy:
         self.frozen = True
         self.add_time: int | None = None
         self._step = 1
-        # The attempts that count, until nothing below mentions them.
-        self._attempts: dict[StageAttempt, None] = {}
-        self._tasks: dict[StageAttempt, int] = {}
-        self._running: dict[StageAttempt, int] = {}
-        self._started: dict[StageAttempt, set[int]] = {}
-        self._marked: dict[StageAttempt, set[int]] = {}
-        self._speculating: set[StageAttempt] = set()
-        self._unschedulable: set[StageAttempt] = set()
+        self._books: dict[StageAttempt, _Books] = {}
+        self._open: set[StageAttempt] = set()
+        # Sums over the attempts that count, kept up to date so that no check reads them all.
+        self._load = self._marked = self._backlogs = self._unschedulable = 0
 
     def stage_submitted(self, attempt: StageAttempt, tasks: int, now: int) -> None:
         self.frozen = False
-        self._attempts[attempt] = None
-        self._tasks[attempt] = tasks
+        self._open.add(attempt)
+        with self._entry(attempt) as books:
+            books.counts, books.tasks = True, tasks
         self._backlogged(now)
 
     def stage_completed(self, attempt: StageAttempt) -> None:
-        for books in (self._tasks, self._started, self._marked):
-            books.pop(attempt, None)
-        self._speculating.discard(attempt)
-        self._forget_if_unused(attempt)
-        if not (self._tasks or self._marked or self._speculating):
+        self._open.discard(attempt)
+        with self._entry(attempt) as books:
+            books.tasks, books.started, books.marked, books.touched = 0, set(), set(), False
+            books.counts = books.counts and books.running > 0
+        if not self._open:
             self._queue_empty()
 
     def task_marked(self, attempt: StageAttempt, index: int, now: int) -> None:
-        self._marked.setdefault(attempt, set()).add(index)
+        self._open.add(attempt)
+        with self._entry(attempt) as books:
+            books.marked.add(index)
         self._backlogged(now)
 
     def task_started(self, task: LaunchTask) -> None:
         attempt = task.stage_id, task.stage_attempt
-        self._running[attempt] = self._running.get(attempt, 0) + 1
-        if task.speculative:
-            self._speculating.add(attempt)
-            self._marked.get(attempt, set()).discard(task.index)
-        else:
-            self._started.setdefault(attempt, set()).add(task.index)
-        if not self._has_pending():
+        with self._entry(attempt) as books:
+            books.running += 1
+            books.touched = True
+            if task.speculative:
+                self._open.add(attempt)
+                books.marked.discard(task.index)
+            else:
+                books.started.add(task.index)
+        if not self._backlogs:
             self._queue_empty()
 
     def task_ended(self, task: LaunchTask, reason: TaskEndReason, now: int) -> None:
         attempt = task.stage_id, task.stage_attempt
-        if attempt in self._running:
-            self._running[attempt] -= 1
-            if not self._running[attempt]:
-                del self._running[attempt]
-                self._forget_if_unused(attempt)
-        if isinstance(reason, Success):
-            self._marked.get(attempt, set()).discard(task.index)
-        elif not isinstance(reason, TaskKilled):
-            if not self._has_pending():
-                self._backlogged(now)
-            if not task.speculative:
-                self._started.get(attempt, set()).discard(task.index)
+        failed = not isinstance(reason, Success | TaskKilled)
+        if failed and not self._backlogs:
+            self._backlogged(now)
+        with self._entry(attempt) as books:
+            books.running = max(0, books.running - 1)
+            books.counts = books.counts and (books.running > 0 or books.touched or attempt in self._open)
+            if isinstance(reason, Success):
+                books.marked.discard(task.index)
+            elif failed and not task.speculative:
+                books.started.discard(task.index)
 
     def unschedulable(self, attempt: StageAttempt, now: int) -> None:
-        self._unschedulable.add(attempt)
+        with self._entry(attempt) as books:
+            books.unschedulable = True
         self._backlogged(now)
 
     def schedulable_again(self, attempt: StageAttempt) -> None:
-        self._unschedulable.discard(attempt)
-        self._forget_if_unused(attempt)
+        with self._entry(attempt) as books:
+            books.unschedulable = False
 
     def needed(self, executors: int) -> int:
         """DYN-3."""
-        ratio, attempts = self._conf[settings.ALLOCATION_RATIO], self._attempts
-        marked = sum(len(self._marked.get(attempt, ())) for attempt in attempts)
-        tasks = marked + sum(self._pending(attempt) + self._running.get(attempt, 0) for attempt in attempts)
-        needed = math.ceil(tasks * ratio / self._slots)
-        if needed == 1 and self._slots > 1 and marked:
+        ratio = self._conf[settings.ALLOCATION_RATIO]
+        needed = math.ceil(self._load * ratio / self._slots)
+        if needed == 1 and self._slots > 1 and self._marked:
             needed = 2
-        if unschedulable := len(self._unschedulable.intersection(attempts)):
-            needed = max(needed, executors + math.ceil(unschedulable * ratio / self._slots))
+        if self._unschedulable:
+            needed = max(needed, executors + math.ceil(self._unschedulable * ratio / self._slots))
         return needed
 
     def update(self, executors: int, now: int) -> bool:
@@ -112,16 +127,22 @@ class AllocationPolicy:
                 self.add_time = now + self._conf[settings.SUSTAINED_BACKLOG_TIMEOUT]
         return self.target != before
 
-    def _pending(self, attempt: StageAttempt) -> int:
-        return self._tasks.get(attempt, 0) - len(self._started.get(attempt, ()))
+    @contextmanager
+    def _entry(self, attempt: StageAttempt) -> Iterator[_Books]:
+        books = self._books.get(attempt) or self._books.setdefault(attempt, _Books())
+        self._add_to_sums(books, -1)
+        yield books
+        self._add_to_sums(books, 1)
+        if not books.counts:  # for good, as an attempt is submitted once
+            del self._books[attempt]
 
-    def _has_pending(self) -> bool:
-        return any(self._pending(attempt) > 0 or self._marked.get(attempt) for attempt in reversed(self._attempts))
-
-    def _forget_if_unused(self, attempt: StageAttempt) -> None:
-        books = (self._running, self._tasks, self._marked, self._started, self._speculating)
-        if not any(attempt in book for book in books):
-            self._attempts.pop(attempt, None)
+    def _add_to_sums(self, books: _Books, sign: int) -> None:
+        if books.counts:
+            pending, marked = books.tasks - len(books.started), len(books.marked)
+            self._load += sign * (pending + marked + books.running)
+            self._marked += sign * marked
+            self._backlogs += sign * (pending > 0 or marked > 0)
+            self._unschedulable += sign * books.unschedulable
 
     def _backlogged(self, now: int) -> None:
         if self.add_time is None:

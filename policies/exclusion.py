@@ -29,6 +29,7 @@ class TaskSetExcludelist:
         self._conf = conf
         self._enforced = conf[settings.EXCLUDE_TASK_AND_STAGE]
         self.failures: dict[str, ExecutorFailures] = {}
+        self.failed_hosts: set[str] = set()
         self._executors: set[str] = set()
         self._hosts: set[str] = set()
         self._task_executors: set[tuple[int, str]] = set()
@@ -46,6 +47,7 @@ class TaskSetExcludelist:
         failures = self.failures.setdefault(executor_id, ExecutorFailures(host))
         failures.counts[index] = failures.counts.get(index, 0) + 1
         failures.last_times[index] = now
+        self.failed_hosts.add(host)
         excluded = Excluded([], [])
         on_host = {executor: record for executor, record in self.failures.items() if record.host == host}
         if failures.counts[index] >= conf[settings.MAX_TASK_ATTEMPTS_PER_EXECUTOR]:

@@ -53,6 +53,10 @@ class Rollback:
             return task.stage_attempt <= stage.rolled_back_to
         return task.stage_attempt < stage.latest_attempt and isinstance(stage, ShuffleMapStage) and stage.indeterminate
 
+    def stands_for_later_attempts(self, task: LaunchTask, stage: Stage) -> bool:
+        """DAG-16, DET-7: whether the live task set is told that this success has done its partition."""
+        return not (self.is_outdated(task, stage) if self._has_marks else stage.indeterminate)
+
     def _uses_checksums(self, stage: ShuffleMapStage) -> bool:
         return stage.shuffle.checksum and self._env.conf[settings.CHECKSUM_RETRY]
 

@@ -154,7 +154,7 @@ class DAGScheduler(SimActor):
             self._task_failed(task, stage, reason)
             return
         outdated = self.rollback.is_outdated(task, stage)
-        if task.stage_attempt < stage.latest_attempt and not outdated:  # DAG-16
+        if task.stage_attempt < stage.latest_attempt and self.rollback.stands_for_later_attempts(task, stage):
             self._task_scheduler.send(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
         if isinstance(stage, ShuffleMapStage):
             self._map_task_succeeded(event, stage, outdated)

@@ -25,6 +25,8 @@ class Health:
         self._itself = env.link(address.TASK_SCHEDULER, address.TASK_SCHEDULER)
         self.tracker = HealthTracker(conf) if conf[settings.EXCLUDE_APPLICATION] else None
         self.enabled = self.tracker is not None or conf[settings.EXCLUDE_TASK_AND_STAGE]
+        # Until something has failed, no task set can be shut out.
+        self.has_failures = False
         self._deadlines: dict[tuple[int, int], tuple[int, TaskSetManager, int]] = {}
 
     @property
@@ -49,6 +51,7 @@ class Health:
 
     def task_failed(self, manager: "TaskSetManager", task: m.LaunchTask) -> None:
         if excludelist := manager.queue.excludelist:
+            self.has_failures = True
             excluded = excludelist.record(task.index, task.executor_id, task.host, self._clock.now)
             for executor_id in excluded.executors:
                 manager.announce(m.SparkListenerExecutorExcludedForStage, executor_id=executor_id)
@@ -62,6 +65,7 @@ class Health:
 
     def fetch_failed(self, failure: m.FetchFailed) -> None:
         if self.tracker and failure.executor_id is not None and failure.host is not None:
+            self.has_failures = True
             self._exclude(self.tracker.fetch_failed(failure.executor_id, failure.host, self._clock.now))
 
     def executor_removed(self, executor_id: str) -> None:
@@ -71,6 +75,8 @@ class Health:
     def launched_nothing(self, manager: "TaskSetManager") -> None:
         """EXC-5, EXC-6."""
         queue, executors = manager.queue, self._executors.by_id
+        if not all(self._shut_out(manager, None, executor) for executor in executors.values()):
+            return  # which spares the search below, long in a large task set
         index = next(filter(queue.is_waiting, reversed(queue.regular.all)), None)
         if index is None or not executors or not all(self._shut_out(manager, index, e) for e in executors.values()):
             return
@@ -102,11 +108,16 @@ class Health:
             if deadline <= self._clock.now:
                 self._abort(manager, index)
 
-    def _shut_out(self, manager: "TaskSetManager", index: int, executor: KnownExecutor) -> bool:
+    def _shut_out(self, manager: "TaskSetManager", index: int | None, executor: KnownExecutor) -> bool:
+        """With no index: whether any task might be."""
         excludelist = manager.queue.excludelist
         assert excludelist is not None
         return (
-            excludelist.excludes_task(index, executor.id, executor.host)
+            (
+                executor.host in excludelist.failed_hosts
+                if index is None
+                else excludelist.excludes_task(index, executor.id, executor.host)
+            )
             or excludelist.excludes_set(executor.id, executor.host)
             or (self.tracker is not None and self.tracker.excludes(executor.id, executor.host))
         )

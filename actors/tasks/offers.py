@@ -26,6 +26,8 @@ class OfferRounds:
         self._cpus = env.conf[settings.TASK_CPUS]
         self.changed: dict[TaskSetManager, None] = {}
         self._schedulable: set[TaskSetManager] = set()
+        # The task sets that have launched something since speculation last found them with nothing running.
+        self.started: set[TaskSetManager] = set()
         self.next_task_id = 0
         # The first locality wait to run out, of the task sets that the last round left waiting.
         self.deadline = m.NEVER
@@ -78,7 +80,7 @@ class OfferRounds:
             if not isinstance(task_set, TaskSetManager) or task_set not in schedulable:
                 raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_set!r}, which is not waiting")
             self._take_turn(task_set, full)
-            if not self._free and not self._health.enabled:
+            if not self._free and not self._health.has_failures:
                 break
         if launches:
             self.partial_placements = 0
@@ -124,6 +126,8 @@ class OfferRounds:
                     else:
                         self._launches.append(manager.launch(choice, executor, self.next_task_id))
                         self.next_task_id += 1
+        if best is not None:
+            self.started.add(manager)
         if rejected:  # LOC-5
             delay.clean = False
         elif best is not None and (full or delay.clean) and not self._legacy_reset:

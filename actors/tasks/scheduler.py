@@ -1,5 +1,7 @@
 """Spark's TaskSchedulerImpl. It has no queue and is called under its lock; its inbox is the result threads (ACT-2)."""
 
+from itertools import count
+
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
 from sparksim.actors.runtime import environment as address
@@ -46,7 +48,9 @@ class TaskScheduler(SimActor):
             self.rounds.changed,
             self._task_set_finished,
         )
-        self._task_sets: dict[TaskSetManager, None] = {}
+        # Each with its place in the order of submission.
+        self._task_sets: dict[TaskSetManager, int] = {}
+        self._submissions = count()
         self._by_stage: dict[int, list[TaskSetManager]] = {}
         self._on_result_threads: dict[int, Copy] = {}
         self._awaiting_loss_reason: dict[str, str] = {}
@@ -68,7 +72,8 @@ class TaskScheduler(SimActor):
         manager = TaskSetManager(self._around, message.task_set)
         self.supersede(self._by_stage.setdefault(manager.stage_id, []))
         self._by_stage[manager.stage_id].append(manager)
-        self._task_sets[manager] = self.rounds.changed[manager] = None
+        self._task_sets[manager] = next(self._submissions)
+        self.rounds.changed[manager] = None
         self.env.bus.emit(m.TaskSetAdded, task_set=message.task_set, epoch=manager.epoch)
         self._backend.send(_REVIVE)
 
@@ -236,7 +241,9 @@ class TaskScheduler(SimActor):
     def check_speculatable_tasks(self, _: m.CheckSpeculatableTasks) -> None:
         """SPEC-1."""
         found = False
-        for manager in self.env.policies.ordering.in_pool_order(self._task_sets):
+        self.rounds.started = {manager for manager in self.rounds.started if manager.running}
+        as_submitted = sorted(self.rounds.started, key=self._task_sets.__getitem__)
+        for manager in self.env.policies.ordering.in_pool_order(as_submitted):
             slow, next_due = manager.speculator.check(self._clock.now)
             self._speculation_timer.wake(next_due)
             for index in slow:
@@ -280,6 +287,7 @@ class TaskScheduler(SimActor):
     def _task_set_finished(self, manager: TaskSetManager) -> None:
         if manager in self._task_sets:
             del self._task_sets[manager]
+            self.rounds.started.discard(manager)
             self._by_stage[manager.stage_id].remove(manager)
             if not self._by_stage[manager.stage_id]:
                 del self._by_stage[manager.stage_id]
