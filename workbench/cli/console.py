@@ -21,6 +21,17 @@ def warn(text: str) -> None:
     say(f"warning: {printable(text)}")
 
 
+class Warnings:
+    """Warns, and keeps what it said, so that a summary can leave it room on the screen."""
+
+    def __init__(self) -> None:
+        self.said: list[str] = []
+
+    def __call__(self, text: str) -> None:
+        self.said.append(f"warning: {text}")
+        warn(text)
+
+
 def write_bytes(chunks: Iterable[bytes]) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.writelines(chunks)

@@ -20,17 +20,20 @@ def run(
     html: options.Html = None,
 ) -> None:
     """Run a scenario, and check what it expects."""
-    from sparksim.cli.console import say, write_bytes
+    from sparksim.cli.console import Warnings, say, write_bytes
     from sparksim.cli.export import exporting
     from sparksim.cli.running import load, play, with_options
     from sparksim.cli.summary import summary
+    from sparksim.cli.table import height
     from sparksim.cli.verdict import Verdict
     from sparksim.scenario import gallery
     from sparksim.scenario.loader import find_scenario
+    from sparksim.scenario.notices import late_faults
     from sparksim.simulation import Simulation
 
-    loaded = load(scenario)
-    changed = with_options(loaded, executors, cores, conf, seed)
+    warn = Warnings()
+    loaded = load(scenario, warn)
+    changed = with_options(loaded, executors, cores, conf, seed, warn)
     simulation = Simulation(changed.model_copy(update={"check": True}) if check else changed)
     inputs, write_report = [find_scenario(scenario)], None
     if html:
@@ -42,6 +45,8 @@ def run(
         result = play(simulation, trace=trace)
     if write_report:
         write_report(result)
+    for notice in () if result.stuck else late_faults(changed, result.end):
+        warn(notice)
 
     # A bundled scenario's expectations describe it as shipped. Those in a user's own file are that user's test.
     what_if = changed != loaded and scenario in gallery() and find_scenario(scenario) == gallery()[scenario]
@@ -51,9 +56,8 @@ def run(
         write_bytes(result.json_chunks(expectations=[check._asdict() for check in verdict.checks]))
     else:
         lines = [*verdict.lines(), *([f"check     {checker.verdict()}"] if checker else [])]
-        print(
-            summary(changed.name or scenario, result, spare=len(verdict.complaints) + bool(checker)), *lines, sep="\n"
-        )
+        spare = height([*warn.said, *lines[1:], *verdict.complaints])
+        print(summary(changed.name or scenario, result, spare=spare), *lines, sep="\n")
     for defect, violation in checker.defects.items() if checker else ():
         say(f"known Spark defect {defect}: {violation.headline}")
     verdict.complain()

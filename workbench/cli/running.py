@@ -10,15 +10,16 @@ from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario, override
 from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
+from sparksim.scenario.values import Notify
 from sparksim.simulation import Simulation
-from sparksim.wording import duration
+from sparksim.wording import duration, plural
 
 
-def load(source: str) -> Scenario:
+def load(source: str, notify: Notify = warn) -> Scenario:
     """Reads a scenario, and prints any warnings."""
     _collect_rarely()
     try:
-        return load_scenario(source, notify=warn)
+        return load_scenario(source, notify=notify)
     except InputError:
         from sparksim.eventlog.containers import looks_like_log
 
@@ -34,12 +35,19 @@ def _collect_rarely() -> None:
 
 
 def with_options(
-    scenario: Scenario, executors: int | None, cores: int | None, conf: list[str] | None, seed: int | None
+    scenario: Scenario,
+    executors: int | None,
+    cores: int | None,
+    conf: list[str] | None,
+    seed: int | None,
+    notify: Notify = warn,
 ) -> Scenario:
     """Applies the command line's changes, and prints any warnings."""
-    changed = override(scenario, executors=executors, cores=cores, conf=parse_conf(conf or ()), seed=seed, notify=warn)
+    changed = override(
+        scenario, executors=executors, cores=cores, conf=parse_conf(conf or ()), seed=seed, notify=notify
+    )
     for notice in notices(changed):
-        warn(notice)
+        notify(notice)
     return changed
 
 
@@ -56,8 +64,8 @@ def play(simulation: Simulation, *, trace: bool = False) -> Result:
         def report(running: Simulation) -> None:
             recorder = running.recorder
             show(
-                f"{duration(running.env.dispatcher.now / 1e6)} simulated: job {len(recorder.jobs):,}, "
-                f"stage attempt {len(recorder.stages):,}, {recorder.tasks_ended:,} tasks ended"
+                f"{duration(running.env.dispatcher.now / 1e6)} simulated; "
+                f"{plural(len(recorder.jobs), 'job')} submitted; {recorder.tasks_ended:,} tasks ended"
             )
 
         return simulation.run(report)

@@ -39,7 +39,7 @@ def _heading(title: str, result: Result) -> str:
     return clip(clip(title, max(WIDTH - len(facts), 8)) + facts, WIDTH)
 
 
-def _some(rows: Sequence[Row], most: int, urgency: Callable[[Row], int]) -> tuple[list[Row], int]:
+def _some(rows: Sequence[Row], most: int, urgency: Callable[[Row], float]) -> tuple[list[Row], int]:
     """So many rows in their order, the most urgent and then the two ends; and how many are left, which takes a row."""
     if len(rows) <= most:
         return list(rows), 0
@@ -66,7 +66,11 @@ def _jobs(result: Result, most: int) -> Iterator[str]:
 
 
 def _stages(result: Result, most: int) -> Iterator[str]:
-    stages, more = _some(result.stages, most, lambda stage: 2 * (stage.status != "succeeded") + (stage.attempt > 0))
+    def urgency(stage: StageRow) -> float:
+        took = 0 if stage.finished is None else round(stage.finished - stage.submitted, 6) / (result.makespan or 1)
+        return 4 * (stage.status != "succeeded") + 2 * (stage.attempt > 0) + took
+
+    stages, more = _some(result.stages, most, urgency)
     rows = [
         (
             f"{stage.id}.{stage.attempt}",

@@ -1,7 +1,8 @@
 """Plain tables, the same on every terminal and in every pipe."""
 
+import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -32,6 +33,11 @@ def fitted(
     widths = [max(map(cell_len, column)) + 2 for column in zip(header, *rows, strict=True)]
     room = max(WIDTH - sum(widths) + widths[loose], len(header[loose]))
     return table(header, [[*row[:loose], clip(row[loose], room), *row[loose + 1 :]] for row in rows], right)
+
+
+def height(lines: Iterable[str]) -> int:
+    """How many rows of the screen these take, once the terminal has wrapped them."""
+    return sum(math.ceil(cell_len(printable(line)) / WIDTH) for line in lines)
 
 
 def labelled(label: str, text: str, most: int, indent: int = 10) -> list[str]:

@@ -158,6 +158,8 @@ class Document:
                 raise self._error(line, f"duplicate key {quoted(key)}, first on line {first}; remove one")
         elif key is not _MERGE:
             raise self._error(line, _NOT_A_KEY)
+        if len(top.value) == limits.ENTRIES:
+            raise self._error(line, f"this is past the limit of {limits.ENTRIES:,} entries")
         top.key = key
         if line != top.line:
             top.lines[key] = line

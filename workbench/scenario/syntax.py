@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from io import BytesIO, TextIOWrapper
+from itertools import islice
 
 import yaml
 
@@ -12,13 +15,14 @@ TOO_DEEP = f"this is nested past the limit of {limits.NESTING} levels"
 _LOOKALIKES = re.compile("[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff\u2018\u2019\u201c\u201d\u2013\u2212\uff01-\uff5e]")
 
 
-def _lines(text: bytes) -> list[str]:
-    return text.decode("utf-8-sig", "replace").splitlines()
+def _lines(text: bytes, first: int, last: int) -> Iterator[tuple[int, str]]:
+    """By number, one at a time, as there may be millions."""
+    return islice(enumerate(TextIOWrapper(BytesIO(text), "utf-8-sig", "replace"), 1), first - 1, last)
 
 
 def lookalike(text: bytes, first: int, last: int) -> str | None:
     """The mend for a character on these lines that only looks like the right one."""
-    for number, line in enumerate(_lines(text)[first - 1 : last], first):
+    for number, line in () if text.isascii() else _lines(text, first, last):
         if found := _LOOKALIKES.search(line.partition("#")[0]):
             name = unicodedata.name(found[0]).lower()
             return f"line {number} has a {name} (U+{ord(found[0]):04X}): if that is not meant, retype it"
@@ -26,14 +30,14 @@ def lookalike(text: bytes, first: int, last: int) -> str | None:
 
 
 def explain_syntax(error: yaml.MarkedYAMLError, text: bytes) -> tuple[int, str]:
-    lines = _lines(text) or [""]
-    line = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+    line = error.problem_mark.line + 1 if error.problem_mark else 1
     begun = error.context_mark.line + 1 if error.context_mark else line
     if "simple key" in str(error.context):  # YAML notices a missing colon only on the next line
         line = min(begun, line)
     if "nesting depth" in str(error.problem):  # the parser looks ahead, and may meet its own limit first
         return line, TOO_DEEP
-    shown = lines[line - 1]
+    # At the end of the file, the parser may be one line past the last.
+    line, shown = max(_lines(text, max(line - 1, 1), line), default=(line, ""))
     if shown.startswith("```"):
         mend = "remove the ``` lines round the scenario"
     elif re.match(r"<{7}|={7}|>{7}", shown):

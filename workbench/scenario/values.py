@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import (
     BaseModel,
@@ -10,6 +10,7 @@ from pydantic import (
     ConfigDict,
     Discriminator,
     Field,
+    GetPydanticSchema,
     PlainSerializer,
     StringConstraints,
     Tag,
@@ -17,6 +18,7 @@ from pydantic import (
     WrapSerializer,
     model_validator,
 )
+from pydantic_core import CoreSchema
 
 from sparksim.errors import nearest, quoted, suggest
 from sparksim.messages import SECOND
@@ -191,7 +193,8 @@ def by_shape(expected: str) -> Discriminator:
 ONE, LIST, MAP = Tag("<one>"), Tag("<list>"), Tag("<map>")
 WHOLE = BeforeValidator(_whole)
 # Stops at the first bad entry: a million errors would take a gigabyte, and say no more.
-FIRST_ERROR = Field(fail_fast=True)
+# Not Field(fail_fast=True), which older versions of pydantic refuse on a dict.
+FIRST_ERROR = GetPydanticSchema(lambda kind, build: cast("CoreSchema", {**build(kind), "fail_fast": True}))
 FEW_ENOUGH = BeforeValidator(_few_enough)
 _WITH_UNIT = {
     "type": ["string", "number"],

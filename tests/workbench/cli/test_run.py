@@ -107,6 +107,11 @@ def test_a_miss_is_in_the_json_too(run):
     ]
 
 
+def test_a_fault_that_comes_too_late_gets_a_warning(run):
+    done = run(ALL_DEAD.replace("at: 1s", "at: 1min"))
+    assert (done.exit_code, done.stderr) == (0, "warning: kill_executor at 60s comes after the last job's end\n")
+
+
 def test_a_stuck_job_is_reported_with_its_reason(run):
     done = run(ALL_DEAD, "--json")
     assert done.exit_code == 1

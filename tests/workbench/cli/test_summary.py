@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from sparksim.cli.main import app
 from sparksim.cli.summary import summary
+from sparksim.cli.table import height
 from sparksim.scenario import build_scenario, dump_scenario, gallery, load_scenario
 from sparksim.simulation import Simulation
 
@@ -53,6 +54,22 @@ def test_a_large_and_troubled_run_fits_with_its_misses(word, tmp_path):
     done = CliRunner().invoke(app, ["run", str(path)], catch_exceptions=False)
     assert done.exit_code == 1
     assert_fits(done.output)
+
+
+def test_warnings_stay_on_the_screen(tmp_path):
+    path = tmp_path / "my.yaml"
+    path.write_text("cluster: {}\nrdds: {a: {partitions: 1}}\njobs: [{rdd: a, repeat: 50}]")
+    done = CliRunner().invoke(app, ["run", str(path), "--conf", "spark.speculation.interval=3"])
+    assert done.stderr.count("warning") == 2
+    assert height(line or " " for line in done.output.splitlines()) == 22
+
+
+def test_the_longest_stage_is_kept():
+    rdds = {f"r{i}": {"partitions": 1, "time": 9 if i == 40 else 1} for i in range(100)}
+    scenario = build_scenario(
+        {"cluster": {}, "rdds": rdds, "jobs": [{"rdd": f"r{i}", "at": 10 * i} for i in range(100)]}
+    )
+    assert "\n40.0 " in summary("t", Simulation(scenario).run())
 
 
 def test_the_rows_that_are_kept_are_those_that_went_wrong():
