@@ -73,6 +73,11 @@ def _end(error: BaseException) -> NoReturn:
             _fail("this needs more memory than there is; use fewer partitions or jobs")
         case OSError(strerror=str(reason)):
             _fail(f"{error.filename or 'the output cannot be written'}: {reason}")
+        case Exception():
+            from sparksim.policies import PolicyError
+
+            if isinstance(error, PolicyError):  # a plugin's fault, and its message says what
+                _fail(str(error))
     raise error
 
 

@@ -16,6 +16,7 @@ def _any_case(*words: str) -> JsonSchemaValue:
 
 _QUOTED_NUMBER = {"type": "string", "pattern": r"^\s*[+-]?[0-9_.]+([eE][+-]?[0-9]+)?\s*$"}
 _QUOTED_BOOLEAN = _any_case("true", "false", "yes", "no", "on", "off", "t", "f", "y", "n", "1", "0")
+_NULL = {"type": "null"}
 _EMPTY = {"type": ["null", "array", "object"], "maxItems": 0, "maxProperties": 0}
 
 
@@ -47,7 +48,8 @@ class _Lenient(GenerateJsonSchema):
         """A key with nothing after it counts as left out."""
         inner = super().default_schema(schema)
         default = {"default": value} if (value := inner.pop("default", None)) not in (None, []) else {}
-        return self.get_union_of_schemas([inner, {"type": "null"}]) | default
+        choices = inner["anyOf"] if inner.keys() == {"anyOf"} else [inner]
+        return {"anyOf": choices if _NULL in choices else [*choices, _NULL]} | default
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         inner = super().model_schema(schema)

@@ -95,5 +95,20 @@ def test_a_full_disk_under_the_trace():
         assert sparksim("run", "rides", "--trace", stderr=full).returncode == 2
 
 
+@pytest.mark.parametrize(("error", "status"), [("PolicyError", 2), ("CheckFailed", 1), ("KeyError", 1)])
+def test_only_a_fault_in_sparksim_has_a_traceback(error, status):
+    program = f"""if True:
+        from sparksim.cli.ending import clean_ending
+        from sparksim.errors import CheckFailed
+        from sparksim.policies import PolicyError
+        with clean_ending():
+            raise {error}("the cause")
+    """
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == status
+    assert "the cause" in done.stderr
+    assert ("Traceback" in done.stderr) == (error == "KeyError")
+
+
 def test_no_standard_output_at_all():
     assert sparksim("run", "rides", preexec_fn=lambda: os.close(1)).returncode == 0
