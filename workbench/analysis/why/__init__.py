@@ -95,8 +95,8 @@ class Why:
         elif cause is Cause.RECOMPUTATION and any(each.redo for each in attempt.launches):
             yield from why_again(history, breakdown, attempt)
         elif launch is None or kind == "waiting":
-            yield f"{task_name(launch).capitalize() if launch else f'Stage {attempt.label}'} waited {when}."
-            yield from why_waited(history, breakdown, attempt, since, until)
+            who = task_name(launch).capitalize() if launch else f"Stage {attempt.label}"
+            yield " ".join([f"{who} waited {when}.", *why_waited(history, breakdown, attempt, since, until)])
         elif cause is Cause.RETRIES:
             yield from why_failed(history, launch)
         elif cause is Cause.STRAGGLERS_OR_SKEW:

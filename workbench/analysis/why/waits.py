@@ -73,7 +73,8 @@ def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> 
     job = f"job {history.job_label(holder.job_id)} ({history.jobs[holder.job_id].name})"
     whose = "its own stage" if holder is attempt else f"stage {holder.label}"
     whose += f" of {job}" if holder.job_id != attempt.job_id else ""
-    yield f"SchedulerBackend: had no free slot to offer; {whose} held {time / held.total():.0%} of the busy slots."
+    share = "all" if time == held.total() else f"{time / held.total():.0%}"
+    yield f"SchedulerBackend: had no free slot to offer, as {share} of them went to {whose}."
     if holder.job_id == attempt.job_id:
         return
     pool, other = attempt.pool or "default", holder.pool or "default"

@@ -37,6 +37,15 @@ function time(seconds, digits = Math.abs(seconds) < 0.001 ? 6 : 3) {
   return parts.filter(([n]) => n).map(([n, unit]) => n + unit).join(" ");
 }
 
+const tints = new Map();
+
+// The same colour, mostly white.
+function tint(colour) {
+  const paler = (i) => Math.round(153 + 0.4 * parseInt(colour.slice(i, i + 2), 16)).toString(16);
+  if (!tints.has(colour)) tints.set(colour, `#${[1, 3, 5].map(paler).join("")}`);
+  return tints.get(colour);
+}
+
 // Black or white, whichever reads better on this colour.
 function inkOn(colour) {
   const [r, g, b] = [1, 3, 5].map((i) => (parseInt(colour.slice(i, i + 2), 16) / 255) ** 2.2);

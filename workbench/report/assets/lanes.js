@@ -116,7 +116,7 @@ function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colou
     };
     context.fillStyle = QUIET;
     context.textAlign = "right";
-    if (title) context.fillText(title, -8, Math.min(height / 2, 10));
+    if (title) context.fillText(title, -8, Math.min(height / 2, 15));
     under?.(context, frame);
     context.beginPath();
     context.rect(0, 0, width, height);

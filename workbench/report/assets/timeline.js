@@ -28,17 +28,11 @@ const marks = {
     line(context, points, "#fff", width + 2);
     line(context, points, "#000", width);
   },
-  fade(context, x, y, width, height) {
-    context.fillStyle = "rgba(255, 255, 255, 0.55)";
-    context.fillRect(x, y, width, height);
-  },
   failed(context, x, y, width, height) {
-    marks.fade(context, x, y, width, height);
     const r = Math.max(3, Math.min(5, height / 2 - 2)), cx = x + width - Math.min(width / 2, r + 3), cy = y + height / 2;
     marks.halo(context, [[cx - r, cy - r], [cx + r, cy + r], [cx, cy], [cx - r, cy + r], [cx + r, cy - r]]);
   },
   killed(context, x, y, width, height) {
-    marks.fade(context, x, y, width, height);
     marks.halo(context, [[x + width - 1, y], [x + width - 1, y + height]]);
   },
   copy(context, x, y, _, height) {
@@ -59,8 +53,9 @@ const marks = {
     context.strokeRect(x + 0.5, y + 0.5, width - 1, Math.max(height - 1, 1));
   },
   lost(context, x, y, _, height) {
+    const cy = y + height / 2;
     marks.halo(context, [[x, y], [x, y + height]], 3);
-    marks.halo(context, [[x + 2, y + 2], [x + 8, y + 5], [x + 2, y + 8]], 3);
+    marks.halo(context, [[x + 2, cy - 5], [x + 9, cy], [x + 2, cy + 5]], 3);
   },
 };
 const MARK_NAMES = {
@@ -127,10 +122,11 @@ function taskChart(parent, run) {
   const lost = run.executors.filter((executor) => executor.removed !== null && executor.lost);
   run.marks = new Set([...[...marked.values()].flat(), ...lost.map(() => "lost")]);
   const stageId = (task) => stages.id[tasks.stage[task]] ?? 0;
+  const cutShort = (task) => (run.words[tasks.kind[task]][0] ?? "Success") !== "Success";
   laneChart(add(parent, "div", "", { class: "tasks" }), {
     lanes, starts: tasks.starts, ends: tasks.ends, showAxis: true,
     height: Math.min(Math.max(lanes.length, 1) * 26, RUNS.length > 1 ? 280 : 440),
-    colour: (task) => stageColour(stageId(task)),
+    colour: (task) => (cutShort(task) ? tint(stageColour(stageId(task))) : stageColour(stageId(task))),
     label: (task) => [`stage ${stageId(task)} · task ${tasks.id[task]}`, `task ${tasks.id[task]}`],
     under: (context, frame) => paintExecutors(run, context, frame),
     decorate: {
@@ -141,8 +137,10 @@ function taskChart(parent, run) {
       },
     },
     over(context, { x, y, pitch }) {
-      for (const { removed, lane, lanes } of lost) {
-        if (removed >= view.range[0]) marks.lost(context, x(removed), y(lane), 0, Math.max(lanes * pitch, 10));
+      for (const { removed, reason, lane, lanes } of lost.filter((each) => each.removed >= view.range[0])) {
+        marks.lost(context, x(removed), y(lane), 0, lanes * pitch);
+        context.fillStyle = INK;
+        if (lanes * pitch >= 13) context.fillText(`executor lost: ${reason}`, x(removed) + 16, y(lane + lanes / 2) + 1);
       }
     },
     describe: (task) => describeTask(run, task),
@@ -190,9 +188,17 @@ function pathChart(parent, path) {
   const starts = ends.map((_, step) => (step ? ends[step - 1] : path.from / MICRO));
   const cause = (step) => DATA.causes[path.shares[step][0][0]];
   laneChart(add(parent, "div", "", { class: "path" }), {
-    lanes: [[...ends.keys()]], starts, ends, height: 24, title: "critical path",
-    colour: (step) => cause(step).colour,
-    label: (step) => [cause(step).label, cause(step).label.split(" ")[0]].slice(0, /^(strag|local|driver)/.test(cause(step).label) ? 2 : 1),
+    lanes: [[...ends.keys()]], starts, ends, height: 30, title: "critical path",
+    // Pale with a band of colour, so that a cause is not taken for a stage.
+    colour: (step) => tint(cause(step).colour),
+    label: (step) => [cause(step).label],
+    decorate: {
+      wanted: () => true,
+      paint(context, step, x, y, width, height) {
+        context.fillStyle = cause(step).colour;
+        context.fillRect(x, y + height - 6, width, 6);
+      },
+    },
     describe(step) {
       const stage = path.words[path.stage[step]], task = path.task[step];
       const who = [task >= 0 && `task ${task}`, stage && `stage ${stage}`].filter(Boolean).join(" of ");
@@ -229,7 +235,7 @@ function slotChart(parent) {
     const shared = { stroke, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } };
     return [
       { ...shared, label: `slots in use${whose}`, width: 1.5, fill: RUNS.length > 1 ? null : `${stroke}33` },
-      { ...shared, label: `slots in all${whose}`, width: 1.5, dash: [5, 4] },
+      { ...shared, label: `slots available${whose}`, width: 1.5, dash: [5, 4] },
     ];
   });
   for (const each of series) legendEntry(legend, each.label, (context) => line(context, [[0, 7], [26, 7]], each.stroke, 2, each.dash));
@@ -260,7 +266,7 @@ function timelineLegend() {
   for (const [mark, name] of Object.entries(MARK_NAMES)) {
     if (!RUNS.some((run) => run.marks.has(mark))) continue;
     legendEntry(legend, name, (context) => {
-      bar(context, mark === "lost" ? ABSENT : "#9aa4ae");
+      bar(context, ["lost", "failed", "killed"].includes(mark) ? ABSENT : "#9aa4ae");
       marks[mark](context, mark === "lost" ? 6 : 0, 0, 26, 14);
     });
   }
