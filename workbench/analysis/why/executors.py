@@ -56,7 +56,7 @@ def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> 
     if executor.slots and (idle := until - since - _length(explained, since, until)) > 0:
         jobless = until - since - _length(((j.submitted, j.finished) for j in history.jobs.values()), since, until)
         between = f"; no job was running for {span(jobless)} of its time" if jobless else ""
-        yield f"TaskScheduler: had no task waiting for it in {span(idle)} when it was wholly idle{between}."
+        yield f"TaskScheduler: left it wholly idle for {span(idle)}, as no task was waiting{between}."
     yield from _why_kept(history, executor, until)
     yield from _why_gone(executor)
 

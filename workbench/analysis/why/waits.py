@@ -9,6 +9,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
+from sparksim.wording import plural
 
 
 def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:
@@ -47,7 +48,7 @@ def _executors_to_come(history: History, breakdown: Breakdown, since: int, until
     slots = breakdown.occupancy.slots
     fewest = min((since, *slots.changes(since, until)), key=slots.at)
     arrivals = [each.added for each in history.executors.values() if each.added > fewest]
-    had = f"the application had {slots.at(fewest):,} slots at {span(fewest)}"
+    had = f"the application had {plural(slots.at(fewest), 'slot')} at {span(fewest)}"
     came = f"the next executor came at {span(min(arrivals))}" if arrivals else "no more came"
     asked = [change for change in history.targets if since <= change.time <= until and change.target]
     if not asked:
@@ -55,8 +56,8 @@ def _executors_to_come(history: History, breakdown: Breakdown, since: int, until
     top = max(asked, key=lambda change: change.target)
     ramp = f", and for {top.target:,} only at {span(top.time)}" if top is not asked[0] else ""
     return (
-        f"ExecutorAllocationManager: {had}. It asked for {asked[0].target:,} executors at {span(asked[0].time)}{ramp} "
-        f"(spark.dynamicAllocation.schedulerBacklogTimeout); {came}."
+        f"ExecutorAllocationManager: {had}. It asked for {plural(asked[0].target, 'executor')} at "
+        f"{span(asked[0].time)}{ramp} (spark.dynamicAllocation.schedulerBacklogTimeout); {came}."
     )
 
 

@@ -1,0 +1,19 @@
+"""Small runs, written as the sections of a scenario."""
+
+from sparksim import explain
+from sparksim.scenario import build_scenario
+
+
+def scenario(rdds, *, executors=1, cores=1, jobs=None, cluster=None, **rest):
+    """By default one job computes the last RDD."""
+    jobs = jobs or [{"rdd": list(rdds)[-1]}]
+    cluster = {"executors": executors, "cores": cores} | (cluster or {})
+    return build_scenario({"cluster": cluster, "rdds": rdds, "jobs": jobs, **rest})
+
+
+def observed(rdds, **sections):
+    return explain(scenario(rdds, **sections), advice=False)
+
+
+def causes(explanation):
+    return {cause: seconds for cause, seconds in explanation.breakdown.seconds.items() if seconds}

@@ -1,0 +1,152 @@
+import pytest
+
+from sparksim import InputError, Simulation, explain
+from sparksim import messages as m
+from sparksim.analysis.history import History
+from tests.workbench.analysis.runs import observed
+
+
+def why(name, **options):
+    return explain(name, advice=False, **options).why
+
+
+def says(lines, *parts):
+    """One line has all the parts."""
+    assert any(all(part in line for part in parts) for line in lines), "\n".join(lines)
+
+
+def test_a_task_that_waited_for_locality():
+    lines = why("delay-scheduling").task(2)
+    says(lines, "It waited 3s: 3s locality wait.")
+    says(lines, "TaskScheduler:", "declined free slots on executor 2", "until 3s", "NODE_LOCAL", "spark.locality.wait")
+
+
+def test_a_task_that_did_not_wait_names_the_stage_that_it_followed():
+    lines = why("rides").task(3)
+    says(lines, "DAGScheduler: submitted its stage at 2s, when stage 0.0 finished.")
+    says(lines, "It did not wait for a slot.")
+
+
+@pytest.mark.parametrize(
+    ("name", "job", "reason"),
+    [
+        ("concurrent-fifo", "small", "FIFO serves earlier jobs first"),
+        ("fair-still-queues", "query", "Both jobs are in team, whose own mode is FIFO"),
+        ("pool-cannot-preempt", "alert", "never takes a slot back from a running task"),
+        ("barrier-never-starts", "train", "DAGScheduler: a barrier stage needs 8 slots at once"),
+        ("bad-host", "count", "back to the executor where they had just failed, as exclusion is off"),
+    ],
+)
+def test_a_job_that_was_held_up(name, job, reason):
+    says(why(name).job(job), reason)
+
+
+def test_a_retry_names_the_failure_before_it():
+    run = observed({"work": {"partitions": 1, "time": 5}}, faults=[{"fail_task": "work", "after": 2}])
+    says(run.why.task(1), "TaskScheduler: queued it again at 2s, as task 0 ended with ExceptionFailure")
+
+
+def test_a_task_that_waited_for_dynamic_allocation():
+    run = observed(
+        {"work": {"partitions": 1}},
+        executors=0,
+        cluster={"on_demand": {"startup": 30}},
+        conf={"spark.dynamicAllocation.enabled": True},
+    )
+    says(run.why.task(0), "ExecutorAllocationManager:", "asked for 1 executor at 1s", "came at 31s")
+
+
+def test_a_silent_executor_is_noticed_by_the_heartbeat_receiver():
+    run = observed({"work": {"partitions": 2, "time": 5}}, executors=2, faults=[{"silence_executor": "1", "at": 1}])
+    says(run.highlights, "HeartbeatReceiver:", "stopped answering at 1s", "spark.network.timeout")
+
+
+def test_a_stage_that_ran_again_and_what_it_cost():
+    answers = why("executor-lost-reduce")
+    says(answers.stage(0), "MapOutputTracker: dropped 2 outputs of stage 0 at 2.5s, as executor 1 was lost (crashed).")
+    says(answers.stage(0), "computed 2 partitions again", "4s of task time and 2s on the critical path")
+    says(answers.stage("1.1"), "DAGScheduler: ran stage 1 again at 5.2s, for 8 tasks", "FetchFailed")
+    assert answers.stage("events") == answers.stage(0)
+
+
+def test_a_skipped_stage():
+    says(why("skipped-stage").stage(2), "DAGScheduler: skipped it", "already written its shuffle output")
+
+
+def test_a_stage_that_was_never_reached():
+    says(why("task-abort").stage(1), "DAGScheduler: never submitted it, as job 0 ended (failed)")
+
+
+ON = {"spark.speculation": True, "spark.speculation.efficiency.enabled": False}
+
+
+@pytest.mark.parametrize(
+    ("times", "sections", "reason"),
+    [
+        ([1, 1, 1, 9], {}, "speculation is off (spark.speculation)"),
+        ([1, 1, 1, 9], {"cluster": {"master": "local[4]", "executors": None, "cores": None}}, "local mode"),
+        ([9], {"conf": ON}, "a stage of one task"),
+        ([1, 1, 1, 2], {"conf": ON}, "within the threshold of 3s (spark.speculation.multiplier)"),
+        ([1, 1, 9, 9], {"conf": ON}, "3 of the 4 tasks must succeed before any is compared, and only 2 did"),
+        ([1, 1, 1, 9], {"conf": ON | {"spark.speculation.interval": "60s"}}, "before the next check, one every 60s"),
+        ([1, 1, 1, 9], {"conf": ON, "executors": 1, "cores": 4}, "the only free slots were on its own host"),
+        ([1, 1, 1, 9], {"conf": ON}, "but the original finished first"),
+    ],
+)
+def test_the_condition_that_kept_speculation_from_helping(times, sections, reason):
+    run = observed({"work": {"partitions": len(times), "time": times}}, **{"executors": 4} | sections)
+    says(run.why.task(next(t.id for t in run.result.tasks if t.partition == len(times) - 1)), "TaskScheduler:", reason)
+
+
+def test_barrier_tasks_are_not_speculated():
+    run = observed({"work": {"partitions": 3, "time": [1, 1, 9], "barrier": True}}, executors=4, conf=ON)
+    says(run.why.stage(0), "tasks of a barrier stage are never speculated")
+
+
+def test_an_executor_that_was_turned_down():
+    # In each of five jobs, the last of seven waves starts after 2.4s.
+    lines = why("one-executor").executor(2)
+    says(lines, "It ran 0 tasks.")
+    says(lines, "TaskScheduler:", "declined its free slots for 12s", "spark.locality.wait")
+    says(lines, "TaskScheduler:", "2s", "no task was waiting")
+    says(lines, "dynamic allocation is off")
+
+
+def test_an_executor_that_is_kept_for_its_shuffle_output():
+    run = explain("idle-executors", advice=False)
+    unused = next(e.id for e in run.result.executors if e.id != run.result.tasks[-1].executor)
+    says(run.why.executor(unused), "ExecutorAllocationManager: kept it for 601s", "shuffleTracking.timeout")
+
+
+def test_an_executor_that_was_released():
+    lines = why("idle-executors", conf={"spark.dynamicAllocation.shuffleTracking.timeout": "60s"}).executor(1)
+    says(lines, "ExecutorAllocationManager: released it", "75s")
+
+
+def test_an_executor_that_was_excluded_or_lost():
+    says(why("bad-host", conf={"spark.excludeOnFailure.enabled": True}).executor(3), "spark.excludeOnFailure")
+    says(why("executor-lost-map").executor(1), "SchedulerBackend: removed it at 3s (crashed).")
+
+
+@pytest.mark.parametrize(
+    ("kind", "which", "message"),
+    [
+        ("task", 6, "no task 6; its ids go from 0 to 5"),
+        ("stage", "1.7", "no stage attempt '1.7'"),
+        ("stage", "faers", "did you mean 'fares'"),
+        ("executor", "3", "no executor '3'"),
+        ("job", "colect", "did you mean 'collect'"),
+    ],
+)
+def test_asking_about_what_is_not_there(kind, which, message):
+    with pytest.raises(InputError, match=message):
+        getattr(why("rides"), kind)(which)
+
+
+def test_decisions_are_built_only_for_a_history_and_it_changes_nothing():
+    plain, watched = Simulation("speculation"), Simulation("speculation")
+    History(watched)
+    costly = {m.OfferDeclined, m.SpeculationReviewed, m.TaskLaunched, m.TaskSettled, m.ExecutorKept}
+    assert costly <= watched.env.bus.wanted.keys()
+    assert costly.isdisjoint(plain.env.bus.wanted)
+    assert plain.run() == watched.run()
