@@ -14,6 +14,7 @@ from sparksim.messages import SECOND
 from sparksim.policies import Master, settings
 from sparksim.policies.conf import Setting
 from sparksim.scenario import resolve
+from sparksim.scenario.faults import TaskFault
 
 
 class Candidate(NamedTuple):
@@ -70,7 +71,8 @@ class Candidates:
             yield wait("Wait longer for a slot near the data", f"{max(3, math.ceil(4 * longest / SECOND))}s")
 
     def _speculation(self) -> Iterator[Candidate]:
-        if not self._breakdown.shares[Cause.STRAGGLERS_OR_SKEW]:
+        silenced = any(each.died and each.died.time < each.removed for each in self._history.executors.values())
+        if not self._is_notable(Cause.STRAGGLERS_OR_SKEW) and not (silenced and self._is_notable(Cause.RETRIES)):
             return
         conf = self._conf
         assumes = (
@@ -81,6 +83,8 @@ class Candidates:
         on: list[tuple[Setting[Any], object]] = [] if conf[settings.SPECULATION] else [(settings.SPECULATION, "true")]
         if on:
             yield Candidate("speculation", "Run a second copy of slow tasks", _conf(*on), assumes)
+        if on and not silenced and not self._copies_can_be_faster():
+            return  # one trial will show as much as four
         tried = []
         for quantile, multiplier in (0.75, math.inf), (0.75, 1.5), (0.5, 1.5):
             wanted = {settings.SPECULATION_QUANTILE: quantile, settings.SPECULATION_MULTIPLIER: multiplier}
@@ -89,6 +93,18 @@ class Candidates:
                 tried.append(lower)
                 summary = "Run a second copy of slow tasks" + (", and early" if on else " sooner")
                 yield Candidate("speculation", summary, _conf(*on, *lower.items()), assumes)
+
+    def _is_notable(self, cause: Cause) -> bool:
+        return 100 * self._breakdown.shares[cause] > self._breakdown.shares.total()
+
+    def _copies_can_be_faster(self) -> bool:
+        scenario = self._history.scenario
+        return (
+            any(group.slowdown != 1 for group in resolve.executor_groups(scenario))
+            or any(isinstance(fault, TaskFault) for fault in scenario.faults)
+            or any(rdd.remote_read or rdd.cache for rdd in scenario.rdds.values())
+            or scenario.plugins.durations is not None
+        )
 
     def _sharing(self) -> Iterator[Candidate]:
         jobs = self._history.jobs.values()
