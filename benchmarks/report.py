@@ -45,7 +45,10 @@ def main() -> None:
                 visit.page.close()
                 if visit.problems:
                     raise SystemExit(f"{name}: {visit.problems}")
-            print(f"| {name} | {path.stat().st_size / 1e6:.1f} MB | {sorted(openings)[1]:.1f} s | {ratio:.1f} |", flush=True)
+            print(
+                f"| {name} | {path.stat().st_size / 1e6:.1f} MB | {sorted(openings)[1]:.1f} s | {ratio:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -224,7 +224,7 @@ def advise(
                 families |= {leader.candidate.family: rivals} if rivals else {}
     # A setting that lets a job succeed treats the cause, where a larger cluster only outruns it.
     advice.kept.sort(
-        key=lambda t: (_rank(t), t.gain is Gain.SUCCESS and not t.is_setting, -t.worth(), t.after.core_seconds)
+        key=lambda t: (_rank(t), t.gain is Gain.SUCCESS and not t.is_setting, -t.worth(), not t.is_setting)
     )
     return advice
 

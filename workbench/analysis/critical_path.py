@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
 from sparksim.analysis.records import Attempt, Job, Launch
+from sparksim.messages import FetchFailed
 
 Kind = Literal["no_job", "driver", "barrier_check", "resubmission", "waiting", "running"]
 
@@ -102,7 +103,8 @@ class _JobWalk:
             for attempt in history.stages[stage_id].attempts
             if attempt.finished >= job.started and attempt.submitted <= job.finished
         ]
-        self._failed = sorted((attempt for attempt in self._attempts if attempt.error), key=_closed)
+        self._attempts.sort(key=_closed)
+        self._failed = [attempt for attempt in self._attempts if attempt.error]
 
     def back_from(self, cursor: int) -> Iterator[Leg]:
         """Legs that reach back at least to the job's submission. Some may be empty."""
@@ -128,7 +130,12 @@ class _JobWalk:
             group[i - 1] for group in (*related, self._failed) if (i := bisect_left(group, attempt.opened, key=_closed))
         )
         ended = (each for each in before if each.closed < attempt.opened and each.finished >= self._job.started)
-        return max(ended, key=_closed, default=None)
+        latest = max(ended, key=_closed, default=None)
+        if latest and latest.finished == attempt.submitted:
+            return latest
+        # Lost output is missed only when a child is next submitted, which the end of any other stage can bring about.
+        i = bisect_left(self._attempts, attempt.opened, key=_closed)
+        return self._attempts[i - 1] if i and self._attempts[i - 1].finished == attempt.submitted else latest
 
     def _through(self, attempt: Attempt, cursor: int) -> Iterator[Leg]:
         floor = attempt.added
@@ -143,9 +150,10 @@ class _JobWalk:
         while cursor > floor:
             launch = launch or self._holding_up(attempt, cursor)
             if launch is None:
-                yield Leg(floor, cursor, "waiting", attempt)
-                cursor = floor
-                break
+                since = max(floor, self._occupancy.queue(attempt).last_crossing(cursor))
+                yield Leg(since, cursor, "waiting", attempt)
+                cursor = since
+                continue
             yield Leg(max(floor, min(launch.started, cursor)), cursor, "running", attempt, launch)
             cursor = min(cursor, launch.started)
             previous = launch.previous
@@ -155,7 +163,9 @@ class _JobWalk:
             if launch.ready < cursor:
                 yield Leg(max(floor, launch.ready), cursor, "waiting", attempt, launch)
                 cursor = launch.ready
-            launch = previous if previous and previous.started < cursor <= previous.ended else None
+            # Any task would have met a missing input, so with others in the queue this one's past is of no account.
+            by_chance = isinstance(launch.reason, FetchFailed) and self._occupancy.queue(attempt).at(cursor - 1) > 0
+            launch = previous if previous and previous.started < cursor <= previous.ended and not by_chance else None
         if attempt.submitted < min(cursor, floor):
             yield Leg(attempt.submitted, min(cursor, floor), "driver", attempt)
 

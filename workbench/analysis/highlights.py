@@ -33,7 +33,7 @@ class Stretch:
     @property
     def where(self) -> str:
         if self.attempt:
-            return f"stage {self.attempt.label} ({self.attempt.info.rdd.name})"
+            return f"stage {self.attempt.title}"
         return "between jobs" if self.job is None else f"job {self.job}, before its first stage"
 
 
@@ -55,9 +55,6 @@ def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
     notable = _NOTABLE * breakdown.shares.total()
     others = [(cause, time) for cause, time in ranked[1:] if time >= notable and cause not in _ORDINARY]
     for cause, _ in (ranked[:1] + others)[:_MOST_CAUSES]:
-        # A wait has more to tell than a task that merely ran.
-        telling = (step for step in breakdown.steps if step.shares[cause])
-        waits_first = cause is Cause.ALL_SLOTS_BUSY
-        step = max(telling, key=lambda step: (waits_first and step.leg.kind == "waiting", step.shares[cause]))
+        step = max(breakdown.steps, key=lambda step: (step.shares[cause], step.leg.kind == "waiting"))
         lines += why.step(step, cause)
     return list(dict.fromkeys(lines))

@@ -28,6 +28,13 @@ class Level:
     def at(self, time: int) -> int:
         return self.values[bisect_right(self.times, time) - 1]
 
+    def last_crossing(self, time: int) -> int:
+        """Since when, just before this time, it has been above zero; or since when it has not."""
+        index = bisect_right(self.times, time - 1) - 1
+        while index and (self.values[index - 1] > 0) == (self.values[index] > 0):
+            index -= 1
+        return self.times[index]
+
     def changes(self, since: int, until: int) -> list[int]:
         """The moments strictly between these two at which it steps."""
         return self.times[bisect_right(self.times, since) : bisect_right(self.times, until - 1)]

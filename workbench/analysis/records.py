@@ -15,6 +15,11 @@ STRAGGLER_FACTOR = 1.5
 Fate = Literal["useful", "failed", "overtaken"]
 
 
+def known_as(noun: str, number: int | None, name: str) -> str:
+    """The name in brackets, unless it only repeats the number, as the names made up for a log do."""
+    return "" if name == f"{noun}-{number}" else f" ({name})"
+
+
 @dataclass(eq=False, slots=True)
 class Launch:
     task: m.LaunchTask
@@ -73,6 +78,10 @@ class Attempt:
     @property
     def label(self) -> str:
         return f"{self.info.stage_id}.{self.info.attempt}"
+
+    @property
+    def title(self) -> str:
+        return self.label + known_as("stage", self.stage_id, self.info.rdd.name)
 
 
 @dataclass(eq=False)

@@ -76,6 +76,7 @@ def stage_graph(explanation: Explanation) -> dict[str, Any]:
     end = explanation.breakdown.end
     critical = {step.leg.attempt.stage_id for step in explanation.breakdown.steps if step.leg.attempt}
     stages = sorted(history.stages.values(), key=lambda stage: stage.info.stage_id)
+    skipped = {each for job in explanation.result.jobs if job.status == "succeeded" for each in job.skipped_stages}
     finals = {}
     for job_id, job in history.jobs.items():
         parents = {parent for each in job.stage_ids for parent in history.stages[each].info.parent_ids}
@@ -83,7 +84,7 @@ def stage_graph(explanation: Explanation) -> dict[str, Any]:
 
     def status(stage: Stage) -> str:
         if not stage.attempts:
-            return "not run"
+            return "skipped" if stage.info.stage_id in skipped else "never ran"
         last = stage.attempts[-1]
         return "unfinished" if last.finished == NEVER else "failed" if last.error else "succeeded"
 

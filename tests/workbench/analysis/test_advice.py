@@ -11,7 +11,7 @@ from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.scenario import Pool, gallery, load_scenario
 from tests.workbench.analysis.runs import scenario
-from tests.workbench.eventlog.samples import recorded
+from tests.workbench.eventlog.samples import Log, recorded
 
 SPECULATE_SOONER = "--conf spark.speculation.quantile=0.75 --conf spark.speculation.multiplier=1.5"
 
@@ -24,7 +24,8 @@ ANSWERS = {
     "fair-still-queues": ("all_slots_busy", "pools.team.mode: FAIR", "job"),
     "idle-executors": ("driver_pauses", "--conf spark.dynamicAllocation.shuffleTracking.timeout=60s", "cost"),
     "bad-host": ("retries", "--conf spark.excludeOnFailure.enabled=true", "success"),
-    "spot-losses": ("recomputation", "--conf spark.stage.maxConsecutiveAttempts=8", "success"),
+    # Five waves of useful work come to 50s, and the three reruns between them to 30.6s.
+    "spot-losses": ("all_slots_busy", "--conf spark.stage.maxConsecutiveAttempts=8", "success"),
     "barrier-never-starts": ("waiting_for_executors", "--conf spark.task.cpus=1", "success"),
 }
 
@@ -95,7 +96,11 @@ def test_advice_adds_to_the_users_own_options():
 def test_it_says_that_remote_reads_are_taken_to_be_free():
     source = scenario({"blocks": {"partitions": 4, "time": 1, "locations": "host-1"}}, executors=4)
     first = explain(source).advice.kept[0]
-    assert (first.change, first.saves, first.assumes) == ("--conf spark.locality.wait=0s", 3, ["remote reads cost nothing"])
+    assert (first.change, first.saves, first.assumes) == (
+        "--conf spark.locality.wait=0s",
+        3,
+        ["remote reads cost nothing"],
+    )
 
 
 def test_costly_remote_reads_call_for_a_longer_wait():
@@ -171,11 +176,21 @@ def test_on_a_log_the_advice_is_what_replay_gives():
         assert base.replayed.makespan - changed.makespan == pytest.approx(item["saves"], abs=1e-6)
 
 
-def test_on_a_log_a_copy_is_not_assumed_to_be_fast():
-    # Its first tasks are slow as the JVM warms up, and the log has no copy that shows a faster way.
-    advice = explain(recorded("w3-4cores")).advice
+def test_on_a_log_a_copy_is_not_assumed_to_be_fast(tmp_path):
+    log = Log(executors=4)
+    log.stage(0, 4)
+    log.job(0, 0, [0])
+    log.run(0, 0, [(0, "1", 0, 1000), (1, "2", 0, 1000), (2, "3", 0, 1000), (3, "4", 0, 60_000)])
+    log.end(0, 60_000)
+    explanation = explain(log.save(tmp_path))
+    assert explanation.breakdown.seconds["stragglers_or_skew"] == 59
+    advice = explanation.advice
     assert any("speculation" in trial.change for trial in advice.rejected)
     assert not any("speculation" in trial.change for trial in advice.kept)
+
+
+def test_on_a_log_that_shows_a_fast_copy_an_earlier_one_is_advised():
+    assert explain(recorded("speculation")).advice.kept[0].change == SPECULATE_SOONER
 
 
 def test_worker_processes_give_the_same_advice():

@@ -116,6 +116,17 @@ def test_output_lost_between_jobs_is_recomputation_although_its_stage_is_new():
     assert causes(run) == {"all_slots_busy": 7, "driver_pauses": 4, "recomputation": 5}
 
 
+def test_a_rerun_that_a_sibling_stage_brings_about_leaves_no_gap():
+    # The quick stage's output goes at 2s, and is missed when the slow one ends at 10s.
+    rdds = {
+        "quick": {"partitions": 1, "time": 1, "locations": "host-1"},
+        "slow": {"partitions": 1, "time": 10, "locations": "host-2"},
+        "joined": {"shuffle": ["quick", "slow"], "partitions": 1, "time": 2},
+    }
+    run = observed(rdds, executors=2, cores=2, faults=[{"kill_executor": "1", "at": 2}])
+    assert causes(run) == {"too_few_tasks": 12, "recomputation": 1}
+
+
 def test_a_lost_cached_partition_is_recomputation_for_as_long_as_it_takes_to_make():
     rdds = {"kept": {"partitions": 1, "time": 5, "cache": True}, "read": {"narrow": "kept", "time": 1}}
     run = observed(
@@ -152,7 +163,9 @@ def assert_adds_up(explanation):
     assert breakdown.seconds["driver_pauses"] >= result.makespan - job_time(result) - 1e-6
     if set(result.outcomes()) <= {"Success"} and not result.stuck:
         assert breakdown.seconds["retries"] == 0
-    if not any(executor.removed for executor in result.executors) and all(s.status == "succeeded" for s in result.stages):
+    if not any(executor.removed for executor in result.executors) and all(
+        s.status == "succeeded" for s in result.stages
+    ):
         assert breakdown.seconds["recomputation"] == 0
 
 

@@ -54,8 +54,10 @@ class Visit:
         return self.page.locator(f"{chart} canvas").first.evaluate(
             """(canvas, [x, y]) => {
                 const box = canvas.getBoundingClientRect(), scale = canvas.width / box.width;
-                const pixel = canvas.getContext("2d").getImageData((x - box.x) * scale, (y - box.y) * scale, 1, 1).data;
-                return pixel[3] ? "#" + [...pixel.slice(0, 3)].map((n) => n.toString(16).padStart(2, "0")).join("") : null;
+                const copy = new OffscreenCanvas(1, 1).getContext("2d");
+                copy.drawImage(canvas, -Math.floor((x - box.x) * scale), -Math.floor((y - box.y) * scale));
+                const pixel = copy.getImageData(0, 0, 1, 1).data;
+                return "#" + [...pixel.slice(0, 3)].map((n) => n.toString(16).padStart(2, "0")).join("");
             }""",
             list(self.place(chart, across, down)),
         )

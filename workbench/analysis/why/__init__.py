@@ -107,12 +107,12 @@ class Why:
             use = breakdown.occupancy
             moments = [since, *use.busy.changes(since, until), *use.slots.changes(since, until)]
             free = min(moments, key=lambda time: use.busy.at(time) - use.slots.at(time))
-            stage = f"Stage {attempt.label} ({attempt.info.rdd.name}) has {plural(attempt.info.tasks, 'task')}"
+            stage = f"Stage {attempt.title} has {plural(attempt.info.tasks, 'task')}"
             if cause is Cause.TOO_FEW_TASKS:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
                 yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
             else:
-                yield f"{stage}. Task {launch.task.task_id} ran {when}, with the cluster full."
+                yield f"{stage}. Task {launch.task.task_id} ran {when}, with the cluster full. More slots would not have made it quicker."
 
 
 def _range(ids: Collection[int]) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from sparksim.analysis.records import Job
+from sparksim.analysis.records import Job, known_as
 from sparksim.analysis.why.words import span
 from sparksim.result import JobRow
 from sparksim.wording import duration, plural
 
 
 def job_outcome(job: JobRow) -> str:
-    name = f"Job {job.name}" if job.id is None else f"Job {job.id} ({job.name})"
+    name = f"Job {job.name}" if job.id is None else f"Job {job.id}{known_as('job', job.id, job.name)}"
     if job.submitted is None or job.finished is None:
         return f"{name} is stuck: {job.error}."
     ended = "was cancelled" if job.status == "cancelled" else job.status

@@ -97,7 +97,7 @@ def _attempt(history: History, breakdown: Breakdown, attempt: Attempt) -> Iterat
         end = f"{'failed' if attempt.error else 'succeeded'} at {span(attempt.finished)}"
         end += f": {attempt.error}" if attempt.error else ""
     yield (
-        f"Stage {attempt.label} ({attempt.info.rdd.name}) was submitted at {span(attempt.submitted)} with "
+        f"Stage {attempt.title} was submitted at {span(attempt.submitted)} with "
         f"{plural(attempt.info.tasks, 'task')}, and {end}."
     )
     yield from why_again(history, breakdown, attempt)

@@ -16,7 +16,7 @@ def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator
     task, attempt = launch.task, launch.attempt
     end = f"ended at {span(launch.ended)} with {launch.reason.describe()}" if launch.reason else "never ended"
     yield (
-        f"Task {task.task_id} is partition {task.partition} of stage {attempt.label} ({attempt.info.rdd.name}). "
+        f"Task {task.task_id} is partition {task.partition} of stage {attempt.title}. "
         f"It started at {span(launch.started)} on executor {task.executor_id} ({task.locality.name}), and {end}."
     )
     yield _origin(history, launch)

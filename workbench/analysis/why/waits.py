@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt
+from sparksim.analysis.records import Attempt, known_as
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
 from sparksim.wording import plural
@@ -71,7 +71,8 @@ def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> 
     if not held.total():
         return
     holder, time = held.most_common(1)[0]
-    job = f"job {history.job_label(holder.job_id)} ({history.jobs[holder.job_id].name})"
+    number = history.job_label(holder.job_id)
+    job = f"job {number}{known_as('job', number, history.jobs[holder.job_id].name)}"
     whose = "its own stage" if holder is attempt else f"stage {holder.label}"
     whose += f" of {job}" if holder.job_id != attempt.job_id else ""
     share = "all" if time == held.total() else f"{time / held.total():.0%}"

@@ -27,7 +27,7 @@ function add(parent, tag, text = "", attributes = {}) {
 // Undoes the differences in which rising columns are stored.
 function summed(differences, unit = 1) {
   let total = 0;
-  return Float64Array.from(differences, (step) => (total += step) / unit);
+  return new Float64Array(differences).map((step) => (total += step) / unit);
 }
 
 function time(seconds, digits = Math.abs(seconds) < 0.001 ? 6 : 3) {

@@ -1,7 +1,7 @@
 // The stage graph: of the whole run if it is small, and otherwise of one job at a time.
 {
   const WHOLE_RUN = 24, MOST_NODES = 200, MOST_JOBS = 500;
-  const WIDTH = 176, HEIGHT = 58, ACROSS = WIDTH + 44, DOWN = HEIGHT + 14;
+  const WIDTH = 192, HEIGHT = 58, ACROSS = WIDTH + 44, DOWN = HEIGHT + 14;
   const { graph } = DATA, run = RUNS.at(-1), finals = summed(graph.finals);
   const stages = new Map([...summed(graph.id)].map((id, row) => [id, row]));
   const parentsOf = (id) => graph.parents[stages.get(id)].map((back) => id - back).filter((parent) => stages.has(parent));
@@ -48,10 +48,10 @@
     const border = graph.critical[row] ? { stroke: "#000", "stroke-width": 2.5 } : { stroke: "#8c959f", "stroke-dasharray": attempts ? "" : "4 3" };
     add(group, "rect", "", { width: WIDTH, height: HEIGHT, rx: 5, fill: "#fff", ...border });
     if (attempts) add(group, "rect", "", { x: 6, y: 7, width: 10, height: HEIGHT - 14, rx: 2, fill: stageColour(id) });
-    const size = attempts ? `${count(tasks, "task")}, ${time(graph.took[row] / MICRO, 2)}` : count(tasks, "task");
-    const state = attempts > 1 ? `${count(attempts, "attempt")}, ${status}` : attempts ? status : "skipped, or never reached";
+    const size = attempts ? `${count(tasks, "task")}, ${time(graph.took[row] / MICRO, graph.took[row] < 120 * MICRO ? 2 : 0)}` : count(tasks, "task");
+    const state = attempts > 1 ? `${count(attempts, "attempt")}, ${status}` : status;
     const title = name === `stage-${id}` ? `Stage ${id}` : `Stage ${id}: ${name}`;
-    add(group, "text", clip(title, 22), { x: 23, y: 18, "font-weight": 600, fill: attempts ? INK : QUIET });
+    add(group, "text", clip(title, 21), { x: 23, y: 18, "font-weight": 600, fill: attempts ? INK : QUIET });
     add(group, "text", size, { x: 23, y: 34, fill: QUIET });
     add(group, "text", state, { x: 23, y: 49, fill: QUIET });
     onHover(group, () => [title, size, state, graph.critical[row] && "On the critical path"]);

@@ -119,6 +119,9 @@ function taskChart(parent, run) {
     if (found.length) marked.set(task, found);
   });
   for (const lane of lanes) lane.sort((a, b) => tasks.starts[a] - tasks.starts[b] || tasks.ends[a] - tasks.ends[b]);
+  // Spark stamps a task's end a little after its core has gone to the next, which is not a further slot in use.
+  run.held = tasks.ends.slice();
+  for (const lane of lanes) lane.forEach((task, i) => (run.held[task] = Math.min(tasks.ends[task], tasks.starts[lane[i + 1]] ?? Infinity)));
   const lost = run.executors.filter((executor) => executor.removed !== null && executor.lost);
   run.marks = new Set([...[...marked.values()].flat(), ...lost.map(() => "lost")]);
   const stageId = (task) => stages.id[tasks.stage[task]] ?? 0;
@@ -211,42 +214,46 @@ function pathChart(parent, path) {
   });
 }
 
+// How many of these spans cover each of the moments, which are in order.
+function coverage(moments, starts, ends) {
+  const [from, to] = [starts, ends].map((times) => Float64Array.from(times).sort());
+  let begun = 0, over = 0;
+  return moments.map((moment) => {
+    while (from[begun] <= moment) begun++;
+    while (to[over] <= moment) over++;
+    return begun - over;
+  });
+}
+
 function slotChart(parent) {
   const colours = RUNS.length > 1 ? ["#000000", "#0072B2", "#D55E00"] : ["#0072B2"];
-  const changes = new Map(view.whole.map((edge) => [edge, new Array(2 * RUNS.length).fill(0)]));
-  const change = (moment, column, amount) => {
-    if (!changes.has(moment)) changes.set(moment, new Array(2 * RUNS.length).fill(0));
-    changes.get(moment)[column] += amount;
-  };
-  RUNS.forEach(({ tasks, executors }, run) => {
-    tasks.starts.forEach((start, task) => {
-      change(start, 2 * run, 1);
-      change(tasks.ends[task], 2 * run, -1);
-    });
-    for (const { added, removed, slots } of executors) {
-      change(added, 2 * run + 1, slots);
-      if (removed !== null) change(removed, 2 * run + 1, -slots);
-    }
+  const spans = RUNS.flatMap(({ tasks, held, owners }) => {
+    const slots = owners.filter((executor) => executor.slots);
+    return [[tasks.starts, held], [slots.map((each) => each.added), slots.map((each) => each.removed ?? Infinity)]];
   });
-  const moments = Array.from(Float64Array.from(changes.keys()).sort());
+  const parts = [view.whole, ...spans.flat()], every = new Float64Array(parts.reduce((sum, part) => sum + part.length, 0));
+  parts.reduce((offset, part) => (every.set(part, offset), offset + part.length), 0);
+  const moments = every.sort().filter((moment, i) => moment < Infinity && moment !== every[i - 1]);
+  const levels = spans.map((span) => coverage(moments, ...span));
+  // Each step is two points on a plain line, which uPlot thins out to the screen's width. It would not do so for steps.
+  const doubled = (values, lag) => new Float64Array(2 * values.length).map((_, i) => values[Math.max(0, i - lag) >> 1]);
   const legend = add(parent, "div", "", { class: "legend", style: `margin-left:${GUTTER}px` });
   const series = RUNS.flatMap((run, i) => {
     const stroke = colours[i % colours.length], whose = RUNS.length > 1 ? `, ${run.name}` : "";
-    const shared = { stroke, paths: uPlot.paths.stepped({ align: 1 }), points: { show: false } };
+    const shared = { stroke, points: { show: false } };
     return [
       { ...shared, label: `slots in use${whose}`, width: 1.5, fill: RUNS.length > 1 ? null : `${stroke}33` },
       { ...shared, label: `slots available${whose}`, width: 1.5, dash: [5, 4] },
     ];
   });
   for (const each of series) legendEntry(legend, each.label, (context) => line(context, [[0, 7], [26, 7]], each.stroke, 2, each.dash));
-  const levels = series.map((_, column) => Array.from(summed(moments.map((moment) => changes.get(moment)[column]))));
   const plot = timeChart(add(parent, "div", "", { class: "slots" }), {
-    height: 110, showAxis: true, series, data: [moments, ...levels],
+    height: 110, showAxis: true, series, data: [doubled(moments, 0), ...levels.map((level) => doubled(level, 1))],
     yScale: { range: (_, __, most) => [0, Math.max(1, most ?? 1) * 1.1] },
     yAxis: { space: 24, incrs: [1, 2, 5].flatMap((n) => [1, 10, 100, 1e3, 1e4, 1e5, 1e6].map((unit) => n * unit)).sort((a, b) => a - b) },
   });
   onHover(plot.over, (x) => {
-    const moment = plot.posToVal(x, "x"), nearest = plot.valToIdx(moment), at = Math.max(0, nearest - (moments[nearest] > moment));
+    const moment = plot.posToVal(x, "x"), nearest = plot.valToIdx(moment) >> 1, at = Math.max(0, nearest - (moments[nearest] > moment));
     return [`At ${time(moment)}`, ...series.map((each, column) => `${levels[column][at].toLocaleString("en")} ${each.label}`)];
   });
 }
