@@ -198,7 +198,7 @@ def advise(
     advice.noise, advice.noise_source = max(
         (round(_LEAST_SAVING * before.makespan, 6), f"{_LEAST_SAVING:.0%} of the makespan"),
         (round(max(makespans) - min(makespans), 6), "the spread over seeds"),
-        (abs(subject.replay_error or 0), "the replay's own error"),
+        (abs(subject.replay_miss or 0), "the replay's own error"),
     )
     families: dict[str, list[Trial]] = {}
     for candidate, after in zip(candidates, outcomes[len(seeds) :], strict=True):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from sparksim.actors.dag.recovery import RESUBMIT_DELAY
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
 from sparksim.analysis.records import Attempt, Job, Launch
@@ -116,12 +117,18 @@ class _JobWalk:
         )
         while attempt:
             if attempt.finished < cursor:
-                yield Leg(attempt.finished, cursor, "resubmission" if attempt.error else "driver", attempt)
+                yield Leg(attempt.finished, cursor, "resubmission" if attempt.error else self._gap(cursor), attempt)
                 cursor = attempt.finished
             yield from self._through(attempt, cursor)
             cursor = min(cursor, attempt.submitted)
             attempt = self._released_by(attempt)
-        yield Leg(job.submitted, cursor, "barrier_check" if job.barrier_checks else "driver")
+        yield Leg(job.submitted, cursor, "barrier_check" if job.barrier_checks else self._gap(cursor))
+
+    def _gap(self, until: int) -> Kind:
+        """A stage that jobs share also waits out the pause after a failure in one of the others."""
+        failures = self._history.failures
+        i = bisect_left(failures, until)
+        return "resubmission" if i and failures[i - 1] >= until - RESUBMIT_DELAY else "driver"
 
     def _released_by(self, attempt: Attempt) -> Attempt | None:
         """The attempt whose end had this one submitted: a parent's, its own last, or one that failed."""

@@ -31,6 +31,7 @@ class Explanation:
     result: Result
     # For an event log: what it says happened, and what the replay had to assume or could not read.
     recorded: Result | None = None
+    replay_error: float = 0
     notes: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
     # None until `try_changes` is called.
@@ -63,7 +64,10 @@ class Explanation:
         jobs = ", ".join(f"{plural(n, 'job')} {status}" for status, n in statuses.items()) or "no jobs"
         text = f"{jobs}; makespan {duration(result.makespan)}; {core_hours(result.core_seconds)} core-hours"
         if self.recorded:
-            text += f". This is a replay: the log's own makespan is {duration(self.recorded.makespan)}"
+            text += (
+                f". This is a replay of a log that took {duration(self.recorded.makespan)}; "
+                f"unchanged, it is off by {abs(self.replay_error):.1%} of the time with a job running."
+            )
         return text
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:
@@ -100,7 +104,7 @@ class Explanation:
             ],
         }
         if self.recorded:
-            data |= {"recorded_makespan": self.recorded.makespan, "replay_error": self.subject.replay_error}
+            data |= {"recorded_makespan": self.recorded.makespan, "replay_error": round(self.replay_error, 6)}
             data |= {"notes": list(self.notes)}
         return data
 
@@ -185,6 +189,6 @@ def _replay(location: str, options: Change, play: Play) -> Explanation:
     explanation = (
         Explanation(title, subject, histories[-1], replay.replayed) if unchanged else _run(title, subject, play)
     )
-    explanation.recorded, explanation.notes = replay.recorded, replay.guesses
+    explanation.recorded, explanation.replay_error, explanation.notes = replay.recorded, replay.error, replay.guesses
     explanation.warnings += [*replay.notes, *filter(None, [replay.warning])]
     return explanation

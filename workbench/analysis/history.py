@@ -29,6 +29,8 @@ class History:
         self.attempts: dict[tuple[int, int], Attempt] = {}
         self.launches: dict[int, Launch] = {}
         self.executors: dict[str, Executor] = {}
+        # When stage attempts failed.
+        self.failures: list[int] = []
         self.targets: list[m.ExecutorTargetChanged] = []
         self.lost_outputs: list[m.MapOutputsUnregistered] = []
         self.dropped_outputs: list[m.MapOutputDropped] = []
@@ -114,6 +116,8 @@ class History:
         attempt = self.attempts.get((event.stage.stage_id, event.stage.attempt))
         if attempt and attempt.finished == NEVER:  # it can complete twice (DAG-25)
             attempt.finished, attempt.closed, attempt.error = event.time, next(self._order), event.failure_reason
+            if attempt.error:
+                self.failures.append(event.time)
 
     def _task_set_added(self, event: m.TaskSetAdded) -> None:
         self._attempt(event.task_set).added = event.time

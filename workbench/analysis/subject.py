@@ -40,11 +40,11 @@ class Subject:
     # The user's own options, which every trial keeps.
     options: Change = field(default_factory=Change)
     # For an event log: the seconds by which its unchanged replay misses the time with a job running.
-    replay_error: float | None = None
+    replay_miss: float | None = None
 
     @property
     def is_log(self) -> bool:
-        return self.replay_error is not None
+        return self.replay_miss is not None
 
     def scenario(self, change: Change | None = None, notify: Callable[[str], object] = lambda _: None) -> Scenario:
         """Exactly what `run`, or for a log `replay`, would simulate if given these options."""

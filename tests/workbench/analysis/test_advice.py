@@ -138,7 +138,7 @@ def test_a_gain_within_the_spread_over_seeds_is_dropped():
 @pytest.mark.parametrize(("error", "kept"), [(9.5, 1), (10.5, 0), (-10.5, 0)])
 def test_a_gain_within_the_replays_error_is_dropped(error, kept):
     source = scenario({"work": {"partitions": 2, "time": 10}}, executors=[{"id": "1"}])
-    subject = Subject(source, replay_error=error)
+    subject = Subject(source, replay_miss=error)
     advice = advise(subject, sparksim.run(source), [Candidate("more", "", Change(executors=2))])
     assert len(advice.kept) == kept
     assert [t.objection for t in advice.rejected] == ["its gain of 10s is within the replay's own error"][kept:]

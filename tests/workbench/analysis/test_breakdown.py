@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from sparksim import explain
 from sparksim.eventlog.replay import job_time
 from sparksim.scenario import gallery
+from sparksim.scenario.faults import Delay
 from sparksim.testing import scenarios
 from tests.workbench.analysis.runs import causes, observed
 from tests.workbench.eventlog.samples import FORMATS, PUBLIC, RECORDED
@@ -174,6 +175,10 @@ def assert_adds_up(explanation):
 def test_it_adds_up_and_every_question_has_an_answer_for_any_scenario(scenario):
     explanation = explain(scenario, advice=False)
     assert_adds_up(explanation)
+    stalls = any(isinstance(fault, Delay) for fault in scenario.faults) or scenario.cluster.latency
+    if not stalls and not any(rdd.planning for rdd in scenario.rdds.values()):
+        # A hole in the path would still add up, as time put down to a driver that in fact takes none.
+        assert [step.leg for step in explanation.breakdown.steps if step.leg.kind == "driver"] == []
     why, result = explanation.why, explanation.result
     answers = [why.task(task.id) for task in result.tasks[:30]] + [why.job(job.name) for job in result.jobs]
     answers += [why.stage(stage) for job in result.jobs for stage in job.stages]

@@ -86,8 +86,8 @@ class Why:
             yield f"No job was running {when}: the driver program was doing something else."
         elif attempt is None:
             yield from why_not_started(job)
-            if kind == "driver":
-                yield f"DAGScheduler: had not yet got to job {job.name} {when}."
+            if kind != "barrier_check":
+                yield f"DAGScheduler: had submitted no stage of job {job.name} {when}."
         elif kind == "driver":
             yield f"DAGScheduler: was preparing stage {attempt.label}, or had yet to hear of its end, {when}."
         elif kind == "resubmission":
@@ -112,7 +112,7 @@ class Why:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
                 yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
             else:
-                yield f"{stage}. Task {launch.task.task_id} ran {when}, with the cluster full. More slots would not have made it quicker."
+                yield f"{stage}. Task {launch.task.task_id} ran {when} on a full cluster; more slots would not speed it."
 
 
 def _range(ids: Collection[int]) -> str:
