@@ -13,7 +13,7 @@ from sparksim.errors import InputError
 from sparksim.parallel import Failure, run_all
 from sparksim.result import Result
 from sparksim.simulation import Simulation
-from sparksim.wording import duration
+from sparksim.wording import duration, plural
 
 # Up to this many tasks, trials run in this process and on more seeds.
 SMALL_RUN = 2000
@@ -161,12 +161,13 @@ class Advice:
     @property
     def method(self) -> str:
         tried = len(self.kept) + len(self.rejected)
+        left = f" {plural(len(self.untried), 'change')} could not be simulated." if self.untried else ""
         if not tried:
-            return "Nothing in this run suggests a change to try."
+            return left.strip() or "Nothing in this run suggests a change to try."
         checked = f", and each gain checked on {self.seeds} seeds" if self.kept else ""
         return (
             f"{tried} {'change was' if tried == 1 else 'changes were'} simulated{checked}. "
-            f"A saving counts only above {duration(self.noise)}, {self.noise_source}."
+            f"A saving counts only above {duration(self.noise)}, {self.noise_source}.{left}"
         )
 
 

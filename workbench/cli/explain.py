@@ -23,27 +23,34 @@ def explain(
     ] = None,
     json: options.Json = False,
     trace: options.Trace = False,
+    event_log: options.EventLog = None,
     html: options.Html = None,
 ) -> None:
     """Say where a run's time went, and what would help."""
-    from functools import partial
-
     import orjson
 
     from sparksim.analysis.explanation import observe
     from sparksim.analysis.subject import Change
     from sparksim.cli.console import say, warn, write_bytes
+    from sparksim.cli.export import exporting
     from sparksim.cli.findings import answers_text, explanation_text, try_changes
     from sparksim.cli.running import play
     from sparksim.expectations import unexpectedly_stuck
     from sparksim.files import check_output, output_file
     from sparksim.policies import settings
+    from sparksim.result import Result
+    from sparksim.simulation import Simulation
 
     change = Change.parse(executors, cores, conf, seed)
     inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]
-    if html:
-        check_output(html, inputs)
-    explanation = observe(source, change, partial(play, trace=trace))
+    for path in filter(None, (event_log, html)):
+        check_output(path, inputs)
+
+    def played(simulation: Simulation) -> Result:
+        with exporting(simulation, event_log, inputs):
+            return play(simulation, trace=trace)
+
+    explanation = observe(source, change, played)
     for warning in explanation.warnings:
         warn(warning)
     asked = {"job": job, "stage": stage, "task": task, "executor": executor}

@@ -65,7 +65,7 @@ def notebook_frame(page: str) -> str:
 
 def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], explanation: Explanation | None) -> str:
     data: dict[str, Any] = {"runs": [timeline(name, result) for name, result in runs.items()]}
-    scripts = ["common.js", "lanes.js", "timeline.js"]
+    scripts = ["common.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
     if explanation:
         data["runs"][-1]["tasks"] |= waits(explanation)
         data["causes"] = [

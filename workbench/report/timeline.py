@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from heapq import heappop, heappush
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 from sparksim.messages import SECOND
@@ -10,6 +10,7 @@ from sparksim.result import ExecutorRow, Result, TaskRow
 
 # How the engine and the log reader say that an executor went by plan, rather than being lost.
 _PLANNED = ("killed by the driver", "released", "decommission")
+_MOST_LANES = 20_000
 
 
 class Words:
@@ -37,6 +38,10 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
     rows = {(stage.id, stage.attempt): row for row, stage in enumerate(stages)}
     executors = _executors(result)
     slots = {executor.id: int(executor.cores / result.task_cpus + 1e-9) for executor in executors}
+    lanes, used = _lanes(tasks, slots, end)
+    # On a vast cluster, the cores that never ran a task are not drawn.
+    drawn = slots if sum(slots.values()) <= _MOST_LANES else used
+    first = dict(zip(drawn, accumulate((max(1, size) for size in drawn.values()), initial=0), strict=False))
 
     def times(pairs: Iterable[tuple[float | None, float | None]]) -> dict[str, list[int]]:
         spans = [(_whole(since or 0), _whole(end if until is None else until)) for since, until in pairs]
@@ -47,8 +52,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
         "start": result.start,
         "end": result.end,
         "executors": [
-            executor._asdict()
-            | {"slots": slots[executor.id], "lost": not any(text in (executor.reason or "") for text in _PLANNED)}
+            [*executor, slots[executor.id], max(1, drawn[executor.id]), int(_was_lost(executor))]
             for executor in executors
         ],
         "jobs": times((job.submitted, job.finished) for job in jobs)
@@ -68,7 +72,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
             "id": differences(task.id for task in tasks),
             "stage": differences(rows.get((task.stage, task.stage_attempt), -1) for task in tasks),
             "partition": differences(task.partition for task in tasks),
-            "lane": _lanes(tasks, slots, end),
+            "lane": [first[task.executor] + lane for task, lane in zip(tasks, lanes, strict=True)],
             "kind": words.column((task.outcome, task.locality, task.speculative, task.attempt) for task in tasks),
         },
         "resubmitted": list(result.resubmitted),
@@ -80,6 +84,10 @@ def _whole(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
+def _was_lost(executor: ExecutorRow) -> bool:
+    return executor.removed is not None and not any(text in (executor.reason or "") for text in _PLANNED)
+
+
 def _executors(result: Result) -> list[ExecutorRow]:
     """A damaged log can have tasks on an executor that it never announces."""
     known = {executor.id: executor for executor in result.executors}
@@ -89,11 +97,8 @@ def _executors(result: Result) -> list[ExecutorRow]:
     return list(known.values())
 
 
-def _lanes(tasks: list[TaskRow], slots: dict[str, int], end: float) -> list[int]:
-    """Each task takes the lowest free lane of its executor. Lanes are numbered through all the executors."""
-    first, count = {}, 0
-    for executor, size in slots.items():
-        first[executor], count = count, count + max(1, size)
+def _lanes(tasks: list[TaskRow], slots: dict[str, int], end: float) -> tuple[list[int], dict[str, int]]:
+    """Each task takes the lowest free lane of its executor. Also gives how many lanes each executor used."""
     opened = dict.fromkeys(slots, 0)
     free: dict[str, list[int]] = {executor: [] for executor in slots}
     taken: dict[str, list[tuple[float, int]]] = {executor: [] for executor in slots}
@@ -112,5 +117,5 @@ def _lanes(tasks: list[TaskRow], slots: dict[str, int], end: float) -> list[int]
         else:  # Spark stamps a task's end a little after it has offered its core again
             lane = heappop(busy)[1]
         heappush(busy, (end if task.finished is None else task.finished, lane))
-        lanes[index] = first[executor] + lane
-    return lanes
+        lanes[index] = lane
+    return lanes, opened

@@ -1,6 +1,7 @@
 import shlex
 
 import pytest
+from hypothesis import HealthCheck, given, settings
 
 import sparksim
 from sparksim import explain
@@ -10,6 +11,7 @@ from sparksim.analysis.subject import Change, Subject
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.scenario import Pool, gallery, load_scenario
+from sparksim.testing import scenarios
 from tests.workbench.analysis.runs import scenario
 from tests.workbench.eventlog.samples import Log, recorded
 
@@ -58,8 +60,8 @@ def test_a_question_gets_the_right_cause_and_the_right_advice(name):
     explanation = explain(name)
     assert next(iter(explanation.breakdown.seconds)) == cause
     advice = explanation.advice
-    settings = [(trial.change, trial.gain) for trial in advice.kept if trial.is_setting]
-    assert settings[:1] == ([(change, gain)] if change else [])
+    advised = [(trial.change, trial.gain) for trial in advice.kept if trial.is_setting]
+    assert advised[:1] == ([(change, gain)] if change else [])
     if gain in ("makespan", "success", "cost"):
         assert advice.kept[0].change == change
     if change is None:
@@ -78,6 +80,21 @@ def test_applying_the_advice_gives_what_was_claimed(name):
     savings = [item["saves"] for item in data["advice"]]
     assert savings == sorted(savings, reverse=True)
     assert all(saves > 0 for saves in savings)
+
+
+@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@given(scenarios())
+def test_any_advice_gives_what_was_claimed_and_loses_no_job(source):
+    explanation = explain(source)
+    statuses = explanation.result.job_statuses()
+    for trial in explanation.advice.kept:
+        if not trial.candidate.change.fair_pools:
+            after = applied(source, trial.change)
+            assert explanation.result.makespan - after.makespan == pytest.approx(trial.saves, abs=1e-6)
+            assert {name for name in statuses if statuses[name] == "succeeded"} <= {
+                name for name, status in after.job_statuses().items() if status == "succeeded"
+            }
+    assert explanation.to_html().count("<li>") >= len(explanation.advice.kept) + len(explanation.advice.rejected)
 
 
 def test_the_claim_for_one_job_is_that_jobs_time():

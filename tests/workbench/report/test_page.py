@@ -60,7 +60,7 @@ def test_tasks_are_painted_by_stage_and_described_on_hover(visit):
     assert "Ran for 2s, from 2s to 4s" in details
     assert "Waited 2s: no slot was free" in details
     assert "Task 2 · stage 1.0 (sums)" in page.hover(".tasks", 0.9, 0.5)
-    assert "1 slots in use" in page.hover(".slots", 0.5, 0.5)
+    assert page.hover(".slots", 0.4, 0.5).splitlines()[1:] == ["slots in use: 1", "slots available: 1"]
     assert "4s all slots busy" in page.hover(".path", 0.9, 0.5)
 
 
@@ -104,6 +104,7 @@ def test_failures_copies_and_losses_are_marked(visit):
     assert "Ended with ExecutorLostFailure" in faulty.hover(".tasks", 2.2 / 7.2, 0.08)
     assert faulty.colour(".tasks", 2.5 / 7.2, 0.03) == "#000000"
     assert "Removed at 2.5s: crashed" in faulty.hover(".tasks", 0.9, 0.08)
+    assert faulty.hover(".slots", 4 / 7.2, 0.5).splitlines()[1:] == ["slots in use: 2", "slots available: 4"]
     assert "--conf spark.shuffle.service.enabled=true" in faulty.text("#advice")
     assert "Recomputation" in faulty.text("#breakdown")
     copied = visit(explain("speculation").to_html())

@@ -112,7 +112,7 @@ class Why:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
                 yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
             else:
-                yield f"{stage}. Task {launch.task.task_id} ran {when} on a full cluster; more slots would not speed it."
+                yield f"{stage}. The cluster was full while task {launch.task.task_id} ran, {when}."
 
 
 def _range(ids: Collection[int]) -> str:

@@ -1,13 +1,31 @@
 // What every page shares. Text from the data is only ever set as text, never parsed as markup.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
-const INK = "#1c2128", QUIET = "#59636e", RULE = "#e3e7eb";
+const INK = "#1c2128",
+  QUIET = "#59636e",
+  RULE = "#e3e7eb";
 const FONT = getComputedStyle(document.body).fontFamily;
 // Paul Tol's muted scheme, for colour-blind readers, ordered so that neighbours also differ in lightness.
 const PALETTE = ["#88CCEE", "#882255", "#DDCC77", "#332288", "#44AA99", "#AA4499", "#999933", "#117733", "#CC6677"];
 const TIME_STEPS = [
   ...[1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1].flatMap((unit) => [1, 2, 5].map((n) => Number((n * unit).toPrecision(1)))),
-  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  900,
+  1800,
+  3600,
+  7200,
+  10800,
+  21600,
+  43200,
   ...[1, 2, 5, 10, 20, 50, 100, 1e3, 1e4, 1e5, 1e6, 1e7].map((days) => days * 86400),
 ];
 
@@ -33,8 +51,15 @@ function summed(differences, unit = 1) {
 function time(seconds, digits = Math.abs(seconds) < 0.001 ? 6 : 3) {
   const rounded = Number(seconds.toFixed(digits));
   if (rounded < 120) return `${rounded}s`;
-  const parts = [[Math.floor(rounded / 3600), "h"], [Math.floor((rounded % 3600) / 60), "min"], [Number((rounded % 60).toFixed(digits)), "s"]];
-  return parts.filter(([n]) => n).map(([n, unit]) => n + unit).join(" ");
+  const parts = [
+    [Math.floor(rounded / 3600), "h"],
+    [Math.floor((rounded % 3600) / 60), "min"],
+    [Number((rounded % 60).toFixed(digits)), "s"],
+  ];
+  return parts
+    .filter(([n]) => n)
+    .map(([n, unit]) => n + unit)
+    .join(" ");
 }
 
 const tints = new Map();
@@ -53,7 +78,14 @@ function inkOn(colour) {
 }
 
 function axis(more) {
-  return { stroke: QUIET, font: `12px ${FONT}`, labelFont: `12px ${FONT}`, grid: { stroke: RULE, width: 1 }, ticks: { show: false }, ...more };
+  return {
+    stroke: QUIET,
+    font: `12px ${FONT}`,
+    labelFont: `12px ${FONT}`,
+    grid: { stroke: RULE, width: 1 },
+    ticks: { show: false },
+    ...more,
+  };
 }
 
 function showTooltip(event, lines) {

@@ -40,16 +40,30 @@ const view = {
 };
 
 // A uPlot on the shared axis. `paint` draws on it in CSS pixels, with the origin at the plotting area's corner.
-function timeChart(parent, { height, showAxis, series = [{}], data = [view.whole, [null, null]], yScale, yAxis, paint, dragsY }) {
+function timeChart(
+  parent,
+  { height, showAxis, series = [{}], data = [view.whole, [null, null]], yScale, yAxis, paint, dragsY },
+) {
   const drawn = (plot) => {
-    const context = plot.ctx, ratio = uPlot.pxRatio, { left, top, width, height } = plot.bbox;
+    const context = plot.ctx,
+      ratio = uPlot.pxRatio,
+      { left, top, width, height } = plot.bbox;
     context.save();
     context.setTransform(ratio, 0, 0, ratio, left, top);
     context.font = `12px ${FONT}`;
     context.textBaseline = "middle";
     paint?.(context, width / ratio, height / ratio, plot);
     const x = view.marker === null ? -1 : plot.valToPos(view.marker, "x");
-    if (x >= 0 && x <= width / ratio) line(context, [[x, 0], [x, height / ratio]], "#D55E00", 2);
+    if (x >= 0 && x <= width / ratio)
+      line(
+        context,
+        [
+          [x, 0],
+          [x, height / ratio],
+        ],
+        "#D55E00",
+        2,
+      );
     context.restore();
   };
   const selected = (plot) => {
@@ -60,29 +74,43 @@ function timeChart(parent, { height, showAxis, series = [{}], data = [view.whole
     view.show(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
   };
   const labels = (_, ticks) => ticks.map((tick) => (showAxis ? time(tick, 6) : ""));
-  const plot = new uPlot({
-    width: widthOf(parent),
-    height: height + (showAxis ? 30 : 6),
-    padding: [4, 26, 0, 0],
-    legend: { show: false },
-    cursor: {
-      y: false,
-      points: { show: false },
-      drag: { x: true, y: Boolean(dragsY), uni: 24, setScale: false },
-      bind: { dblclick: () => () => view.reset(), mousedown: (_, __, handle) => (event) => event.button || event.shiftKey || handle(event) },
+  const plot = new uPlot(
+    {
+      width: widthOf(parent),
+      height: height + (showAxis ? 30 : 6),
+      padding: [4, 26, 0, 0],
+      legend: { show: false },
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: true, y: Boolean(dragsY), uni: 24, setScale: false },
+        bind: {
+          dblclick: () => () => view.reset(),
+          mousedown: (_, __, handle) => (event) => event.button || event.shiftKey || handle(event),
+        },
+      },
+      scales: { x: { time: false, range: () => view.range }, y: yScale },
+      axes: [
+        axis({ size: showAxis ? 26 : 2, space: 100, incrs: TIME_STEPS, values: labels }),
+        axis({ size: GUTTER, ...yAxis }),
+      ],
+      series: [{}, ...series],
+      hooks: { draw: [drawn], setSelect: [selected] },
     },
-    scales: { x: { time: false, range: () => view.range }, y: yScale },
-    axes: [axis({ size: showAxis ? 26 : 2, space: 100, incrs: TIME_STEPS, values: labels }), axis({ size: GUTTER, ...yAxis })],
-    series: [{}, ...series],
-    hooks: { draw: [drawn], setSelect: [selected] },
-  }, data, parent);
-  plot.over.addEventListener("wheel", (event) => {
-    const atWidest = view.range[1] - view.range[0] >= (view.whole[1] - view.whole[0]) * 0.9999;
-    if (atWidest && event.deltaY >= 0) return; // the page scrolls instead
-    event.preventDefault();
-    if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) view.pan(event.deltaX / 600);
-    else view.zoom(Math.exp(Math.max(-0.4, Math.min(0.4, event.deltaY / 200))), plot.posToVal(event.offsetX, "x"));
-  }, { passive: false });
+    data,
+    parent,
+  );
+  plot.over.addEventListener(
+    "wheel",
+    (event) => {
+      const atWidest = view.range[1] - view.range[0] >= (view.whole[1] - view.whole[0]) * 0.9999;
+      if (atWidest && event.deltaY >= 0) return; // the page scrolls instead
+      event.preventDefault();
+      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) view.pan(event.deltaX / 600);
+      else view.zoom(Math.exp(Math.max(-0.4, Math.min(0.4, event.deltaY / 200))), plot.posToVal(event.offsetX, "x"));
+    },
+    { passive: false },
+  );
   plot.over.addEventListener("mousemove", (event) => {
     if (event.buttons === 1 && event.shiftKey) view.pan(-event.movementX / plot.over.clientWidth);
   });
@@ -93,7 +121,8 @@ function timeChart(parent, { height, showAxis, series = [{}], data = [view.whole
 
 // The position of the last of these bars to start by this moment, or -1.
 function lastStarted(bars, starts, moment) {
-  let low = 0, high = bars.length;
+  let low = 0,
+    high = bars.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (starts[bars[middle]] <= moment) low = middle + 1;
@@ -104,13 +133,20 @@ function lastStarted(bars, starts, moment) {
 
 // `lanes` holds, for each lane, the numbers of its bars in order of time. The hooks are all optional but `colour`:
 // `under` and `over` paint around the bars, `decorate` on one bar, and `describe` and `describeLane` fill the tooltip.
-function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colour, label, under, decorate, over, describe, describeLane }) {
+function laneChart(
+  parent,
+  { lanes, starts, ends, height, showAxis, title, colour, label, under, decorate, over, describe, describeLane },
+) {
   let shown = [0, Math.max(lanes.length, 1)];
 
   function paint(context, width, height) {
-    const [from, to] = view.range, pitch = height / (shown[1] - shown[0]), gap = pitch >= 6 ? 1 : 0;
+    const [from, to] = view.range,
+      pitch = height / (shown[1] - shown[0]),
+      gap = pitch >= 6 ? 1 : 0;
     const frame = {
-      width, height, pitch,
+      width,
+      height,
+      pitch,
       x: (moment) => Math.max(-4, Math.min(width + 4, ((moment - from) / (to - from)) * width)),
       y: (lane) => (lane - shown[0]) * pitch,
     };
@@ -124,11 +160,14 @@ function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colou
     context.textAlign = "left";
     const decorated = [];
     for (let lane = shown[0]; lane < shown[1]; lane++) {
-      const bars = lanes[lane] ?? [], top = Math.round(frame.y(lane)) + gap;
+      const bars = lanes[lane] ?? [],
+        top = Math.round(frame.y(lane)) + gap;
       const tall = Math.max(1, Math.round(frame.y(lane + 1)) - top - gap);
       let covered = -Infinity;
       for (let i = Math.max(0, lastStarted(bars, starts, from - 1e-9)); i < bars.length && starts[bars[i]] <= to; i++) {
-        const bar = bars[i], left = Math.round(frame.x(starts[bar])), right = Math.round(frame.x(ends[bar]));
+        const bar = bars[i],
+          left = Math.round(frame.x(starts[bar])),
+          right = Math.round(frame.x(ends[bar]));
         if (ends[bar] < from) continue;
         const wide = Math.max(1, right - left - (right - left > 4 ? 1 : 0));
         if (decorate?.wanted(bar)) decorated.push([bar, left, top, wide, tall]);
@@ -136,7 +175,8 @@ function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colou
         covered = left + wide;
         context.fillStyle = colour(bar);
         context.fillRect(left, top, wide, tall);
-        const text = wide > 24 && tall >= 13 && label?.(bar).find((each) => context.measureText(each).width < wide - 16);
+        const text =
+          wide > 24 && tall >= 13 && label?.(bar).find((each) => context.measureText(each).width < wide - 16);
         if (text) {
           context.fillStyle = inkOn(colour(bar));
           context.fillText(text, Math.max(left, 0) + 9, top + tall / 2 + 1);
@@ -148,7 +188,9 @@ function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colou
   }
 
   const plot = timeChart(parent, {
-    height, showAxis, paint,
+    height,
+    showAxis,
+    paint,
     dragsY: height / lanes.length < 13,
     yScale: { dir: -1, range: () => shown },
     yAxis: { values: () => [], grid: { show: false } },
@@ -159,11 +201,15 @@ function laneChart(parent, { lanes, starts, ends, height, showAxis, title, colou
     plot.setScale("y", { min: shown[0], max: shown[1] });
   };
   onHover(plot.over, (x, y) => {
-    const lane = Math.floor(plot.posToVal(y, "y")), bars = lanes[lane] ?? [];
-    const moment = plot.posToVal(x, "x"), reach = plot.posToVal(x + 3, "x") - moment;
+    const lane = Math.floor(plot.posToVal(y, "y")),
+      bars = lanes[lane] ?? [];
+    const moment = plot.posToVal(x, "x"),
+      reach = plot.posToVal(x + 3, "x") - moment;
     const at = lastStarted(bars, starts, moment);
     // A bar too thin to point at is found from a few pixels away.
-    const near = [at, at + 1, at - 1].map((i) => bars[i]).filter((bar) => starts[bar] - reach <= moment && moment <= ends[bar] + reach);
+    const near = [at, at + 1, at - 1]
+      .map((i) => bars[i])
+      .filter((bar) => starts[bar] - reach <= moment && moment <= ends[bar] + reach);
     const bar = near.find((each) => ends[each] - starts[each] < reach) ?? near[0];
     return bar === undefined ? describeLane?.(lane, moment) : describe(bar);
   });

@@ -6,52 +6,123 @@
   const style = (i) => ({ stroke: COLOURS[i % COLOURS.length], dash: DASHES[i % DASHES.length] });
   const hours = (value) => String(Number(value.toPrecision(3)));
   const margin = (positions.at(-1) - positions[0]) / 16 || 1;
-  const cross = (context, x, y, r) => line(context, [[x - r, y - r], [x + r, y + r], [x, y], [x - r, y + r], [x + r, y - r]], "#000", r / 3);
+  const cross = (context, x, y, r) =>
+    line(
+      context,
+      [
+        [x - r, y - r],
+        [x + r, y + r],
+        [x, y],
+        [x - r, y + r],
+        [x + r, y - r],
+      ],
+      "#000",
+      r / 3,
+    );
 
   function chart(parent, key, yAxis) {
-    const highest = Math.max(...lines.flatMap(({ points }) => points.map((point) => point?.[key === "makespan" ? "slowest" : key] ?? 0)), 0);
-    const annotate = (plot) => lines.forEach(({ points }, i) => points.forEach((point, at) => {
-      if (point?.[key] == null) return;
-      const x = plot.valToPos(positions[at], "x", true), y = (value) => plot.valToPos(value, "y", true), r = 5 * uPlot.pxRatio;
-      if (key === "makespan" && point.slowest > point.fastest) {
-        const [low, high] = [y(point.fastest), y(point.slowest)];
-        line(plot.ctx, [[x - r, low], [x + r, low], [x, low], [x, high], [x - r, high], [x + r, high]], style(i).stroke, uPlot.pxRatio);
-      }
-      if (point.failed_jobs) cross(plot.ctx, x, y(point[key]), r * 1.4);
-    }));
+    const highest = Math.max(
+      ...lines.flatMap(({ points }) => points.map((point) => point?.[key === "makespan" ? "slowest" : key] ?? 0)),
+      0,
+    );
+    const annotate = (plot) =>
+      lines.forEach(({ points }, i) =>
+        points.forEach((point, at) => {
+          if (point?.[key] == null) return;
+          const x = plot.valToPos(positions[at], "x", true),
+            y = (value) => plot.valToPos(value, "y", true),
+            r = 5 * uPlot.pxRatio;
+          if (key === "makespan" && point.slowest > point.fastest) {
+            const [low, high] = [y(point.fastest), y(point.slowest)];
+            line(
+              plot.ctx,
+              [
+                [x - r, low],
+                [x + r, low],
+                [x, low],
+                [x, high],
+                [x - r, high],
+                [x + r, high],
+              ],
+              style(i).stroke,
+              uPlot.pxRatio,
+            );
+          }
+          if (point.failed_jobs) cross(plot.ctx, x, y(point[key]), r * 1.4);
+        }),
+      );
     // Ticks that would run into the one before are left out.
-    const spaced = (plot) => positions.reduce((kept, position, i) => {
-      const room = 10 + 7 * Math.min(ticks[i].length, 16);
-      return !kept.length || ((position - kept.at(-1)) / (positions.at(-1) - positions[0] + 2 * margin)) * (plot.width - 90) >= room ? [...kept, position] : kept;
-    }, []);
-    const plot = new uPlot({
-      width: widthOf(parent),
-      height: 320,
-      legend: { show: false },
-      cursor: { y: false, drag: { x: false } },
-      scales: { x: { time: false, range: [positions[0] - margin, positions.at(-1) + margin] }, y: { range: [0, highest * 1.08 || 1] } },
-      axes: [
-        axis({ label: DATA.axis, size: 28, splits: spaced, values: (_, shown) => shown.map((at) => clip(ticks[positions.indexOf(at)], 16)) }),
-        axis({ size: 76, ...yAxis }),
-      ],
-      series: [{}, ...lines.map((_, i) => ({ ...style(i), width: 2, points: { show: true, size: 7, fill: style(i).stroke } }))],
-      hooks: { draw: [annotate] },
-    }, [positions, ...lines.map(({ points }) => points.map((point) => point?.[key] ?? null))], parent);
+    const spaced = (plot) =>
+      positions.reduce((kept, position, i) => {
+        const room = 10 + 7 * Math.min(ticks[i].length, 16);
+        return !kept.length ||
+          ((position - kept.at(-1)) / (positions.at(-1) - positions[0] + 2 * margin)) * (plot.width - 90) >= room
+          ? [...kept, position]
+          : kept;
+      }, []);
+    const plot = new uPlot(
+      {
+        width: widthOf(parent),
+        height: 320,
+        legend: { show: false },
+        cursor: { y: false, drag: { x: false } },
+        scales: {
+          x: { time: false, range: [positions[0] - margin, positions.at(-1) + margin] },
+          y: { range: [0, highest * 1.08 || 1] },
+        },
+        axes: [
+          axis({
+            label: DATA.axis,
+            size: 28,
+            splits: spaced,
+            values: (_, shown) => shown.map((at) => clip(ticks[positions.indexOf(at)], 16)),
+          }),
+          axis({ size: 76, ...yAxis }),
+        ],
+        series: [
+          {},
+          ...lines.map((_, i) => ({ ...style(i), width: 2, points: { show: true, size: 7, fill: style(i).stroke } })),
+        ],
+        hooks: { draw: [annotate] },
+      },
+      [positions, ...lines.map(({ points }) => points.map((point) => point?.[key] ?? null))],
+      parent,
+    );
     fillWidth(plot, parent);
     onHover(plot.over, (x) => {
       const at = plot.posToIdx(x);
-      return [DATA.axis ? `${DATA.axis}=${ticks[at]}` : ticks[at], ...lines.map(({ label, points }) => {
-        const point = points[at], failed = point?.failed_jobs ? `, ${count(point.failed_jobs, "job")} failed` : "";
-        const figures = point?.makespan == null ? "no result" : `${time(point.makespan)}, ${hours(point.core_hours)} core-hours${failed}`;
-        return label ? `${label}: ${figures}` : figures;
-      })];
+      return [
+        DATA.axis ? `${DATA.axis}=${ticks[at]}` : ticks[at],
+        ...lines.map(({ label, points }) => {
+          const point = points[at],
+            failed = point?.failed_jobs ? `, ${count(point.failed_jobs, "job")} failed` : "";
+          const figures =
+            point?.makespan == null
+              ? "no result"
+              : `${time(point.makespan)}, ${hours(point.core_hours)} core-hours${failed}`;
+          return label ? `${label}: ${figures}` : figures;
+        }),
+      ];
     });
   }
 
   lines.forEach(({ label }, i) => {
-    if (label) legendEntry(byId("legend"), clip(label, 90), (context) => line(context, [[0, 7], [26, 7]], style(i).stroke, 2, style(i).dash));
+    if (label)
+      legendEntry(byId("legend"), clip(label, 90), (context) =>
+        line(
+          context,
+          [
+            [0, 7],
+            [26, 7],
+          ],
+          style(i).stroke,
+          2,
+          style(i).dash,
+        ),
+      );
   });
-  if (lines.some(({ points }) => points.some((point) => point?.failed_jobs))) legendEntry(byId("legend"), "a job failed", (context) => cross(context, 13, 7, 6));
+  if (lines.some(({ points }) => points.some((point) => point?.failed_jobs)))
+    legendEntry(byId("legend"), "a job failed", (context) => cross(context, 13, 7, 6));
   chart(byId("time"), "makespan", { incrs: TIME_STEPS, values: (_, shown) => shown.map((tick) => time(tick)) });
   chart(byId("cost"), "core_hours", { values: (_, shown) => shown.map(hours) });
 }

@@ -1,67 +1,38 @@
-// The critical path, each run's jobs and tasks, and the slots in use.
+// Each run's jobs and tasks, and the critical path.
 
 const MICRO = 1e6;
+const MOST_JOB_LANES = 80;
 const ABSENT = "#e9ecef";
 
 function withTimes(table) {
   const starts = summed(table.start, MICRO);
-  return { ...table, id: summed(table.id), starts, ends: starts.map((start, i) => Math.round(start * MICRO + table.took[i]) / MICRO) };
+  return {
+    ...table,
+    id: summed(table.id),
+    starts,
+    ends: starts.map((start, i) => Math.round(start * MICRO + table.took[i]) / MICRO),
+  };
 }
 
 function decoded(run) {
   const tasks = withTimes(run.tasks);
-  Object.assign(tasks, { stage: summed(tasks.stage), partition: summed(tasks.partition), ready: tasks.ready && summed(tasks.ready, MICRO) });
+  Object.assign(tasks, {
+    stage: summed(tasks.stage),
+    partition: summed(tasks.partition),
+    ready: tasks.ready && summed(tasks.ready, MICRO),
+  });
   const owners = [];
-  for (const executor of run.executors) {
-    Object.assign(executor, { lane: owners.length, lanes: Math.max(1, executor.slots) });
-    for (let i = 0; i < executor.lanes; i++) owners.push(executor);
-  }
-  return { ...run, tasks, owners, jobs: withTimes(run.jobs), stages: { ...run.stages, id: summed(run.stages.id) }, resubmitted: new Set(run.resubmitted) };
+  const executors = run.executors.map(([id, host, cores, added, removed, reason, slots, lanes, lost]) => {
+    const executor = { id, host, cores, added, removed, reason, slots, lanes, lost, lane: owners.length };
+    for (let i = 0; i < lanes; i++) owners.push(executor);
+    return executor;
+  });
+  const stages = { ...run.stages, id: summed(run.stages.id) };
+  return { ...run, tasks, executors, owners, stages, jobs: withTimes(run.jobs), resubmitted: new Set(run.resubmitted) };
 }
 
 const RUNS = DATA.runs.map(decoded);
 const CRITICAL_TASKS = new Set(summed(DATA.path?.critical ?? []));
-
-// Marks differ in shape, so that none depends on colour.
-const marks = {
-  halo(context, points, width = 2) {
-    line(context, points, "#fff", width + 2);
-    line(context, points, "#000", width);
-  },
-  failed(context, x, y, width, height) {
-    const r = Math.max(3, Math.min(5, height / 2 - 2)), cx = x + width - Math.min(width / 2, r + 3), cy = y + height / 2;
-    marks.halo(context, [[cx - r, cy - r], [cx + r, cy + r], [cx, cy], [cx - r, cy + r], [cx + r, cy - r]]);
-  },
-  killed(context, x, y, width, height) {
-    marks.halo(context, [[x + width - 1, y], [x + width - 1, y + height]]);
-  },
-  copy(context, x, y, _, height) {
-    const cx = x + 4, cy = y + height / 2;
-    marks.halo(context, [[cx - 3, cy], [cx, cy - 3], [cx + 3, cy], [cx, cy + 3], [cx - 3, cy], [cx, cy - 3]], 3);
-  },
-  again(context, x, y, width, height) {
-    context.save();
-    context.beginPath();
-    context.rect(x, y + height * 0.7, width, height * 0.3);
-    context.clip();
-    for (let left = x - height; left < x + width; left += 6) line(context, [[left, y + height], [left + height, y]], "#fff", 2);
-    context.restore();
-  },
-  critical(context, x, y, width, height) {
-    context.strokeStyle = "#000";
-    context.lineWidth = height >= 8 && width >= 8 ? 2 : 1;
-    context.strokeRect(x + 0.5, y + 0.5, width - 1, Math.max(height - 1, 1));
-  },
-  lost(context, x, y, _, height) {
-    const cy = y + height / 2;
-    marks.halo(context, [[x, y], [x, y + height]], 3);
-    marks.halo(context, [[x + 2, cy - 5], [x + 9, cy], [x + 2, cy + 5]], 3);
-  },
-};
-const MARK_NAMES = {
-  critical: "on the critical path", failed: "failed", killed: "killed", copy: "speculative copy",
-  again: "recomputes lost output", lost: "executor lost",
-};
 
 function marksOf(run, task) {
   const [outcome, , speculative] = run.words[run.tasks.kind[task]];
@@ -73,12 +44,15 @@ function marksOf(run, task) {
   return found;
 }
 
-const stageName = ({ stages, words }, row) => (row < 0 ? "unknown stage" : `stage ${stages.id[row]}.${stages.attempt[row]} (${words[stages.name[row]]})`);
+const stageName = ({ stages, words }, row) =>
+  row < 0 ? "unknown stage" : `stage ${stages.id[row]}.${stages.attempt[row]} (${words[stages.name[row]]})`;
 
 function describeTask(run, task) {
-  const { tasks } = run, [outcome, locality, speculative, attempt] = run.words[tasks.kind[task]];
+  const { tasks } = run,
+    [outcome, locality, speculative, attempt] = run.words[tasks.kind[task]];
   const [waitedFor, redone, overtaken] = tasks.notes?.[tasks.note[task]] ?? [];
-  const executor = run.owners[tasks.lane[task]], start = tasks.starts[task];
+  const executor = run.owners[tasks.lane[task]],
+    start = tasks.starts[task];
   return [
     `Task ${tasks.id[task]} · ${stageName(run, tasks.stage[task])}`,
     `Partition ${tasks.partition[task]}${speculative ? ", a speculative copy" : attempt ? `, try ${attempt + 1}` : ""}`,
@@ -95,13 +69,24 @@ function describeTask(run, task) {
 function paintExecutors(run, context, { x, y, width, height, pitch }) {
   let labelled = -Infinity;
   for (const executor of run.executors) {
-    const top = Math.max(0, y(executor.lane)), bottom = Math.min(height, y(executor.lane + executor.lanes));
+    const top = Math.max(0, y(executor.lane)),
+      bottom = Math.min(height, y(executor.lane + executor.lanes));
     if (bottom <= top) continue;
-    const joined = Math.max(0, x(executor.added)), left = Math.max(0, executor.removed === null ? width : x(executor.removed));
+    const joined = Math.max(0, x(executor.added)),
+      left = Math.max(0, executor.removed === null ? width : x(executor.removed));
     context.fillStyle = ABSENT;
     context.fillRect(0, top, Math.min(joined, width), bottom - top);
     context.fillRect(left, top, Math.max(0, width - left), bottom - top);
-    if (pitch * executor.lanes >= 10) line(context, [[-GUTTER + 8, Math.round(top) + 0.5], [width, Math.round(top) + 0.5]], "#c5ccd3", 1);
+    if (pitch * executor.lanes >= 10)
+      line(
+        context,
+        [
+          [-GUTTER + 8, Math.round(top) + 0.5],
+          [width, Math.round(top) + 0.5],
+        ],
+        "#c5ccd3",
+        1,
+      );
     const middle = Math.max(5, (top + bottom) / 2);
     if (middle - labelled >= 14 && middle < height - 4) {
       context.fillStyle = QUIET;
@@ -111,7 +96,8 @@ function paintExecutors(run, context, { x, y, width, height, pitch }) {
 }
 
 function taskChart(parent, run) {
-  const { tasks, stages } = run, lanes = run.owners.map(() => []);
+  const { tasks, stages } = run,
+    lanes = run.owners.map(() => []);
   const marked = new Map();
   tasks.lane.forEach((lane, task) => {
     lanes[lane].push(task);
@@ -121,13 +107,17 @@ function taskChart(parent, run) {
   for (const lane of lanes) lane.sort((a, b) => tasks.starts[a] - tasks.starts[b] || tasks.ends[a] - tasks.ends[b]);
   // Spark stamps a task's end a little after its core has gone to the next, which is not a further slot in use.
   run.held = tasks.ends.slice();
-  for (const lane of lanes) lane.forEach((task, i) => (run.held[task] = Math.min(tasks.ends[task], tasks.starts[lane[i + 1]] ?? Infinity)));
-  const lost = run.executors.filter((executor) => executor.removed !== null && executor.lost);
+  for (const lane of lanes)
+    lane.forEach((task, i) => (run.held[task] = Math.min(tasks.ends[task], tasks.starts[lane[i + 1]] ?? Infinity)));
+  const lost = run.executors.filter((executor) => executor.lost);
   run.marks = new Set([...[...marked.values()].flat(), ...lost.map(() => "lost")]);
   const stageId = (task) => stages.id[tasks.stage[task]] ?? 0;
   const cutShort = (task) => (run.words[tasks.kind[task]][0] ?? "Success") !== "Success";
   laneChart(add(parent, "div", "", { class: "tasks" }), {
-    lanes, starts: tasks.starts, ends: tasks.ends, showAxis: true,
+    lanes,
+    starts: tasks.starts,
+    ends: tasks.ends,
+    showAxis: true,
     height: Math.min(Math.max(lanes.length, 1) * 26, RUNS.length > 1 ? 280 : 440),
     colour: (task) => (cutShort(task) ? tint(stageColour(stageId(task))) : stageColour(stageId(task))),
     label: (task) => [`stage ${stageId(task)} · task ${tasks.id[task]}`, `task ${tasks.id[task]}`],
@@ -136,7 +126,8 @@ function taskChart(parent, run) {
       wanted: (task) => marked.has(task),
       paint(context, task, x, y, width, height) {
         // Outlines on bars too thin to show them would only blacken the chart.
-        for (const mark of marked.get(task)) if (mark !== "critical" || width > 5) marks[mark](context, x, y, width, height);
+        for (const mark of marked.get(task))
+          if (mark !== "critical" || width > 5) marks[mark](context, x, y, width, height);
       },
     },
     over(context, { x, y, pitch }) {
@@ -166,18 +157,25 @@ function jobChart(parent, { jobs, words }) {
   for (const job of [...jobs.id.keys()].sort((a, b) => jobs.starts[a] - jobs.starts[b])) {
     const lane = lanes.find((bars) => jobs.ends[bars.at(-1)] <= jobs.starts[job]);
     if (lane) lane.push(job);
-    else lanes.push([job]);
+    else if (lanes.length < MOST_JOB_LANES) lanes.push([job]);
+    else lanes[job % MOST_JOB_LANES].push(job);
   }
   const status = (job) => words[jobs.status[job]];
   laneChart(add(parent, "div", "", { class: "jobs" }), {
-    lanes, starts: jobs.starts, ends: jobs.ends, title: "jobs",
+    lanes,
+    starts: jobs.starts,
+    ends: jobs.ends,
+    title: "jobs",
     height: Math.min(Math.max(lanes.length, 1) * 20, 80),
     colour: () => "#59636E",
     label(job) {
       const name = `${words[jobs.name[job]]}${status(job) === "succeeded" ? "" : ` (${status(job)})`}`;
       return [name, `job ${jobs.id[job]}`];
     },
-    decorate: { wanted: (job) => status(job) !== "succeeded", paint: (context, _, x, y, width, height) => marks.failed(context, x + width - 14, y, 14, height) },
+    decorate: {
+      wanted: (job) => status(job) !== "succeeded",
+      paint: (context, _, x, y, width, height) => marks.failed(context, x + width - 14, y, 14, height),
+    },
     describe: (job) => [
       `Job ${jobs.id[job]} · ${words[jobs.name[job]]}`,
       `${status(job)}, after ${time(jobs.ends[job] - jobs.starts[job])}, from ${time(jobs.starts[job])} to ${time(jobs.ends[job])}`,
@@ -191,7 +189,11 @@ function pathChart(parent, path) {
   const starts = ends.map((_, step) => (step ? ends[step - 1] : path.from / MICRO));
   const cause = (step) => DATA.causes[path.shares[step][0][0]];
   laneChart(add(parent, "div", "", { class: "path" }), {
-    lanes: [[...ends.keys()]], starts, ends, height: 30, title: "critical path",
+    lanes: [[...ends.keys()]],
+    starts,
+    ends,
+    height: 30,
+    title: "critical path",
     // Pale with a band of colour, so that a cause is not taken for a stage.
     colour: (step) => tint(cause(step).colour),
     label: (step) => [cause(step).label],
@@ -203,72 +205,47 @@ function pathChart(parent, path) {
       },
     },
     describe(step) {
-      const stage = path.words[path.stage[step]], task = path.task[step];
+      const stage = path.words[path.stage[step]],
+        task = path.task[step];
       const who = [task >= 0 && `task ${task}`, stage && `stage ${stage}`].filter(Boolean).join(" of ");
       return [
         `Critical path, from ${time(starts[step])} to ${time(ends[step])}`,
         `${who ? `${who}: ` : ""}${path.words[path.doing[step]]}`,
-        ...path.shares[step].map(([index, share]) => `${time(share / MICRO)} ${DATA.causes[index].label}: ${DATA.causes[index].meaning}`),
+        ...path.shares[step].map(
+          ([index, share]) => `${time(share / MICRO)} ${DATA.causes[index].label}: ${DATA.causes[index].meaning}`,
+        ),
       ];
     },
   });
 }
 
-// How many of these spans cover each of the moments, which are in order.
-function coverage(moments, starts, ends) {
-  const [from, to] = [starts, ends].map((times) => Float64Array.from(times).sort());
-  let begun = 0, over = 0;
-  return moments.map((moment) => {
-    while (from[begun] <= moment) begun++;
-    while (to[over] <= moment) over++;
-    return begun - over;
-  });
-}
-
-function slotChart(parent) {
-  const colours = RUNS.length > 1 ? ["#000000", "#0072B2", "#D55E00"] : ["#0072B2"];
-  const spans = RUNS.flatMap(({ tasks, held, owners }) => {
-    const slots = owners.filter((executor) => executor.slots);
-    return [[tasks.starts, held], [slots.map((each) => each.added), slots.map((each) => each.removed ?? Infinity)]];
-  });
-  const parts = [view.whole, ...spans.flat()], every = new Float64Array(parts.reduce((sum, part) => sum + part.length, 0));
-  parts.reduce((offset, part) => (every.set(part, offset), offset + part.length), 0);
-  const moments = every.sort().filter((moment, i) => moment < Infinity && moment !== every[i - 1]);
-  const levels = spans.map((span) => coverage(moments, ...span));
-  // Each step is two points on a plain line, which uPlot thins out to the screen's width. It would not do so for steps.
-  const doubled = (values, lag) => new Float64Array(2 * values.length).map((_, i) => values[Math.max(0, i - lag) >> 1]);
-  const legend = add(parent, "div", "", { class: "legend", style: `margin-left:${GUTTER}px` });
-  const series = RUNS.flatMap((run, i) => {
-    const stroke = colours[i % colours.length], whose = RUNS.length > 1 ? `, ${run.name}` : "";
-    const shared = { stroke, points: { show: false } };
-    return [
-      { ...shared, label: `slots in use${whose}`, width: 1.5, fill: RUNS.length > 1 ? null : `${stroke}33` },
-      { ...shared, label: `slots available${whose}`, width: 1.5, dash: [5, 4] },
-    ];
-  });
-  for (const each of series) legendEntry(legend, each.label, (context) => line(context, [[0, 7], [26, 7]], each.stroke, 2, each.dash));
-  const plot = timeChart(add(parent, "div", "", { class: "slots" }), {
-    height: 110, showAxis: true, series, data: [doubled(moments, 0), ...levels.map((level) => doubled(level, 1))],
-    yScale: { range: (_, __, most) => [0, Math.max(1, most ?? 1) * 1.1] },
-    yAxis: { space: 24, incrs: [1, 2, 5].flatMap((n) => [1, 10, 100, 1e3, 1e4, 1e5, 1e6].map((unit) => n * unit)).sort((a, b) => a - b) },
-  });
-  onHover(plot.over, (x) => {
-    const moment = plot.posToVal(x, "x"), nearest = plot.valToIdx(moment) >> 1, at = Math.max(0, nearest - (moments[nearest] > moment));
-    return [`At ${time(moment)}`, ...series.map((each, column) => `${levels[column][at].toLocaleString("en")} ${each.label}`)];
-  });
-}
-
 function timelineLegend() {
-  const legend = byId("legend"), { stages, words } = RUNS.at(-1);
+  const legend = byId("legend"),
+    { stages, words } = RUNS.at(-1);
   const names = new Map([...stages.id].map((id, row) => [id, words[stages.name[row]]]));
   const bar = (context, colour) => {
     context.fillStyle = colour;
     context.fillRect(0, 0, 26, 14);
   };
   if (names.size <= PALETTE.length) {
-    for (const [id, name] of names) legendEntry(legend, name === `stage-${id}` ? `stage ${id}` : `stage ${id}: ${clip(name, 24)}`, (context) => bar(context, stageColour(id)));
+    for (const [id, name] of names)
+      legendEntry(legend, name === `stage-${id}` ? `stage ${id}` : `stage ${id}: ${clip(name, 24)}`, (context) =>
+        bar(context, stageColour(id)),
+      );
   } else {
-    legendEntry(legend, "a colour for each stage, in turn", (context) => PALETTE.slice(0, 4).forEach((colour, i) => line(context, [[3 + 6.5 * i, 0], [3 + 6.5 * i, 14]], colour, 7)));
+    legendEntry(legend, "a colour for each stage, in turn", (context) =>
+      PALETTE.slice(0, 4).forEach((colour, i) =>
+        line(
+          context,
+          [
+            [3 + 6.5 * i, 0],
+            [3 + 6.5 * i, 14],
+          ],
+          colour,
+          7,
+        ),
+      ),
+    );
   }
   for (const [mark, name] of Object.entries(MARK_NAMES)) {
     if (!RUNS.some((run) => run.marks.has(mark))) continue;
@@ -278,7 +255,8 @@ function timelineLegend() {
     });
   }
   const away = ({ added, removed }) => added > view.whole[0] || (removed ?? Infinity) < view.whole[1];
-  if (RUNS.some((run) => run.executors.some(away))) legendEntry(legend, "executor not there", (context) => bar(context, ABSENT));
+  if (RUNS.some((run) => run.executors.some(away)))
+    legendEntry(legend, "executor not there", (context) => bar(context, ABSENT));
 }
 
 {
@@ -296,8 +274,11 @@ function timelineLegend() {
   timelineLegend();
   view.show(...view.whole);
   const actions = {
-    "zoom-in": () => view.zoom(0.5), "zoom-out": () => view.zoom(2), "zoom-reset": () => view.reset(),
-    "pan-left": () => view.pan(-0.4), "pan-right": () => view.pan(0.4),
+    "zoom-in": () => view.zoom(0.5),
+    "zoom-out": () => view.zoom(2),
+    "zoom-reset": () => view.reset(),
+    "pan-left": () => view.pan(-0.4),
+    "pan-right": () => view.pan(0.4),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
 }
