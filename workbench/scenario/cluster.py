@@ -81,7 +81,7 @@ class Cluster(Section):
     racks: Annotated[dict[Name, Names], FIRST_ERROR] = Field(
         default_factory=dict, description="The hosts in each rack."
     )
-    on_demand: Annotated[OnDemand | None, BeforeValidator(_switched, json_schema_input_type=OnDemand | bool)] = None
+    on_demand: Annotated[OnDemand | None, BeforeValidator(_switched)] = None
     latency: Seconds = Field(default=0, description="One way, between the driver and an executor.")
     revive_phase: Seconds = Field(default=0, description="When the first of the periodic offer rounds comes.")
     fetch_failure_delay: Seconds = Field(default=0, description="How long a task tries to reach a lost output.")

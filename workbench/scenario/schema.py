@@ -63,5 +63,6 @@ def json_schema() -> dict[str, Any]:
     schema = Scenario.model_json_schema(schema_generator=_Lenient)
     for key in OPTIONAL_SECTIONS:
         schema["properties"][key]["anyOf"].append(_EMPTY)
+    schema["$defs"]["Cluster"]["properties"]["on_demand"]["anyOf"] += [{"type": "boolean"}, _QUOTED_BOOLEAN]
     sections = {"required": ["cluster", "rdds", "jobs"], "patternProperties": {r"^(x-|\.)": {}}}
     return {"$schema": _Lenient.schema_dialect} | schema | sections
