@@ -4,17 +4,41 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from sparksim.errors import InputError
+
+_noted: ContextVar[list[Path]] = ContextVar("noted inputs")
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within this, every file given to `note_input` counts as an input of every output."""
+    token = _noted.set([])
+    try:
+        yield
+    finally:
+        _noted.reset(token)
+
+
+def note_input(path: Path) -> None:
+    """For a file that another input names, and of which the writer of an output therefore knows nothing."""
+    _noted.get([]).append(path)
+
+
+def check_distinct(*outputs: Path) -> None:
+    targets = [_resolved(path) for path in outputs if not _is_stream(path)]
+    if len(set(targets)) < len(targets):
+        raise InputError(f"{max(targets, key=targets.count)} is named for two outputs; give each its own path")
 
 
 def check_output(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Refuses a path that cannot be written or that would replace an input. Call it before long work."""
     with _reported(path):
         target = _resolved(path)
-        for source in filter(os.path.exists, map(Path, inputs)):
+        for source in filter(os.path.exists, [*map(Path, inputs), *_noted.get([])]):
             if (target.exists() and target.samefile(source)) or _resolved(source) in target.parents:
                 raise InputError(f"{path}: writing there would alter the input {source}; choose another path")
         if target.is_dir():
@@ -54,7 +78,7 @@ def _resolved(path: Path) -> Path:
 def _is_stream(path: Path) -> bool:
     """A device, a pipe, or an open descriptor, which may lead to a file. None of them may be replaced."""
     descriptor = str(path) in ("/dev/stdout", "/dev/stderr") or path.parent == Path("/dev/fd")
-    return descriptor or (path.exists() and not path.is_file())
+    return descriptor or (os.path.exists(path) and not path.is_file())  # noqa: PTH110 - for a name that is too long
 
 
 @contextmanager

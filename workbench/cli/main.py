@@ -8,6 +8,7 @@ import typer
 
 from sparksim.cli import explain, fuzz, import_log, reference, replay, run, sweep
 from sparksim.cli.ending import clean_ending
+from sparksim.files import protecting_inputs
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -38,9 +39,11 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def sparksim(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Apache Spark's scheduler, in virtual time. Start with: sparksim run rides"""
+    context.with_resource(protecting_inputs())
 
 
 def main() -> None:

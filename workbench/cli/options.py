@@ -5,6 +5,15 @@ from typing import Annotated
 
 import typer
 
+from sparksim.files import check_distinct
+
+
+def _own_path(context: typer.Context, path: Path | None) -> Path | None:
+    """Whichever of the two is read second finds the other in the context."""
+    check_distinct(*(Path(given) for given in (path, *map(context.params.get, ("html", "event_log"))) if given))
+    return path
+
+
 Executors = Annotated[
     int | None,
     typer.Option(metavar="N", help="Keep the first N executors, adding copies of the last on new hosts if needed."),
@@ -14,5 +23,9 @@ Conf = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Spa
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed for drawn times and the order of offers.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]
-EventLog = Annotated[Path | None, typer.Option(metavar="PATH", help="Write the run as a Spark event log.")]
-Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a self-contained HTML report.")]
+EventLog = Annotated[
+    Path | None, typer.Option(metavar="PATH", callback=_own_path, help="Write the run as a Spark event log.")
+]
+Html = Annotated[
+    Path | None, typer.Option(metavar="FILE", callback=_own_path, help="Write a self-contained HTML report.")
+]

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 
 from sparksim.errors import InputError, printable, quoted, suggest
+from sparksim.files import note_input
 from sparksim.scenario import limits
 from sparksim.scenario.model import Pool
 from sparksim.scenario.values import Notify, ignore
@@ -21,6 +22,7 @@ def read_pools(location: str | Path, folder: Path = Path(), *, notify: Notify = 
     `notify` is told of all that is passed over in this way.
     """
     path = folder / _local(str(location))
+    note_input(path)
     pools: dict[str, Pool] = {}
     for element in _parse(path).iter():
         if _tag(element) == "pool":

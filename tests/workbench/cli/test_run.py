@@ -145,6 +145,21 @@ def test_an_event_log_is_sent_to_replay(run):
         run('{"Event":"SparkListenerLogStart"}\n{"Event":"SparkListenerApplicationStart"}\n')
 
 
+@pytest.mark.parametrize("option", ["--html", "--event-log"])
+@pytest.mark.parametrize("name", ["my.yaml", "pools.xml"])
+def test_no_output_replaces_an_input(run, tmp_path, option, name):
+    (tmp_path / "pools.xml").write_text(xml := '<pool name="etl"/>')
+    text = SMALL + "conf: {spark.scheduler.allocation.file: pools.xml}"
+    with pytest.raises(InputError, match="would alter the input"):
+        run(text, option, str(tmp_path / name))
+    assert [path.read_text() for path in sorted(tmp_path.iterdir())] == [text, xml]
+
+
+def test_two_outputs_cannot_share_a_path(run, tmp_path):
+    with pytest.raises(InputError, match="two outputs"):
+        run(SMALL, "--html", str(tmp_path / "out"), "--event-log", f"{tmp_path}/./out")
+
+
 def test_bad_input_exits_2_with_one_line(tmp_path):
     (tmp_path / "my.yaml").write_text(SMALL.replace("partitions", "partitons"))
     done = sparksim("run", "my.yaml", "--json", cwd=tmp_path)
