@@ -23,7 +23,7 @@ _ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
 _TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
 _QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.5, "backend": 0.3, "offers": 0.25}
 # The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
-_ODDS = {"routine": 0.08, "unusual": 0.22, "race": 0.4}
+_ODDS = {"routine": 0.06, "unusual": 0.18, "race": 0.5}
 _FEW_STAGES, _FEW_TASKS = 4, 16
 # Hypothesis allows an example only so many draws.
 _MOST_MOMENTS = 600
@@ -73,6 +73,8 @@ class Adversary:
         # The executors and hosts that a fault is going to take, the scenario's own included.
         self._doomed = {target for fault in simulation.scenario.faults if (target := _victim(fault))}
         self._launches: Counter[tuple[str, int]] = Counter()
+        # By stage and partition.
+        self._running: Counter[tuple[int, int]] = Counter()
         self._last_task = 0
         self._stalled_until = -1
         if any(kind in self._kinds for kind in _ON_TASKS):
@@ -105,6 +107,10 @@ class Adversary:
         rdd, retried = event.stage.rdd, event.stage.attempt > 0
         reads = [shuffle.rdd for shuffle in rdd.stage_shuffles() if shuffle.rdd.partitions]
         partitions = list(event.partitions) if self._stage_turns.take() else []
+        # A partition that an older attempt is still running is about to have two copies that race.
+        contested = [p for p in partitions if self._running[event.stage.stage_id, p]] if retried else []
+        if contested and (kinds := self._open(("fail_task", "slow_task"))) and self._dice.chance(0.6):
+            self._strike_task(self._dice.weighted(kinds), rdd.name, contested, reads)
         while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
             if not self._dice.chance(0.6 if reads else 0.35):
                 break
@@ -119,6 +125,7 @@ class Adversary:
     def _task_launched(self, event: m.TaskLaunched) -> None:
         task = event.task
         self._last_task = task.task_id
+        self._running[task.stage_id, task.partition] += 1
         blocks = {(task.binary.rdd, task.partition)} if task.binary else set()
         while blocks:  # cached partitions and diamonds make this an upper bound, so a fault may miss but is never early
             self._launches.update((rdd.name, partition) for rdd, partition in blocks)
@@ -133,9 +140,10 @@ class Adversary:
     @on(m.TaskSettled)
     def _task_settled(self, event: m.TaskSettled) -> None:
         task = event.task
-        routine = isinstance(event.reason, m.Success) and not (task.speculative or task.stage_attempt)
+        self._running[task.stage_id, task.partition] -= not isinstance(event.reason, m.Resubmitted)
+        oddities = (not isinstance(event.reason, m.Success)) + bool(task.speculative or task.stage_attempt)
         if not isinstance(event.reason, m.ExecutorLostFailure | m.Resubmitted):
-            self._moment("routine" if routine else "unusual", task.executor_id)
+            self._moment(("routine", "unusual", "race")[oddities], task.executor_id)
 
     @on(m.FetchFailureHandled)
     def _resubmission_pending(self, event: m.FetchFailureHandled) -> None:
