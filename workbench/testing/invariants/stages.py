@@ -78,7 +78,7 @@ class StageAttemptLimit(Invariant):
         if stage.attempt >= retry.max_stage_attempts:
             self.fail(f"{name} starts, and the limit is {retry.max_stage_attempts} attempts")
         if failures >= retry.max_consecutive_stage_attempts:
-            self.fail(f"{name} starts after {failures} failed attempts in a row", stage_id=stage.stage_id)
+            self.fail(f"{name} starts after {failures} failed attempts in a row")
 
 
 class ResultsTakenOnce(Invariant):
@@ -143,10 +143,13 @@ class CancellationStopsWork(Invariant):
         if event.status == "cancelled" and event.job_id not in self._named:
             self.fail(f"job {event.job_id} is cancelled, and nobody asked for that")
         self._named.discard(event.job_id)
-        for info in self.ledger.jobs[event.job_id].stages:
+        job = self.ledger.jobs[event.job_id]
+        if event.status == "succeeded" and isinstance(job.request, m.MapStageSubmitted):
+            return  # its end kills nothing (DAG-22)
+        for info in job.stages:
             stage = self.ledger.stages[info.stage_id]
-            if stage.running and stage.jobs == {event.job_id}:
-                self.fail(f"stage {info.stage_id} runs on after its last job, {event.job_id}, has ended", job=event)
+            if stage.running and stage.jobs == {job.id}:
+                self.fail(f"stage {info.stage_id} runs on after its last job, {job.id}, has ended")
 
     @on(m.SparkListenerStageSubmitted)
     def submitted(self, event: m.SparkListenerStageSubmitted) -> None:

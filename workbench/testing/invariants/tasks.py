@@ -224,5 +224,4 @@ class BarrierTasksStartTogether(Invariant):
                 self.fail(
                     f"a round launches {launched} of the {len(record.index_of)} tasks of barrier set {record.name}",
                     launches[0].task,
-                    task_set=record,
                 )
