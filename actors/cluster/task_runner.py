@@ -68,13 +68,13 @@ class TaskRunner:
             return run
         inputs: dict[int, m.MapOutputStatuses] = {}
         for shuffle in shuffles:
-            fetched = self._blocks.fetch(
-                task, shuffle.shuffle_id, _broken(faults, shuffle, computed) if faults else None
-            )
+            broken = _broken(faults, shuffle, computed) if faults else None
+            fetched = self._blocks.fetch(task, shuffle.shuffle_id, broken.map_index if broken else None)
             if type(fetched) is not m.MapOutputStatuses:
                 assert isinstance(fetched, m.FetchFailed)
                 run.failure = fetched
-                run.duration = 0 if fetched.executor_id is None else workload.fetch_failure_delay
+                delay = broken.time if broken and broken.time is not None else workload.fetch_failure_delay
+                run.duration = 0 if fetched.executor_id is None else delay
                 return run
             inputs[shuffle.shuffle_id] = fetched
         if faults:
@@ -127,14 +127,14 @@ class TaskRunner:
         return round(float(duration))
 
 
-def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> int | None:
+def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> TaskFault | None:
     for fault in faults:
         if fault.kind != "fetch" or fault.map_index >= shuffle.rdd.partitions:
             continue
         # A fault that names a shuffle reader means that reader's input, and not another in the same stage.
         own = [read for rdd, _ in computed if rdd.name == fault.rdd for read in rdd.shuffles()]
         if fault.source == shuffle.rdd.name or (fault.source is None and (not own or shuffle in own)):
-            return fault.map_index
+            return fault
     return None
 
 

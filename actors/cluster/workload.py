@@ -74,9 +74,10 @@ class Workload:
         for fault in faults:
             self.add_fault(fault)
 
-    def add_fault(self, fault: TaskFault) -> None:
+    def add_fault(self, fault: TaskFault, *, from_start: bool = False) -> None:
         self.has_faults = True
-        entry = fault, dict(self._launches.setdefault(fault.rdd, {}))
+        launches = self._launches.setdefault(fault.rdd, {})
+        entry = fault, {} if from_start else dict(launches)
         for partition in [None] if fault.partitions is None else fault.partitions:
             self._faults.setdefault((fault.rdd, partition), []).append(entry)
 

@@ -31,7 +31,7 @@ def allowed_faults(has_scenario: bool, kinds: str | None, most: Mapping[str, int
     elif not names(kinds):
         raise InputError(f"--faults needs all, none, or some of {', '.join(KINDS)}")
     else:
-        chosen = {("all",): list(KINDS), ("none",): []}.get(tuple(names(kinds)), names(kinds))
+        chosen = list(KINDS) if names(kinds) == ["all"] else [] if names(kinds) == ["none"] else names(kinds)
     try:
         allowed = replace(allowed, kinds=tuple(dict.fromkeys([*chosen, "delay"])))
     except InputError as error:

@@ -33,10 +33,13 @@ class FaultInjector:
         self._awaiting: dict[str, list[f.TimedFault]] = {}
         env.bus.subscribe(self._job_requested, m.JobRequested)
 
-    def add(self, fault: f.Fault) -> None:
-        """A fault whose time has passed strikes at once."""
+    def add(self, fault: f.Fault, *, from_start: bool = False) -> None:
+        """A fault whose time has passed strikes at once.
+
+        `runs` counts from now or, with `from_start`, from when the first fault on that RDD was added.
+        """
         if isinstance(fault, f.TaskFault):
-            self._workload.add_fault(self._task_fault(fault))
+            self._workload.add_fault(self._task_fault(fault), from_start=from_start)
         elif fault.since_job is not None:
             self._awaiting.setdefault(fault.since_job, []).append(fault)
         else:
@@ -94,6 +97,7 @@ class FaultInjector:
         if isinstance(fault, f.FailTask):
             return aimed("fail", time=None if fault.after is None else microseconds(fault.after), fatal=fault.fatal)
         if isinstance(fault, f.FailFetch):
-            return aimed("fetch", map_index=fault.map, source=fault.source)
+            after = None if fault.after is None else microseconds(fault.after)
+            return aimed("fetch", time=after, map_index=fault.map, source=fault.source)
         assert isinstance(fault, f.SlowTask)
         return aimed("slow", time=microseconds(fault.time))

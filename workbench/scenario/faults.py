@@ -126,6 +126,7 @@ class FailFetch(TaskFault):
     fail_fetch: Name
     map: Count = Field(default=0, description="The map output that cannot be read.")
     source: Name | None = Field(default=None, description="Whose output, if the task reads several shuffles.")
+    after: Seconds | None = Field(default=None, description="It fails after this long, or `fetch_failure_delay`.")
 
 
 class SlowTask(TaskFault):

@@ -170,7 +170,7 @@ class Adversary:
     def _add(self, kind: str, fault: f.Fault) -> None:
         self._spent[KINDS[kind].group] += 1
         self.faults.append(fault)
-        self._simulation.faults.add(fault)
+        self._simulation.faults.add(fault, from_start=True)
 
     def _strike_task(self, kind: str, name: str, partitions: list[int], reads: list[m.RDD]) -> None:
         """Takes its victim out of `partitions`."""
@@ -184,7 +184,7 @@ class Adversary:
         elif kind == "fail_fetch":
             source = dice.among(reads)
             aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}
-            aim["runs"] = (run + dice.pick(0, 0, 0, 1),)
+            aim |= {"runs": (run + dice.pick(0, 0, 0, 0, 1),), "after": dice.pick(None, None, None, 0.5, 2, 5)}
         else:
             aim["time"] = dice.pick(2, 3, 4, 6, 10)
         self._add(kind, f.KINDS[kind](**aim))

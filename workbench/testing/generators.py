@@ -35,7 +35,7 @@ FEATURES: Mapping[str, float] = {
     "task_cpus": 0.06,
     "large_results": 0.05,
     "slow_links": 0.15,
-    "slow_fetch_failures": 0.4,
+    "slow_fetch_failures": 0.25,
     "short_timeouts": 0.15,
     "elastic": 0.3,
 }

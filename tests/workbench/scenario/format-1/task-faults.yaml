@@ -13,6 +13,7 @@ faults:
   - {fail_task: a, partition: 0, runs: [2], after: 500ms, host: host-1, executor: "1"}
   # b cannot fetch at 3s. Spark resubmits 0.2s later: a again until 5.2s, then b, slowed, until 9.2s.
   - {fail_fetch: b, map: 0, source: a}
+  - {fail_fetch: b, partition: 0, runs: 99, after: 1s}
   - {slow_task: b, runs: 2, time: 4s}
   # Not retried, so it fails its job at 10.2s.
   - {fail_task: c, runs: all, fatal: true}
