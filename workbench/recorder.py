@@ -1,5 +1,6 @@
 """Builds a Result from the stream of events."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import count
 from operator import itemgetter
@@ -13,6 +14,7 @@ from sparksim.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 # Spark retries some things without limit. Past these, a run counts as going round in circles.
 MAX_TASK_ATTEMPTS = 100_000
 MAX_STAGE_ATTEMPTS = 5_000
+MAX_BARRIER_CHECKS = 20_000
 
 _LOCALITY = [level.name for level in m.TaskLocality]
 _new_row = tuple.__new__
@@ -35,6 +37,7 @@ class Recorder:
         self._last_time = 0
         self._tasks: list[TaskRow] = []
         self._resubmitted: list[int] = []
+        self._barrier_checks: Counter[int] = Counter()
         # A job skipped the stages that neither ran nor waited while it was active.
         self._sequence = count(1)
         self._last_needed: dict[int, int] = {}
@@ -44,6 +47,7 @@ class Recorder:
             m.SparkListenerJobStart: self._job_start,
             m.SparkListenerJobEnd: self._job_end,
             m.JobRefused: self._job_end,
+            m.BarrierCheckFailed: self._barrier_check_failed,
             m.StageWaiting: lambda event: self._last_needed.update({event.stage_id: m.NEVER}),
             m.SparkListenerStageSubmitted: self._stage_submitted,
             m.SparkListenerStageCompleted: self._stage_completed,
@@ -107,6 +111,14 @@ class Recorder:
     def _job_end(self, event: m.SparkListenerJobEnd | m.JobRefused) -> None:
         job = self._with_skipped(self.jobs[event.job_id])
         self.jobs[event.job_id] = job._replace(status=event.status, finished=event.seconds, error=event.error)
+
+    def _barrier_check_failed(self, event: m.BarrierCheckFailed) -> None:
+        self._barrier_checks[event.job_id] += 1
+        if self._barrier_checks[event.job_id] >= MAX_BARRIER_CHECKS:
+            raise Livelock(
+                f"a barrier stage needs {event.tasks} slots at once and the cluster has {event.slots}; "
+                f"Spark has checked {MAX_BARRIER_CHECKS:,} times, and would go on checking"
+            )
 
     def _with_skipped(self, job: JobRow) -> JobRow:
         started = self._job_started.get(-1 if job.id is None else job.id, 0)

@@ -114,3 +114,17 @@ def test_a_ladder_of_diamonds_is_not_walked_once_per_path():
         rdds |= {f"{i}{side}": {"narrow": str(i - 1)} for side in "ab"} | {str(i): {"narrow": [f"{i}a", f"{i}b"]}}
     scenario = build_scenario({"cluster": {"executors": 1}, "rdds": rdds, "jobs": [{"rdd": "59"}]})
     assert Simulation(scenario).run().jobs[0].status == "succeeded"
+
+
+def test_a_barrier_job_told_to_wait_for_slots_for_ever_is_stuck(monkeypatch):
+    monkeypatch.setattr(recorder, "MAX_BARRIER_CHECKS", 50)
+    scenario = parse_scenario("""
+        conf: {spark.scheduler.barrier.maxConcurrentTasksCheck.maxFailures: 2147483647}
+        cluster: {executors: 1}
+        rdds: {a: {partitions: 2, barrier: true}}
+        jobs: [{rdd: a}]
+    """)
+    result = Simulation(scenario).run()
+    assert result.jobs[0].status == "stuck"
+    assert "needs 2 slots at once and the cluster has 1" in result.jobs[0].error
+    assert result.makespan == 49 * 15
