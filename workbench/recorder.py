@@ -56,9 +56,9 @@ class Recorder:
             m.PartitionCompleted: lambda event: self.partly_done.add((event.stage_id, event.stage_attempt)),
             m.ExecutorDeactivated: lambda event: self.inactive.add(event.executor_id),
         }
+        bus.subscribe(self._note_time, *handlers)
         for kind, handler in handlers.items():
             bus.subscribe(handler, kind)
-        bus.subscribe(self._note_time, *handlers)
         bus.subscribe(self._task_start, m.BeginEvent)
         bus.subscribe(self._task_end, m.CompletionEvent)
 
