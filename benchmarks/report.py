@@ -4,6 +4,7 @@ import gc
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from sparksim import Simulation, explain
 from sparksim.scenario import Scenario, build_scenario
@@ -27,9 +28,29 @@ SHAPES = {
 }
 
 
+def browser_cpu(browser) -> float:
+    """The CPU seconds used so far by all of the browser's living processes."""
+    processes = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    return sum(process["cpuTime"] for process in processes)
+
+
+def opening(browser, path: Path) -> tuple[float, float]:
+    """Seconds from navigation to the first frame with everything drawn: on the clock, and of CPU."""
+    before = browser_cpu(browser)
+    visit = Visit(browser, path)
+    elapsed = visit.page.evaluate("performance.now()") / 1000
+    used = browser_cpu(browser) - before
+    visit.page.close()
+    time.sleep(1)  # for its process to go, and stop counting
+    if visit.problems:
+        raise SystemExit(f"{path}: {visit.problems}")
+    return elapsed, used
+
+
 def main() -> None:
     gc.set_threshold(200_000, 20, 100)  # as the command line does
-    print("| Shape | Page | Opens in | Explaining and writing it, in plain runs |\n|---|---:|---:|---:|")
+    print("| Run | Page | Opens in | Browser CPU | Cost of the run with its page, against the plain run |")
+    print("|---|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         path = Path(folder, "report.html")
         for name, scenario in SHAPES.items():
@@ -38,17 +59,9 @@ def main() -> None:
             plain = time.process_time() - start
             path.write_text(explain(scenario, advice=False).to_html(), encoding="utf-8")
             ratio = (time.process_time() - start - plain) / plain
-            openings = []
-            for _ in range(3):
-                visit = Visit(browser, path)
-                openings.append(visit.page.evaluate("performance.now()") / 1000)
-                visit.page.close()
-                if visit.problems:
-                    raise SystemExit(f"{name}: {visit.problems}")
-            print(
-                f"| {name} | {path.stat().st_size / 1e6:.1f} MB | {sorted(openings)[1]:.1f} s | {ratio:.1f} |",
-                flush=True,
-            )
+            elapsed, used = map(median, zip(*(opening(browser, path) for _ in range(3)), strict=True))
+            size = path.stat().st_size / 1e6
+            print(f"| {name} | {size:.1f} MB | {elapsed:.1f} s | {used:.1f} s | {ratio:.1f} times |", flush=True)
 
 
 if __name__ == "__main__":

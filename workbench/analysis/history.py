@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from sparksim import messages as m
-from sparksim.analysis.records import Attempt, Executor, Job, Launch, Outage, Stage
+from sparksim.analysis.records import Attempt, Decline, Executor, Job, Launch, Outage, Stage
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER, SECOND
 from sparksim.policies import settings
@@ -56,7 +56,7 @@ class History:
             m.TaskRequeued: self._task_requeued,
             m.SparkListenerSpeculativeTaskSubmitted: self._task_marked,
             m.PartitionCompleted: lambda event: self._attempt(event).relieved.append(event.time),
-            m.OfferDeclined: lambda event: self._attempt(event).declines.append(event),
+            m.OfferDeclined: self._offer_declined,
             m.TaskLaunched: self._task_launched,
             m.SpeculationReviewed: self._task_reviewed,
             m.TaskSettled: self._task_settled,
@@ -125,6 +125,12 @@ class History:
     def _task_set_stopped(self, event: m.TaskSetZombie) -> None:
         attempt = self._attempt(event)
         attempt.zombie, attempt.zombie_cause = event.time, event.cause
+
+    def _offer_declined(self, event: m.OfferDeclined) -> None:
+        declines, terms = self._attempt(event).declines, (event.time, event.cause, event.allowed, event.until)
+        if not declines or declines[-1][:-1] != terms:
+            declines.append(Decline(*terms, []))
+        declines[-1].executors.append(event.executor_id)
 
     # Tasks
 

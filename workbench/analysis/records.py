@@ -48,6 +48,16 @@ class Launch:
         return min(self.started + self.redo, self.ended)
 
 
+class Decline(NamedTuple):
+    """Alike refusals at one moment. A large idle cluster makes too many to keep an event for each."""
+
+    time: int
+    cause: m.DeclineCause
+    allowed: m.TaskLocality
+    until: int | None
+    executors: list[str]
+
+
 @dataclass(eq=False)
 class Attempt:
     info: m.StageInfo
@@ -69,7 +79,7 @@ class Attempt:
     requeued: list[int] = field(default_factory=list)
     # When an older attempt finished one of its partitions for it.
     relieved: list[int] = field(default_factory=list)
-    declines: list[m.OfferDeclined] = field(default_factory=list)
+    declines: list[Decline] = field(default_factory=list)
 
     @property
     def stage_id(self) -> int:

@@ -65,7 +65,11 @@ def test_a_stage_that_ran_again_and_what_it_cost():
     answers = why("executor-lost-reduce")
     says(answers.stage(0), "MapOutputTracker: dropped 2 outputs of stage 0 at 2.5s, as executor 1 was lost (crashed).")
     says(answers.stage(0), "computed 2 partitions again", "4s of task time and 2s on the critical path")
-    says(answers.stage("1.1"), "DAGScheduler: ran stage 1 again at 5.2s, for 8 tasks", "FetchFailed")
+    says(
+        answers.stage("1.1"),
+        "DAGScheduler: ran stage 1 again for 8 tasks, 2.2s after attempt 1.0 failed",
+        "FetchFailed",
+    )
     assert answers.stage("events") == answers.stage(0)
 
 
@@ -121,6 +125,19 @@ def test_an_executor_that_is_kept_for_its_shuffle_output():
 def test_an_executor_that_was_released():
     lines = why("idle-executors", conf={"spark.dynamicAllocation.shuffleTracking.timeout": "60s"}).executor(1)
     says(lines, "ExecutorAllocationManager: released it", "75s")
+
+
+def test_the_time_that_a_released_executor_takes_to_go_is_not_time_kept():
+    # It is idle from 1s and released 10s later. A standalone master reports it gone 5s after that.
+    run = observed(
+        {"work": {"partitions": 2, "time": [1, 30]}},
+        executors=2,
+        cluster={"master": "standalone"},
+        conf={"spark.dynamicAllocation.enabled": True, "spark.dynamicAllocation.executorIdleTimeout": "10s"},
+    )
+    lines = run.why.executor(next(task.executor for task in run.result.tasks if task.partition == 0))
+    says(lines, "kept it for 10s while idle", "executorIdleTimeout")
+    says(lines, "released it at 11s")
 
 
 def test_an_executor_that_was_excluded_or_lost():

@@ -8,7 +8,7 @@ from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Interval, merged
-from sparksim.analysis.records import Attempt, Executor
+from sparksim.analysis.records import Attempt, Decline, Executor
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
 from sparksim.messages import NEVER
@@ -50,15 +50,17 @@ def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> 
     for declines in _declines(history, breakdown, executor):
         times = [interval for _, _, interval in declines]
         stages = some("stage", (attempt.label for _, attempt, _ in declines))
-        reason = refusal(declines[0][0].model_copy(update={"until": None}), declines[0][1])
+        reason = refusal(declines[0][0]._replace(until=None), declines[0][1])
         yield f"TaskScheduler: {stages} declined its free slots for {span(_length(times, since, until))}, {reason}."
         explained += times
     if executor.slots and (idle := until - since - _length(explained, since, until)) > 0:
-        jobless = until - since - _length(((j.submitted, j.finished) for j in history.jobs.values()), since, until)
-        between = f"; no job was running for {span(jobless)} of its time" if jobless else ""
+        explained += [(job.submitted, job.finished) for job in history.jobs.values()]
+        jobless = until - since - _length(explained, since, until)
+        between = f"; for {span(jobless)} of that no job was running" if jobless else ""
         yield f"TaskScheduler: left it wholly idle for {span(idle)}, as no task was waiting{between}."
-    yield from _why_kept(history, executor, until)
-    yield from _why_gone(executor)
+    let_go = next((each.since for each in executor.outages if each.cause in ("killed", "decommissioning")), NEVER)
+    yield from _why_kept(history, executor, min(until, let_go))
+    yield from _why_gone(executor, let_go)
 
 
 def _length(intervals: Iterable[Interval], since: int, until: int) -> int:
@@ -67,12 +69,12 @@ def _length(intervals: Iterable[Interval], since: int, until: int) -> int:
 
 def _declines(
     history: History, breakdown: Breakdown, executor: Executor
-) -> Iterable[list[tuple[m.OfferDeclined, Attempt, Interval]]]:
+) -> Iterable[list[tuple[Decline, Attempt, Interval]]]:
     """By cause. A refusal stands until the executor is given a task, or the stage has none left to give."""
     starts = [*(each.started for each in executor.launches), NEVER]
-    by_cause: dict[str, list[tuple[m.OfferDeclined, Attempt, Interval]]] = {}
+    by_cause: dict[str, list[tuple[Decline, Attempt, Interval]]] = {}
     for attempt in history.attempts.values():
-        for decline in (each for each in attempt.declines if each.executor_id == executor.id):
+        for decline in (each for each in attempt.declines if executor.id in each.executors):
             queue = breakdown.occupancy.queue(attempt)
             later = range(bisect_right(queue.times, decline.time), len(queue.times))
             emptied = next((queue.times[i] for i in later if queue.values[i] <= 0), attempt.zombie)
@@ -95,16 +97,15 @@ def _why_kept(history: History, executor: Executor, until: int) -> Iterator[str]
         yield f"ExecutorAllocationManager: kept it for {span(time)} while idle, as {_KEPT[cause]}."
 
 
-def _why_gone(executor: Executor) -> Iterator[str]:
+def _why_gone(executor: Executor, let_go: int) -> Iterator[str]:
     loss, died = executor.loss, executor.died
     if loss is None:
         if died:
             yield f"It {died.description} at {span(died.time)}, and the driver never learnt of it."
         return
-    timeout = executor.kept[-1] if executor.kept else None
-    due = timeout and (timeout.cause in ("minimum", "target") or (timeout.until or NEVER) <= executor.removed)
-    if due and isinstance(loss, m.ExecutorKilled | m.ExecutorDecommission):
-        yield f"ExecutorAllocationManager: released it when its idle time ran out. It went at {span(executor.removed)}."
+    last = executor.kept[-1] if executor.kept else None
+    if last and let_go < NEVER and (last.cause in ("minimum", "target") or (last.until or NEVER) <= let_go):
+        yield f"ExecutorAllocationManager: released it at {span(let_go)}, as its idle time had run out."
         return
     late = f" It had gone at {span(died.time)}." if died and died.time < executor.removed else ""
     yield f"SchedulerBackend: removed it at {span(executor.removed)} ({loss.description}).{late}"

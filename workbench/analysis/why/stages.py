@@ -8,7 +8,7 @@ from sparksim.analysis.breakdown import Breakdown, total
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Stage
 from sparksim.analysis.why.speculation import why_speculation
-from sparksim.analysis.why.tasks import why_slow
+from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, some, span
 from sparksim.messages import NEVER
@@ -23,10 +23,17 @@ def why_stage(history: History, breakdown: Breakdown, stage: Stage, only: Attemp
         return
     attempts = [only] if only else stage.attempts
     for attempt in attempts[: _MOST_ATTEMPTS - 1] + attempts[_MOST_ATTEMPTS - 1 :][-1:]:
-        yield from _attempt(history, breakdown, attempt)
+        yield from _attempt(history, breakdown, attempt, retried=attempt is not attempts[-1])
     if len(attempts) > _MOST_ATTEMPTS:
         yield f"{len(attempts) - _MOST_ATTEMPTS:,} attempts are left out; ask for one as {attempts[-2].label}."
-    shares = total(step for step in breakdown.steps if step.leg.attempt in attempts)
+    yield from _longest_wait(history, breakdown, attempts)
+    launches = (each for attempt in attempts for each in attempt.launches if each.fate != "failed")
+    slow = (each for each in launches if breakdown.straggles_from(each) is not None)
+    if slowest := max(slow, key=lambda each: each.ended - each.started, default=None):
+        yield why_slow(history, breakdown, slowest)
+        yield from why_speculation(history, slowest)
+    shown = set(attempts)
+    shares = total(step for step in breakdown.steps if step.leg.attempt in shown)
     if shares:
         yield f"It is on the critical path for {span(shares.total())}: {causes(shares)}."
     else:
@@ -44,8 +51,8 @@ def why_again(history: History, breakdown: Breakdown, attempt: Attempt) -> Itera
             yield f"DAGScheduler: rolled stage {before.label} back at {span(rollback.time)}, as its input had changed."
     if before and before.error:
         yield (
-            f"DAGScheduler: ran stage {attempt.stage_id} again at {span(attempt.submitted)}, for "
-            f"{plural(attempt.info.tasks, 'task')}, as attempt {before.label} failed: {before.error}."
+            f"DAGScheduler: ran stage {attempt.stage_id} again for {plural(attempt.info.tasks, 'task')}, "
+            f"{span(attempt.submitted - before.finished)} after attempt {before.label} failed: {before.error}."
         )
     if dropped := [
         each for each in history.dropped_outputs if before and history.launches[each.task.task_id].attempt is before
@@ -90,12 +97,12 @@ def _loss(history: History, loss: m.MapOutputsUnregistered) -> str:
     return f"a failed fetch was blamed on executor {loss.source}"
 
 
-def _attempt(history: History, breakdown: Breakdown, attempt: Attempt) -> Iterator[str]:
+def _attempt(history: History, breakdown: Breakdown, attempt: Attempt, *, retried: bool) -> Iterator[str]:
     if attempt.finished == NEVER:
         end = "never finished"
     else:
         end = f"{'failed' if attempt.error else 'succeeded'} at {span(attempt.finished)}"
-        end += f": {attempt.error}" if attempt.error else ""
+        end += f": {attempt.error}" if attempt.error and not retried else ""  # the next attempt tells of it
     yield (
         f"Stage {attempt.title} was submitted at {span(attempt.submitted)} with "
         f"{plural(attempt.info.tasks, 'task')}, and {end}."
@@ -108,18 +115,21 @@ def _attempt(history: History, breakdown: Breakdown, attempt: Attempt) -> Iterat
             f"{', '.join(f'{n:,} {name}' for name, n in reasons.most_common())}, "
             f"on {some('executor', (each.task.executor_id for each in failed))}."
         )
-    stopped = min(attempt.zombie, breakdown.end)
-    waits = [(each.ready, each.started) for each in attempt.launches if not each.task.speculative]
-    if attempt.added < stopped and breakdown.occupancy.queue(attempt).at(stopped - 1) > 0:
-        waits.append((attempt.added, stopped))
-    since, until = max(waits, key=lambda wait: wait[1] - wait[0], default=(0, 0))
+        yield from why_same_executor(history, attempt)
+
+
+def _longest_wait(history: History, breakdown: Breakdown, attempts: list[Attempt]) -> Iterator[str]:
+    waits = []
+    for attempt in attempts:
+        waits += [(each.ready, each.started, attempt) for each in attempt.launches if not each.task.speculative]
+        stopped = min(attempt.zombie, breakdown.end)
+        queue = breakdown.occupancy.queue(attempt)
+        if attempt.added < stopped and queue.at(stopped - 1) > 0:  # some never got to start
+            waits.append((queue.last_crossing(stopped), stopped, attempt))
+    since, until, attempt = max(waits, key=lambda wait: wait[1] - wait[0], default=(0, 0, attempts[0]))
     if since < until:
         yield f"Its tasks waited for up to {span(until - since)}: {causes(breakdown.wait(attempt, since, until))}."
         yield from why_waited(history, breakdown, attempt, since, until)
-    slow = [each for each in attempt.launches if each.fate != "failed" and breakdown.straggles_from(each) is not None]
-    if slowest := max(slow, key=lambda each: each.ended - each.started, default=None):
-        yield why_slow(history, breakdown, slowest)
-        yield from why_speculation(history, slowest)
 
 
 def _never_ran(history: History, stage: Stage) -> Iterator[str]:

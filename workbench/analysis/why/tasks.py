@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, total
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Launch
+from sparksim.analysis.records import Attempt, Launch
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, span, task_name
@@ -50,18 +50,26 @@ def why_failed(history: History, launch: Launch) -> Iterator[str]:
         f"{task_name(launch).capitalize()} ran for {span(launch.ended - launch.started)} on executor "
         f"{launch.task.executor_id}, and ended with {launch.reason.describe()}."
     )
-    again = [each for each in launch.attempt.launches if each.previous and each.previous.fate == "failed"]
-    returned = sum(each.task.executor_id == each.previous.task.executor_id for each in again if each.previous)
-    if returned > 1 and not history.conf[settings.EXCLUDE_TASK_AND_STAGE]:
-        yield (
-            f"TaskScheduler: sent {returned:,} of the stage's {len(again):,} retries back to the executor where they "
-            "had just failed, as exclusion is off (spark.excludeOnFailure.enabled)."
-        )
+    yield from why_same_executor(history, launch.attempt)
     died = history.executors[launch.task.executor_id].died
     if died and isinstance(launch.reason, m.ExecutorLostFailure) and "heartbeat" in launch.reason.description:
         yield (
             f"HeartbeatReceiver: the executor {died.description} at {span(died.time)}, and was given up on only at "
             f"{span(launch.ended)} (spark.network.timeout)."
+        )
+
+
+def why_same_executor(history: History, attempt: Attempt) -> Iterator[str]:
+    again = [
+        each.task.executor_id == failed.task.executor_id
+        for each in attempt.launches
+        if (failed := each.previous) and failed.attempt is attempt and failed.fate == "failed"
+    ]
+    returned = sum(again)
+    if returned > 1 and not history.conf[settings.EXCLUDE_TASK_AND_STAGE]:
+        yield (
+            f"TaskScheduler: sent {returned:,} of the stage's {len(again):,} retries back to the executor where they "
+            "had just failed, as exclusion is off (spark.excludeOnFailure.enabled)."
         )
 
 

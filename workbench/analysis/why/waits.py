@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, known_as
+from sparksim.analysis.records import Attempt, Decline, known_as
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
 from sparksim.wording import plural
@@ -14,10 +13,11 @@ from sparksim.wording import plural
 
 def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:
     shares = breakdown.wait(attempt, since, until)
-    declines = _declines_in_force(attempt, since, until)
+    declines = [decline for decline in attempt.declines if since <= decline.time < until]
     for cause in dict.fromkeys(decline.cause for decline in declines):
         alike = [decline for decline in declines if decline.cause == cause]
-        executors = some("executor", sorted((each.executor_id for each in alike), key=lambda id_: (len(id_), id_)))
+        ids = sorted({id_ for each in alike for id_ in each.executors}, key=lambda id_: (len(id_), id_))
+        executors = some("executor", ids)
         yield f"TaskScheduler: stage {attempt.label} declined free slots on {executors}, {refusal(alike[0], attempt)}."
     if shares[Cause.WAITING_FOR_EXECUTORS]:
         yield _executors_to_come(history, breakdown, since, until)
@@ -28,7 +28,7 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
         yield f"SchedulerBackend: slots were free for {span(shares[Cause.DRIVER_PAUSES])} before it offered them."
 
 
-def refusal(decline: m.OfferDeclined, attempt: Attempt) -> str:
+def refusal(decline: Decline, attempt: Attempt) -> str:
     match decline.cause:
         case "locality_wait":
             until = "" if decline.until is None else f" until {span(decline.until)}"
@@ -38,10 +38,6 @@ def refusal(decline: m.OfferDeclined, attempt: Attempt) -> str:
         case "same_host":
             return "as a speculative copy may not share a host with its original"
     return f"as a barrier stage starts its {attempt.info.tasks:,} tasks together or not at all"
-
-
-def _declines_in_force(attempt: Attempt, since: int, until: int) -> list[m.OfferDeclined]:
-    return [decline for decline in attempt.declines if since <= decline.time < until]
 
 
 def _executors_to_come(history: History, breakdown: Breakdown, since: int, until: int) -> str:

@@ -159,11 +159,15 @@ function laneChart(
     context.clip();
     context.textAlign = "left";
     const decorated = [];
+    // Which pixels of the current row are painted. Thin lanes share a row, and most of their bars then add nothing.
+    const painted = new Uint8Array(Math.ceil(width) + 12);
+    let row = null;
     for (let lane = shown[0]; lane < shown[1]; lane++) {
       const bars = lanes[lane] ?? [],
         top = Math.round(frame.y(lane)) + gap;
       const tall = Math.max(1, Math.round(frame.y(lane + 1)) - top - gap);
-      let covered = -Infinity;
+      if (top !== row) painted.fill(0);
+      row = top;
       for (let i = Math.max(0, lastStarted(bars, starts, from - 1e-9)); i < bars.length && starts[bars[i]] <= to; i++) {
         const bar = bars[i],
           left = Math.round(frame.x(starts[bar])),
@@ -171,19 +175,25 @@ function laneChart(
         if (ends[bar] < from) continue;
         const wide = Math.max(1, right - left - (right - left > 4 ? 1 : 0));
         if (decorate?.wanted(bar)) decorated.push([bar, left, top, wide, tall]);
-        if (left + wide <= covered) continue; // it would fall on a pixel that is already painted
-        covered = left + wide;
+        const bare = painted.indexOf(0, left + 4);
+        if (bare < 0 || bare >= left + 4 + wide) continue;
+        painted.fill(1, left + 4, left + 4 + wide);
         context.fillStyle = colour(bar);
         context.fillRect(left, top, wide, tall);
         const text =
-          wide > 24 && tall >= 13 && label?.(bar).find((each) => context.measureText(each).width < wide - 16);
+          wide > 24 &&
+          tall >= 13 &&
+          label?.(bar).find((each) => context.measureText(each).width < wide - (decorate?.wanted(bar) ? 24 : 14));
         if (text) {
           context.fillStyle = inkOn(colour(bar));
           context.fillText(text, Math.max(left, 0) + 9, top + tall / 2 + 1);
         }
       }
     }
-    for (const box of decorated) decorate.paint(context, ...box);
+    // Tells a painter whether a mark of this kind has yet to be drawn hereabouts.
+    const drawn = new Set();
+    const isFirst = (kind, x, y) => drawn.size < drawn.add(`${kind} ${x >> 3} ${y >> 3}`).size;
+    for (const box of decorated) decorate.paint(context, ...box, isFirst);
     over?.(context, frame);
   }
 

@@ -18,13 +18,16 @@ const marks = {
     ]);
   },
   killed(context, x, y, width, height) {
-    marks.halo(context, [
-      [x + width - 1, y],
-      [x + width - 1, y + height],
-    ]);
+    const side = Math.max(5, Math.min(9, height - 6)),
+      left = x + width - Math.min(width / 2, side) - side / 2,
+      top = y + (height - side) / 2;
+    context.fillStyle = "#fff";
+    context.fillRect(left - 1, top - 1, side + 2, side + 2);
+    context.fillStyle = "#000";
+    context.fillRect(left, top, side, side);
   },
-  copy(context, x, y, _, height) {
-    const cx = x + 4,
+  copy(context, x, y, width, height) {
+    const cx = x + Math.min(width / 2, 10),
       cy = y + height / 2;
     marks.halo(
       context,

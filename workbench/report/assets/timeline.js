@@ -120,14 +120,23 @@ function taskChart(parent, run) {
     showAxis: true,
     height: Math.min(Math.max(lanes.length, 1) * 26, RUNS.length > 1 ? 280 : 440),
     colour: (task) => (cutShort(task) ? tint(stageColour(stageId(task))) : stageColour(stageId(task))),
-    label: (task) => [`stage ${stageId(task)} · task ${tasks.id[task]}`, `task ${tasks.id[task]}`],
+    label(task) {
+      const own = marked.get(task) ?? [],
+        name = `task ${tasks.id[task]}`;
+      const indent = own.includes("copy") ? "   " : "";
+      const ending = own.filter((mark) => ["copy", "killed", "failed"].includes(mark)).join(", ");
+      const full = `stage ${stageId(task)} · ${name}`;
+      return [ending && `${full} (${ending})`, full, name].filter(Boolean).map((text) => indent + text);
+    },
     under: (context, frame) => paintExecutors(run, context, frame),
     decorate: {
       wanted: (task) => marked.has(task),
-      paint(context, task, x, y, width, height) {
-        // Outlines on bars too thin to show them would only blacken the chart.
-        for (const mark of marked.get(task))
-          if (mark !== "critical" || width > 5) marks[mark](context, x, y, width, height);
+      paint(context, task, x, y, width, height, isFirst) {
+        for (const mark of marked.get(task)) {
+          // Outlines and hatching on bars too small to show them would only smudge the chart.
+          const fits = { critical: width > 5, again: width > 2 && height > 5 }[mark];
+          if (fits ?? isFirst(mark, mark === "copy" ? x : x + width, y)) marks[mark](context, x, y, width, height);
+        }
       },
     },
     over(context, { x, y, pitch }) {
@@ -174,7 +183,8 @@ function jobChart(parent, { jobs, words }) {
     },
     decorate: {
       wanted: (job) => status(job) !== "succeeded",
-      paint: (context, _, x, y, width, height) => marks.failed(context, x + width - 14, y, 14, height),
+      paint: (context, _, x, y, width, height, isFirst) =>
+        isFirst("failed", x + width, y) && marks.failed(context, x + width - 14, y, 14, height),
     },
     describe: (job) => [
       `Job ${jobs.id[job]} · ${words[jobs.name[job]]}`,
