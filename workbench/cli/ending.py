@@ -1,5 +1,6 @@
 """How the process ends: with an exit status and at most a line of text, unless the fault is sparksim's own."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ def clean_ending() -> Iterator[None]:
             yield
         finally:
             sys.stdout.flush()
+            gc.freeze()  # or Python would go through every task's objects once more on its way out
     except BaseException as error:
         interruption.end()  # whatever the interrupted code made of it
         _end(error)
