@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from heapq import heappush, heappushpop
 from typing import Self
 
-from sparksim.messages import MILLISECOND, SECOND
+from sparksim.messages import SECOND
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
 from sparksim.policies.view import TaskSetView
@@ -22,6 +22,7 @@ class Successes:
         self._run_time = 0
 
     def add(self, duration: int, records: int = 0, run_time: int = 0) -> None:
+        """The engine calls this, with microseconds."""
         if self.count % 2:
             heappush(self._lower, -heappushpop(self._upper, duration))
         else:
@@ -31,9 +32,9 @@ class Successes:
         self._run_time += run_time
 
     @property
-    def median(self) -> int:
-        """The upper middle, with no averaging (SPEC-2)."""
-        return self._upper[0]
+    def median(self) -> float:
+        """In seconds: the upper middle, with no averaging (SPEC-2). There is none while `count` is 0."""
+        return self._upper[0] / SECOND
 
     @property
     def rate(self) -> float:
@@ -43,33 +44,34 @@ class Successes:
 
 @dataclass(frozen=True)
 class SpeculationPolicy:
-    """Override `threshold` for a rule of your own. Times are microseconds."""
+    """Override `threshold` for a rule of your own. Times are seconds."""
 
     enabled: bool = True
-    interval: int = 100 * MILLISECOND
+    interval: float = 0.1
     quantile: float = 0.9
     multiplier: float = 3.0
-    min_runtime: int = 100 * MILLISECOND
-    duration_threshold: int = 0
+    min_runtime: float = 0.1
+    duration_threshold: float = 0
     efficiency: bool = True
     rate_multiplier: float = 0.75
     long_run_factor: float = 2.0
-    decommission_kill_interval: int | None = None
+    decommission_kill_interval: float | None = None
     executor_slots: int = 1
 
     @classmethod
     def from_conf(cls, conf: SparkConf) -> Self:
+        kill_interval = conf.get(settings.DECOMMISSION_KILL_INTERVAL)
         return cls(
             conf[settings.SPECULATION],
-            conf[settings.SPECULATION_INTERVAL],
+            conf[settings.SPECULATION_INTERVAL] / SECOND,
             conf[settings.SPECULATION_QUANTILE],
             conf[settings.SPECULATION_MULTIPLIER],
-            conf[settings.SPECULATION_MIN_RUNTIME],
-            conf.get(settings.SPECULATION_DURATION_THRESHOLD) or 0,
+            conf[settings.SPECULATION_MIN_RUNTIME] / SECOND,
+            (conf.get(settings.SPECULATION_DURATION_THRESHOLD) or 0) / SECOND,
             conf[settings.SPECULATION_EFFICIENCY],
             conf[settings.SPECULATION_RATE_MULTIPLIER],
             conf[settings.SPECULATION_LONG_RUN_FACTOR],
-            conf.get(settings.DECOMMISSION_KILL_INTERVAL),
+            None if kill_interval is None else kill_interval / SECOND,
             max(1, conf[settings.EXECUTOR_CORES] // conf[settings.TASK_CPUS]),
         )
 
@@ -81,7 +83,7 @@ class SpeculationPolicy:
         return successes.count >= self.needed(task_set)
 
     def threshold(self, task_set: TaskSetView, successes: Successes) -> float | None:
-        """The run time above which a task is slow, or None if none is yet (SPEC-2, SPEC-3).
+        """The seconds of running above which a task is slow, or None if none is yet (SPEC-2, SPEC-3).
 
         It is asked again only after the task set has changed, so it must not depend on the time.
         """

@@ -3,7 +3,7 @@
 from numbers import Real
 from typing import Protocol
 
-from sparksim.messages import NEVER, TaskSet
+from sparksim.messages import NEVER, SECOND, TaskSet
 
 
 class TaskSetView(Protocol):
@@ -29,11 +29,16 @@ class PolicyError(Exception):
     """A policy gave an answer that makes no sense."""
 
 
+def to_microseconds(seconds: float) -> float:
+    """Policies speak seconds, and the engine microseconds. Rounding drops only the float's error."""
+    return min(round(seconds * SECOND, 3), NEVER)
+
+
 def as_time(answer: object, policy: object, question: str) -> float:
-    """A policy's answer in microseconds, which may be any kind of real number, or infinity."""
+    """Microseconds, from a policy's answer in seconds, which may be any kind of real number, or infinity."""
     if isinstance(answer, Real) and not isinstance(answer, bool) and float(answer) >= 0:
-        return min(float(answer), NEVER)
-    raise PolicyError(f"{type(policy).__name__}.{question} returned {answer!r}, not a number of microseconds")
+        return to_microseconds(float(answer))
+    raise PolicyError(f"{type(policy).__name__}.{question} returned {answer!r}, not a number of seconds")
 
 
 def as_truth(answer: object, policy: object, question: str) -> bool:

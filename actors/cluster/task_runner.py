@@ -121,10 +121,14 @@ class TaskRunner:
 
     def _modelled(self, task: m.LaunchTask, planned: int) -> int:
         model = self._workload.duration_model
-        duration: object = model(task, self._spec, planned) if model else planned
-        if not isinstance(duration, Real) or isinstance(duration, bool) or not 0 <= float(duration) < m.NEVER:
-            raise PolicyError(f"the duration model returned {duration!r}, not a number of microseconds")
-        return round(float(duration))
+        duration: object = model(task, self._spec, planned / m.SECOND) if model else planned / m.SECOND
+        if (
+            not isinstance(duration, Real)
+            or isinstance(duration, bool)
+            or not 0 <= float(duration) * m.SECOND < m.NEVER
+        ):
+            raise PolicyError(f"the duration model returned {duration!r}, not a number of seconds")
+        return round(float(duration) * m.SECOND)
 
 
 def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> TaskFault | None:

@@ -7,8 +7,8 @@ from typing import Literal
 
 from sparksim.messages import RDD, ExecutorSpec, LaunchTask, TaskBinary
 
-# Takes the launch, the executor, and the time that the lineage gives it there. Returns microseconds.
-DurationModel = Callable[[LaunchTask, ExecutorSpec, int], int]
+# Takes the launch, the executor, and the seconds that the lineage gives it there. Returns seconds.
+DurationModel = Callable[[LaunchTask, ExecutorSpec, float], float]
 # How often each partition has been launched, by its RDD's name.
 Launches = dict[tuple[str, int], int]
 

@@ -60,9 +60,8 @@ class TaskScheduler(SimActor):
         self._backend.inbox.on_hold = self._revive_timer.wake_idly
         speculation = env.policies.speculation
         self._speculates = speculation.enabled and not env.master.is_local
-        self._speculation_timer = Ticker(
-            clock, speculation.interval, speculation.interval, Phase.SPECULATION, self._periodic_speculation
-        )
+        interval = round(speculation.interval * m.SECOND)
+        self._speculation_timer = Ticker(clock, interval, interval, Phase.SPECULATION, self._periodic_speculation)
 
     # From the DAGScheduler
 

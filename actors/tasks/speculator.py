@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sparksim import messages as m
 from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.policies import SpeculationPolicy, Successes
-from sparksim.policies.view import as_time
+from sparksim.policies.view import as_time, to_microseconds
 
 if TYPE_CHECKING:
     from sparksim.actors.tasks.task_set_manager import TaskSetManager
@@ -91,7 +91,8 @@ class Speculator:
 
     def _patience(self, task: m.LaunchTask, threshold: float) -> float:
         rate = self.rates.get(task.task_id, 0)
-        return as_time(self._policy.patience(self._manager, self.successes, threshold, rate), self._policy, "patience")
+        patience = self._policy.patience(self._manager, self.successes, threshold / m.SECOND, rate)
+        return as_time(patience, self._policy, "patience")
 
     def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
         """SPEC-6."""
@@ -99,4 +100,4 @@ class Speculator:
         state = self._executors.decommissioning.get(task.executor_id)
         if interval is None or state is None or not self._policy.has_quorum(self._manager, self.successes):
             return False
-        return task.launch_time + self.successes.median > state.start_time + interval
+        return task.launch_time + to_microseconds(self.successes.median) > state.start_time + to_microseconds(interval)

@@ -46,7 +46,11 @@ def test_the_generated_scenarios_reach_every_mechanism(cases):
 
 ALTERED_RULES = {
     "LOC-5: a launch never restarts the wait": (DelayScheduling, "reset", lambda *_: None),
-    "SPEC-2: the lower median": (Successes, "median", property(lambda s: -s._lower[0] if s._lower else s._upper[0])),
+    "SPEC-2: the lower median": (
+        Successes,
+        "median",
+        property(lambda s: (-s._lower[0] if s._lower else s._upper[0]) / 1e6),
+    ),
     "FET-1: any attempt's failure counts": (Recovery, "is_latest_attempt", lambda *_: True),
     "TSM-14: lost outputs are not resubmitted": (TaskSetManager, "loses_outputs", lambda *_: False),
     "POOL-2: pools go by name alone": (ordering._Pool, "key", lambda pool: (True, 0, pool.name)),

@@ -86,12 +86,12 @@ def test_the_median_is_the_upper_middle():
     for _ in range(100):
         durations.append(random.randrange(50))
         successes.add(durations[-1])
-        assert successes.median == sorted(durations)[len(durations) // 2]
+        assert successes.median == sorted(durations)[len(durations) // 2] / 1e6
 
 
 @pytest.mark.parametrize(
     ("tasks", "durations", "threshold"),
-    [(10, [1e6] * 8, None), (10, [1e6] * 9, 3e6), (3, [1e6, 2e6], 6e6), (2, [10], 100_000), (1, [], None)],
+    [(10, [1e6] * 8, None), (10, [1e6] * 9, 3), (3, [1e6, 2e6], 6), (2, [10], 0.1), (1, [], None)],
 )
 def test_the_threshold_is_three_medians_once_nine_tenths_have_succeeded(tasks, durations, threshold):
     successes = Successes()

@@ -72,7 +72,7 @@ def _misfit(kind: str, part: object) -> str | None:
     """What this part should have been, if it is not."""
     if kind == "durations":
         fits = isinstance(part, type) or accepts(part, 3)
-        return None if fits else "a function of the task, the executor and the planned microseconds"
+        return None if fits else "a function of the task, the executor and the planned seconds"
     if kind == "cluster_manager":
         return None if isinstance(part, type) and issubclass(part, ClusterManager) else "a subclass of ClusterManager"
     base = _POLICIES[kind]

@@ -44,7 +44,7 @@ class Newest(OrderingPolicy):
 
 class Impatient(LocalityPolicy):
     def wait(self, task_set, level):
-        return self.node // 3
+        return self.node / 3
 
 
 class OneMore(RetryPolicy):
@@ -54,7 +54,7 @@ class OneMore(RetryPolicy):
 
 class AfterFiveSeconds(SpeculationPolicy):
     def threshold(self, task_set, successes):
-        return 5 * m.SECOND
+        return 5
 
 
 def doubled(task, executor, planned):
@@ -75,7 +75,7 @@ def test_an_ordering_policy():
 def test_a_policy_class_is_built_from_the_settings_and_an_instance_is_taken_as_it_is():
     conf = {"spark.locality.wait": "6s", "spark.task.maxFailures": 2}
     assert sparksim.run(FAR, conf=conf, locality=Impatient).tasks[1].launched == 2
-    assert sparksim.run(FAR, conf=conf, locality=Impatient(node=12 * m.SECOND)).tasks[1].launched == 4
+    assert sparksim.run(FAR, conf=conf, locality=Impatient(node=12)).tasks[1].launched == 4
     assert sparksim.run(FLAKY, conf=conf, retry=OneMore).outcomes()["ExceptionFailure"] == 3
 
 
@@ -86,6 +86,34 @@ def test_a_speculation_policy_is_on_unless_the_settings_turn_it_off():
 
 def test_a_duration_model():
     assert ends(sparksim.run(QUEUE, durations=doubled)) == [8, 10]
+
+
+def test_every_part_is_given_seconds_and_answers_in_seconds():
+    given = set()
+
+    class Waiting(LocalityPolicy):
+        def wait(self, task_set, level):
+            given.add(("wait", self.node))
+            return 2.5
+
+    class Copying(SpeculationPolicy):
+        def threshold(self, task_set, successes):
+            return successes.median + 1.5 if successes.count else None
+
+        def patience(self, task_set, successes, threshold, rate):
+            given.add(("patience", threshold, self.interval))
+            return threshold + 1
+
+    def model(task, executor, planned):
+        given.add(("planned", planned))
+        return 2.5
+
+    assert ends(sparksim.run(QUEUE, durations=model)) == [10, 12.5]
+    assert (
+        sparksim.run(FAR, locality=Waiting, conf={"spark.scheduler.revive.interval": "500ms"}).tasks[1].launched == 2.5
+    )
+    assert [task.launched for task in sparksim.run(SLOW, speculation=Copying).tasks if task.speculative] == [3.6]
+    assert given == {("planned", 1), ("wait", 3), ("patience", 2.5, 0.1)}
 
 
 def test_a_cluster_manager():

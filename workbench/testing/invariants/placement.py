@@ -17,7 +17,8 @@ PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = m.TaskLocality
 def _waits(policy: LocalityPolicy) -> dict[m.TaskLocality, int] | None:
     if not is_stock(policy, LocalityPolicy, "wait"):
         return None
-    return {PROCESS_LOCAL: policy.process, NODE_LOCAL: policy.node, NO_PREF: 0, RACK_LOCAL: policy.rack}
+    seconds = {PROCESS_LOCAL: policy.process, NODE_LOCAL: policy.node, NO_PREF: 0, RACK_LOCAL: policy.rack}
+    return {level: round(wait * m.SECOND) for level, wait in seconds.items()}
 
 
 def _slots(round_: RoundRecord, cpus: m.Cores) -> int:
