@@ -1,30 +1,27 @@
-"""One run of a scenario on the actors: in one go, or step by step for a host that owns the clock."""
+"""One run of a scenario on the actors, and what a host can ask of it. Its clock is in `embedding.playback`."""
 
 import asyncio
-import inspect
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeVar, Unpack
-
-import pykka
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from sparksim import actors
 from sparksim.actors import ActorClasses, SimulationError, SparkContext
-from sparksim.actors.runtime import Halt, Phase
 from sparksim.driver.faults import FaultInjector
 from sparksim.driver.jobs import JobScript
 from sparksim.driver.readiness import Readiness
-from sparksim.embedding.arguments import Time, checking, plain, to_microseconds
+from sparksim.embedding.arguments import checking, plain
 from sparksim.embedding.assembly import Source, cluster_plan, environment, scenario_from
 from sparksim.embedding.cluster import HostCluster
 from sparksim.embedding.jobs import HostJobs, JobHandle
+from sparksim.embedding.listeners import E, Listener, subscribe
 from sparksim.embedding.parts import Parts, actor_classes, choose_parts
+from sparksim.embedding.playback import Playback
+from sparksim.embedding.polling import PollingWatch
 from sparksim.embedding.programs import Programs
 from sparksim.errors import InputError, quoted, suggest
-from sparksim.messages import SECOND, Event
 from sparksim.policies import settings
-from sparksim.recorder import Livelock, Recorder
+from sparksim.recorder import Recorder
 from sparksim.result import ExecutorRow, JobRow, Result
 from sparksim.scenario import Executors, Job, Rdd, resolve
 from sparksim.scenario.faults import Fault
@@ -37,27 +34,12 @@ if TYPE_CHECKING:
     from sparksim.testing.invariant import Invariant
 
 T = TypeVar("T")
-E = TypeVar("E", bound=Event)
 
-_STEPS_BETWEEN_REPORTS = 2000
+_STEPS_AT_A_TIME = 2000
 _REMOVALS = ("preempt", "kill", "decommission", "silence")
 
 
-class HostClock(Protocol):
-    """A bridge to a clock that runs on between the simulation's events."""
-
-    def elapsed(self) -> int:
-        """The host's time, in the simulation's microseconds."""
-
-    def changed(self) -> None:
-        """The next event may have moved, or the simulation has ended."""
-
-
-class _SubscriberFailed(Halt):
-    """Carries a subscriber's exception past the actor that posted the event, which is not at fault."""
-
-
-class Simulation:
+class Simulation(Playback):
     """A Spark application in virtual time. Times are seconds from its start, or text such as "250ms".
 
     Nothing happens until it is advanced. What is asked of it between steps takes effect at the current time, as the
@@ -82,8 +64,8 @@ class Simulation:
         self.scenario = scenario = scenario_from(scenario, executors=executors, cores=cores, conf=conf, seed=seed)
         chosen, placements = choose_parts(parts, scenario.plugins), resolve.placements(scenario)
         classes = actor_classes(classes, chosen)
-        self.env = env = environment(scenario, placements, chosen, every_tick)
-        env.dispatcher.owned = True
+        env = environment(scenario, placements, chosen, every_tick)
+        super().__init__(env)
         self.rdds = build_lineage(scenario.rdds, env.random)
         self.recorder = Recorder(env.bus)
         plan = cluster_plan(scenario, placements, env, chosen)
@@ -92,19 +74,10 @@ class Simulation:
         self.readiness = Readiness(env, len(placements))
         self.script = JobScript(env, self.context, self.readiness)
         self.faults = FaultInjector(env, self.context, self.script, plan.workload, self.rdds)
-        self.host_clock: HostClock | None = None
-        self.closed = False
-        # An executor or a fault has been asked for in this instant, and has not had its turn.
-        self.has_requests = False
-        # The exception that ended it, if one did.
-        self.error: BaseException | None = None
         self._jobs = HostJobs(env, self.context, self.script, self.rdds)
         grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
         self._cluster = HostCluster(env, scenario, placements, grows)
         self._programs = Programs(env, self.readiness)
-        self._livelock: str | None = None
-        self._ended_at_rest = False
-        self.checker: Checker | None = None
         if scenario.check:
             self.check()
         with self._playing():
@@ -114,53 +87,24 @@ class Simulation:
             for fault in scenario.faults:
                 self.faults.add(fault)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    # The clock
-
-    @property
-    def now(self) -> float:
-        return self._now() / SECOND
-
-    def next_due(self) -> float | None:
-        """When something next happens, or None if nothing will unless the host does something."""
-        self._check_open()
-        due = None if self._livelock else self.env.dispatcher.next_due()
-        return None if due is None else due / SECOND
-
-    def step(self) -> bool:
-        """Advances to `next_due` and plays that whole instant. Returns False if nothing was due."""
-        due = self.next_due()
-        if due is not None:
-            self._advance(round(due * SECOND))
-        return due is not None
-
-    def advance_to(self, time: Time) -> None:
-        """Plays all that is due up to and including this time, and leaves the clock there."""
-        self._check_own_clock()
-        self._advance(to_microseconds(time, "advance_to"))
-
-    def advance_by(self, duration: Time) -> None:
-        self._check_own_clock()
-        self._advance(self.env.dispatcher.now + to_microseconds(duration, "advance_by"))
-
     def run(self, progress: Callable[[Self], object] | None = None) -> Result:
         """Plays until nothing more can happen, and closes. `progress` is called every few thousand events."""
         self._check_at_rest()
-        dispatcher = self.env.dispatcher
+        dispatcher, polling = self.env.dispatcher, PollingWatch(self.env, self.recorder)
         with self, self._playing():
             while not self._livelock:
-                while progress and dispatcher.next_due() is not None:
-                    dispatcher.run(steps=_STEPS_BETWEEN_REPORTS)
+                dispatcher.run(steps=_STEPS_AT_A_TIME)
+                if progress:
                     progress(self)
-                dispatcher.run()
-                if "sc" not in vars(self) or not self.sc.abandon_jobs(self._why_stuck):
-                    self._programs.check_all_ended()
-                    break
+                if dispatcher.next_due() is None:
+                    if not self._abandon_jobs():
+                        self._programs.check_all_ended()
+                        break
+                elif polling.is_in_vain() and not self._abandon_jobs():
+                    job = next(job for job in self.recorder.jobs.values() if job.finished is None)
+                    raise SimulationError(
+                        f"the driver program goes on while job {job.id} is stuck: {self._why_stuck(job)}"
+                    )
         result = self.result()
         if self.checker:
             self.checker.finish(result, cut_short=self._livelock is not None)
@@ -168,7 +112,7 @@ class Simulation:
 
     def result(self) -> Result:
         """The run so far. Jobs that have not ended are stuck if nothing more can happen, and otherwise running."""
-        over = self._ended_at_rest if self.closed else not self.env.dispatcher.running and self.next_due() is None
+        over = self._is_over()
 
         def unfinished(job: JobRow) -> JobRow:
             return job._replace(status="stuck", error=self._why_stuck(job)) if over else job
@@ -182,17 +126,6 @@ class Simulation:
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
         return result
-
-    def close(self) -> None:
-        """Stops the actors and cancels any driver program. The result can still be read."""
-        if self.closed:
-            return
-        self._check_at_rest()
-        self._ended_at_rest = self.error is None and self.next_due() is None
-        self.closed = True
-        self.env.close()
-        if self.host_clock:
-            self.host_clock.changed()
 
     # Jobs
 
@@ -260,27 +193,13 @@ class Simulation:
 
     # Events
 
-    def subscribe(self, listener: Callable[[E], object] | pykka.ActorRef[Any], *kinds: type[E]) -> Callable[[], None]:
+    def subscribe(self, listener: Listener[E], *kinds: type[E]) -> Callable[[], None]:
         """Calls a function, or tells an actor, each event of these types and their subclasses, or with none of any.
 
         Returns a function that ends the subscription.
         """
         self._check_open()
-        deliver = listener.tell if isinstance(listener, pykka.ActorRef) else listener
-        if not callable(deliver) or isinstance(deliver, type) or inspect.iscoroutinefunction(deliver):
-            raise TypeError(f"a listener is a plain function or an ActorRef, and comes first; got {quoted(listener)}")
-        for kind in kinds:
-            if not (isinstance(kind, type) and issubclass(kind, Event)):
-                raise TypeError(f"{quoted(kind)} is not a type of event, such as messages.SparkListenerTaskEnd")
-
-        def guarded(event: E) -> None:
-            try:
-                deliver(event)
-            except Exception as error:
-                raise _SubscriberFailed(error) from error
-
-        self.env.bus.subscribe(guarded, *kinds)
-        return partial(self.env.bus.unsubscribe, guarded)
+        return subscribe(self.env.bus, listener, kinds)
 
     def trace(self, logger: Any) -> None:
         """Logs every message between actors to a structlog logger, stamped with virtual time."""
@@ -303,65 +222,8 @@ class Simulation:
             rdds = self.rdds | self.sc.named_rdds if "sc" in vars(self) else self.rdds
             self.faults.add(self._cluster.checked_fault(fault, self.script.jobs, rdds))
 
+    def _abandon_jobs(self) -> bool:
+        return "sc" in vars(self) and self.sc.abandon_jobs(self._why_stuck)
+
     def _why_stuck(self, job: JobRow) -> str:
         return self._livelock or why_stuck(job, self.recorder, self.env)
-
-    def _now(self) -> int:
-        clock = self.env.dispatcher
-        if self.host_clock and not clock.running and not self.closed:
-            return max(clock.now, self.host_clock.elapsed())
-        return clock.now
-
-    def _advance(self, until: int) -> None:
-        self._check_at_rest()
-        dispatcher = self.env.dispatcher
-        if until < dispatcher.now:
-            raise SimulationError(f"time cannot go back from {dispatcher.now / SECOND}s to {until / SECOND}s")
-        with self._playing():
-            if not self._livelock:
-                dispatcher.run(until)
-        dispatcher.now = until
-
-    def _check_open(self) -> None:
-        if self.closed:
-            how = "has finished" if self.error is None else f"was ended by {self.error!r}"
-            raise SimulationError(f"this simulation {how}; read its result(), or make a new one") from self.error
-
-    def _check_at_rest(self) -> None:
-        self._check_open()
-        if self.env.dispatcher.running:
-            raise SimulationError("a simulation cannot be advanced or closed from inside; a driver program can sleep")
-
-    def _check_own_clock(self) -> None:
-        if self.host_clock:
-            raise SimulationError("this simulation follows its host's clock through a bridge; advance that instead")
-
-    @contextmanager
-    def _playing(self) -> Iterator[None]:
-        try:
-            with self.checker or nullcontext():
-                yield
-        except Livelock as livelock:
-            self._livelock = str(livelock)
-        except BaseException as error:  # an actor was cut off in the middle of a message, so there is no going on
-            self.error = error.args[0] if isinstance(error, _SubscriberFailed) else error
-            self.close()
-            if self.error is error:
-                raise
-        if self.error is not None:
-            raise self.error
-
-    @contextmanager
-    def _acting(self, call: str) -> Iterator[None]:
-        self._check_open()
-        if (now := self._now()) > self.env.dispatcher.now:
-            self._advance(now)
-        if self._livelock:
-            raise SimulationError(f"this simulation was given up: {self._livelock}")
-        with checking(call):
-            yield
-        if self.env.dispatcher.running and not self.has_requests:
-            self.has_requests = True
-            self.env.dispatcher.schedule(now, Phase.JOB - 1, lambda _: setattr(self, "has_requests", False))
-        if self.host_clock:
-            self.host_clock.changed()

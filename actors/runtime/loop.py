@@ -85,6 +85,8 @@ class _LoopBase:
         self._thread: int | None = None
         # Kept here, and not in the dispatcher's timers, so that tasks can still unwind once the actors have stopped.
         self._ready: deque[_Handle] = deque()
+        # How many callbacks have run. A task takes one each time it wakes.
+        self.wakes = 0
 
     def time(self) -> float:
         return self._dispatcher.now / SECOND
@@ -130,6 +132,7 @@ class _LoopBase:
             logging.getLogger("asyncio").error(context["message"], exc_info=context["exception"])
 
     def _run_next(self, _: None = None) -> None:
+        self.wakes += 1
         self._ready.popleft().run()
 
 
@@ -169,6 +172,11 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
         except Exception as error:
             future.set_exception(error)
         return future
+
+    def is_alone(self) -> bool:
+        """Whether all that is still due is this loop's own, so that no actor will act unless a task does."""
+        callbacks = (timer[3] for timer in self._dispatcher._timers if timer[3] is not None)
+        return all(isinstance(getattr(callback, "__self__", None), _Handle | _LoopBase) for callback in callbacks)
 
     def raise_unseen_error(self) -> None:
         """Raises the first exception that ended a task and that nobody has looked at."""

@@ -11,9 +11,9 @@ from typing import Any
 from sparksim import actors
 from sparksim.actors import ClusterPlan, Environment, Workload
 from sparksim.embedding.arguments import plain
-from sparksim.embedding.parts import with_policies
+from sparksim.embedding.parts import policies_of
 from sparksim.errors import InputError, quoted
-from sparksim.policies import Master, Policies, PoolSpec, settings
+from sparksim.policies import Master, PoolSpec, SpeculationPolicy, settings
 from sparksim.scenario import Scenario, build_scenario, load_scenario, override, resolve
 from sparksim.scenario.loader import with_pools_read
 from sparksim.scenario.notices import notices
@@ -64,12 +64,13 @@ def environment(
     pools = None
     if scenario.pools is not None:
         pools = {name: PoolSpec(pool.mode, pool.weight, pool.min_share) for name, pool in scenario.pools.items()}
-    policies = Policies.from_conf(conf, pools)
-    if master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
+    policies = policies_of(parts, conf, pools)
+    from_settings = not isinstance(parts.get("speculation"), SpeculationPolicy)
+    if from_settings and master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
         policies = replace(policies, speculation=replace(policies.speculation, executor_slots=1))
     return Environment(
         conf,
-        policies=with_policies(policies, parts, conf, pools),
+        policies=policies,
         master=master,
         racks=resolve.racks(scenario, executors),
         seed=scenario.seed,

@@ -61,7 +61,9 @@ def choose_parts(given: Mapping[str, object], plugins: Plugins) -> dict[str, Any
 
 
 def actor_classes(given: ActorClasses | None, parts: Mapping[str, Any]) -> ActorClasses:
-    classes = given or ActorClasses()
+    classes = ActorClasses() if given is None else given
+    if not isinstance(classes, ActorClasses):
+        raise TypeError(f"classes takes an actors.ActorClasses(task_scheduler=..., ...), not {quoted(given)}")
     for slot, base in vars(ActorClasses()).items():
         if not (isinstance(chosen := getattr(classes, slot), type) and issubclass(chosen, base)):
             raise TypeError(f"{slot} takes a subclass of {base.__name__}, not {quoted(chosen)}")
@@ -104,16 +106,14 @@ def _load_plugin(kind: str, name: str) -> object:
     return part
 
 
-def with_policies(
-    defaults: Policies, parts: Mapping[str, Any], conf: SparkConf, pools: Mapping[str, PoolSpec] | None
-) -> Policies:
+def policies_of(parts: Mapping[str, Any], conf: SparkConf, pools: Mapping[str, PoolSpec] | None) -> Policies:
     chosen = {kind: parts[kind] for kind in _POLICIES if kind in parts}
     for kind, policy in chosen.items():
         if isinstance(policy, type):
             chosen[kind] = _built(policy, conf, pools)
         elif isinstance(policy, OrderingPolicy):
             chosen[kind] = _for_one_run(policy)
-    return replace(defaults, **chosen)
+    return replace(Policies.from_conf(conf, pools), **chosen)
 
 
 def _built(kind: Any, conf: SparkConf, pools: Mapping[str, PoolSpec] | None) -> object:

@@ -49,7 +49,13 @@ class Programs:
         body = main(context)
         if not inspect.isawaitable(body):
             raise TypeError(f"a driver program is an `async def` that awaits its actions, and {quoted(main)} is not")
-        return await body
+        value = await body
+        if inspect.iscoroutine(value):
+            value.close()
+            raise TypeError(
+                f"the driver program returned {value.__qualname__}(...) without running it; put `await` first"
+            )
+        return value
 
     def _ended(self, program: asyncio.Task[Any]) -> None:
         self._running.remove(program)

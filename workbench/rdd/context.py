@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from sparksim import messages as m
 from sparksim.actors import SimulationError
@@ -23,9 +23,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 U = TypeVar("U")
+_Path = str | os.PathLike[str]
 
 _LOCAL_PROPERTIES = {"spark.scheduler.pool": "pool", "spark.jobGroup.id": "group", "spark.job.description": "name"}
 _EXCEPTIONS_KEPT = 100
+_LARGEST_BATCH = 1024
 
 
 class JobError(Exception):
@@ -67,15 +69,23 @@ class Context:
     def parallelize(self, c: Iterable[T], numSlices: int | None = None) -> RDD[T]:
         """The rows are copied now, so later changes on either side do not reach the other."""
         count = partition_count(numSlices, self.defaultParallelism)
+        # A slice of a range is a range, so a large one takes no room. PySpark deals anything else out in whole batches.
         rows: Sequence[Any] = c if isinstance(c, range) else list(c)
-        # A slice of a range is a range, so a large one takes no room.
-        packed = [pack(rows[len(rows) * i // count : len(rows) * (i + 1) // count]) for i in range(count)]
-        return RDD.source(self, "parallelize", count, lambda partition: unpack(packed[partition]))
+        batch = 1 if isinstance(c, range) else max(1, min(len(rows) // count, _LARGEST_BATCH))
+        batches = -(-len(rows) // batch)
+        packed = [pack(rows[batches * i // count * batch : batches * (i + 1) // count * batch]) for i in range(count)]
+        return RDD(self, "parallelize", count, (), lambda partition: unpack(packed[partition]))
 
-    def textFile(self, name: str | os.PathLike[str], minPartitions: int | None = None) -> RDD[str]:
-        """The lines of a local UTF-8 file, a folder or a pattern. It is read now, and split by bytes."""
-        splits = read_splits(name, partition_count(minPartitions, min(self.defaultParallelism, 2)))
-        return RDD.source(self, "textFile", len(splits), splits.__getitem__)
+    @overload
+    def textFile(
+        self, name: _Path, minPartitions: int | None = None, use_unicode: Literal[True] = True
+    ) -> RDD[str]: ...
+    @overload
+    def textFile(self, name: _Path, minPartitions: int | None = None, *, use_unicode: Literal[False]) -> RDD[bytes]: ...
+    def textFile(self, name: _Path, minPartitions: int | None = None, use_unicode: bool = True) -> RDD[Any]:
+        """The lines of local UTF-8 files, folders or patterns, separated by commas. They are read now."""
+        splits = read_splits(name, partition_count(minPartitions, min(self.defaultParallelism, 2)), decode=use_unicode)
+        return RDD(self, "textFile", len(splits), (), splits.__getitem__)
 
     def setLocalProperty(self, key: str, value: str | None) -> None:
         """Holds for the later jobs of this task, and of the tasks that it starts. None unsets it."""

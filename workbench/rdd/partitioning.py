@@ -1,15 +1,29 @@
 """Which reducer a key goes to."""
 
-from collections.abc import Hashable, Iterable
+import operator
+from collections.abc import Callable, Hashable, Iterable
 from datetime import date
 from enum import Enum
 from numbers import Number
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 from zlib import crc32
 
 from sparksim.actors.cluster.rows import pack, unpack
+
+
+class Partitioner(NamedTuple):
+    """Two that are equal send every key the same way."""
+
+    partitions: int
+    key_hash: Callable[[Any], int]
+
+    def buckets(self, pairs: Iterable[tuple[Any, Any]]) -> list[list[Any]]:
+        buckets: list[list[Any]] = [[] for _ in range(self.partitions)]
+        for key, value in pairs:
+            buckets[operator.index(self.key_hash(key)) % self.partitions].append((key, value))
+        return buckets
 
 
 class KeyHasher:
@@ -25,12 +39,6 @@ class KeyHasher:
         if key not in self._known:
             self._known[key] = self._first_hash(key)
         return self._known[key]
-
-    def buckets(self, pairs: Iterable[tuple[Any, Any]], reducers: int) -> list[list[Any]]:
-        buckets: list[list[Any]] = [[] for _ in range(reducers)]
-        for key, value in pairs:
-            buckets[self(key) % reducers].append((key, value))
-        return buckets
 
     def _first_hash(self, key: Any) -> int:
         if isinstance(key, Number):  # Python hashes a number by its value, but NaN by its address

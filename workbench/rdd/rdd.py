@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 from sparksim import messages as m
 from sparksim.actors import SimulationError
 from sparksim.embedding.arguments import Time, checking, plain
-from sparksim.errors import quoted
+from sparksim.errors import InputError, quoted
 from sparksim.policies import settings
+from sparksim.rdd.partitioning import Partitioner
 from sparksim.scenario import Distribution, Rdd, limits
 from sparksim.scenario.lineage import build_lineage
 
@@ -33,7 +34,7 @@ _SCALE_UP = 4
 def partition_count(given: int | None, default: int) -> int:
     count = default if given is None else operator.index(given)
     if given is not None and not 1 <= count <= limits.PARTITIONS:
-        raise ValueError(f"the number of partitions must be from 1 to {limits.PARTITIONS:,}, not {given}")
+        raise InputError(f"the number of partitions must be from 1 to {limits.PARTITIONS:,}, not {given}")
     return max(count, 1)
 
 
@@ -56,7 +57,7 @@ class RDD(Generic[T]):
         dependencies: Sequence[m.Dependency],
         compute: Callable[..., Iterable[T]],
         *,
-        by_key: bool = False,
+        partitioner: Partitioner | None = None,
         order_sensitive: bool = False,
     ) -> None:
         def rows(partition: int, sources: Sequence[Iterable[Any]]) -> Iterator[T]:
@@ -70,8 +71,8 @@ class RDD(Generic[T]):
         rdd_id = next(context.simulation.context.rdd_ids)
         reads = not dependencies or any(isinstance(dependency, m.ShuffleDependency) for dependency in dependencies)
         self.context = context
-        # Every key is in the partition that its hash names, so grouping it needs no shuffle.
-        self._by_key = by_key
+        # Every key is in the partition that this names, so grouping it that way needs no shuffle.
+        self._partitioner = partitioner
         self.lineage = m.RDD(
             id=rdd_id,
             name=f"{operation}[{rdd_id}]",
@@ -81,10 +82,6 @@ class RDD(Generic[T]):
             order_sensitive=order_sensitive,
             compute=rows,
         )
-
-    @staticmethod
-    def source(context: "Context", operation: str, partitions: int, read: Callable[[int], Iterable[U]]) -> "RDD[U]":
-        return RDD(context, operation, partitions, (), read)
 
     def __repr__(self) -> str:
         return f"<RDD {self.lineage.name}: {self.lineage.partitions} partitions>"
@@ -116,13 +113,15 @@ class RDD(Generic[T]):
 
     # Narrow transformations
 
-    def map(self, f: Callable[[T], U]) -> "RDD[U]":
+    def map(self, f: Callable[[T], U], preservesPartitioning: bool = False) -> "RDD[U]":
         _function(f)
-        return self._narrow("map", lambda _, rows: (f(row) for row in rows))
+        return self._narrow("map", lambda _, rows: (f(row) for row in rows), keeps_keys=preservesPartitioning)
 
-    def flatMap(self, f: Callable[[T], Iterable[U]]) -> "RDD[U]":
+    def flatMap(self, f: Callable[[T], Iterable[U]], preservesPartitioning: bool = False) -> "RDD[U]":
         _function(f)
-        return self._narrow("flatMap", lambda _, rows: (item for row in rows for item in f(row)))
+        return self._narrow(
+            "flatMap", lambda _, rows: (item for row in rows for item in f(row)), keeps_keys=preservesPartitioning
+        )
 
     def filter(self, f: Callable[[T], object]) -> "RDD[T]":
         _function(f)
@@ -149,17 +148,19 @@ class RDD(Generic[T]):
     def union(self, other: "RDD[U]") -> "RDD[T | U]":
         """Two RDDs that are partitioned alike by key are merged partition by partition. Others go end to end."""
         self._check_same_context(other)
-        count = self.getNumPartitions()
-        alike = self._by_key and other._is_partitioned(count)
-        offset = 0 if alike else count
+        shared = self._partitioner if self._partitioner == other._partitioner else None
+        offset = 0 if shared else self.getNumPartitions()
         parents = m.NarrowDependency(self.lineage), m.NarrowDependency(other.lineage, offset)
         total = offset + other.getNumPartitions()
-        return RDD(self.context, "union", total, parents, lambda _, *sources: chain(*sources), by_key=alike)
+        return RDD(self.context, "union", total, parents, lambda _, *sources: chain(*sources), partitioner=shared)
 
     # Shuffles
 
     def reduceByKey(
-        self: "RDD[tuple[K, V]]", func: Callable[[V, V], V], numPartitions: int | None = None
+        self: "RDD[tuple[K, V]]",
+        func: Callable[[V, V], V],
+        numPartitions: int | None = None,
+        partitionFunc: Callable[[K], int] | None = None,
     ) -> "RDD[tuple[K, V]]":
         """Each map task combines its own rows first."""
         _function(func)
@@ -170,10 +171,12 @@ class RDD(Generic[T]):
                 totals[key] = func(totals[key], value) if key in totals else value
             return totals.items()
 
-        return self._by_keys("reduceByKey", [self], numPartitions, combine, before_shuffle=combine)
+        return self._by_keys("reduceByKey", [self], numPartitions, partitionFunc, combine, before_shuffle=combine)
 
-    def groupByKey(self: "RDD[tuple[K, V]]", numPartitions: int | None = None) -> "RDD[tuple[K, list[V]]]":
-        return self._by_keys("groupByKey", [self], numPartitions, lambda rows: _groups(rows).items())
+    def groupByKey(
+        self: "RDD[tuple[K, V]]", numPartitions: int | None = None, partitionFunc: Callable[[K], int] | None = None
+    ) -> "RDD[tuple[K, list[V]]]":
+        return self._by_keys("groupByKey", [self], numPartitions, partitionFunc, lambda rows: _groups(rows).items())
 
     def join(
         self: "RDD[tuple[K, V]]", other: "RDD[tuple[K, W]]", numPartitions: int | None = None
@@ -185,7 +188,7 @@ class RDD(Generic[T]):
             others = _groups(right)
             return ((key, (value, match)) for key, value in _pairs(left) for match in others.get(key, ()))
 
-        return self._by_keys("join", [self, other], numPartitions, matches)
+        return self._by_keys("join", [self, other], numPartitions, None, matches)
 
     def repartition(self, numPartitions: int) -> "RDD[T]":
         """Deals the rows out in turn. After a shuffle that makes the stage indeterminate, as in Spark (DET-1)."""
@@ -237,8 +240,8 @@ class RDD(Generic[T]):
         return rows
 
     def _narrow(self, operation: str, f: Callable[[int, Any], Iterable[U]], *, keeps_keys: bool = False) -> "RDD[U]":
-        parent = [m.NarrowDependency(self.lineage)]
-        return RDD(self.context, operation, self.getNumPartitions(), parent, f, by_key=keeps_keys and self._by_key)
+        parent, partitioner = [m.NarrowDependency(self.lineage)], self._partitioner if keeps_keys else None
+        return RDD(self.context, operation, self.getNumPartitions(), parent, f, partitioner=partitioner)
 
     def _shuffle(self, write: Callable[[Iterable[Any]], Sequence[Sequence[Any]]]) -> m.ShuffleDependency:
         shuffle_id = next(self.context.simulation.context.shuffle_ids)
@@ -249,28 +252,30 @@ class RDD(Generic[T]):
         operation: str,
         parents: Sequence["RDD[Any]"],
         partitions: int | None,
+        key_hash: Callable[[Any], int] | None,
         compute: Callable[..., Iterable[U]],
         before_shuffle: Callable[[Iterable[Any]], Iterable[Any]] | None = None,
     ) -> "RDD[U]":
         count = partition_count(partitions, self._default_partitions(parents))
-        hasher, prepare = self.context.hasher, before_shuffle or _pairs
+        partitioner = Partitioner(count, self.context.hasher if key_hash is None else key_hash)
+        _function(partitioner.key_hash)
+        prepare = before_shuffle or _pairs
         dependencies: list[m.Dependency] = [
             m.NarrowDependency(parent.lineage)
-            if parent._is_partitioned(count)
-            else parent._shuffle(lambda rows: hasher.buckets(prepare(rows), count))
+            if parent._partitioner == partitioner
+            else parent._shuffle(lambda rows: partitioner.buckets(prepare(rows)))
             for parent in parents
         ]
-        return RDD(self.context, operation, count, dependencies, lambda _, *sources: compute(*sources), by_key=True)
+        return RDD(
+            self.context, operation, count, dependencies, lambda _, *sources: compute(*sources), partitioner=partitioner
+        )
 
     def _default_partitions(self, parents: Sequence["RDD[Any]"]) -> int:
         """Spark's Partitioner.defaultPartitioner: a parent's partitioning is kept unless it is far too coarse."""
         widest = max(parent.getNumPartitions() for parent in parents)
         default = self.context.simulation.env.conf.get(settings.DEFAULT_PARALLELISM) or widest
-        existing = max((parent.getNumPartitions() for parent in parents if parent._by_key), default=0)
+        existing = max((parent.getNumPartitions() for parent in parents if parent._partitioner), default=0)
         return existing if existing * 10 > widest or existing >= default else default
-
-    def _is_partitioned(self, count: int) -> bool:
-        return self._by_key and self.getNumPartitions() == count
 
     def _check_same_context(self, other: object) -> None:
         if not isinstance(other, RDD):

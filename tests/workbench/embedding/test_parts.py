@@ -84,6 +84,14 @@ def test_a_speculation_policy_is_on_unless_the_settings_turn_it_off():
     assert sparksim.run(SLOW, speculation=AfterFiveSeconds, conf={"spark.speculation": False}).makespan == 100
 
 
+def test_a_subclass_that_overrides_nothing_speculates_as_spark_does_in_standalone():
+    # There an executor counts as one slot, so the duration threshold is not for a set of two tasks (SPEC-3).
+    conf = {"spark.speculation": True, "spark.speculation.task.duration.threshold": "5s"}
+    scenario = SLOW | {"cluster": {"master": "standalone", "executors": 2, "cores": 2}, "conf": conf, "faults": []}
+    scenario["rdds"] = {"a": {"partitions": 2, "time": 100}}
+    assert len(sparksim.run(scenario, speculation=type("Same", (SpeculationPolicy,), {})).tasks) == 2
+
+
 def test_a_duration_model():
     assert ends(sparksim.run(QUEUE, durations=doubled)) == [8, 10]
 
@@ -216,6 +224,7 @@ def test_a_policy_class_that_needs_arguments_is_refused():
         ({"durations": 3}, "a function of the task"),
         ({"durations": lambda task: 3}, "a function of the task"),
         ({"cluster_manager": TaskScheduler}, "subclass of ClusterManager"),
+        ({"classes": TaskScheduler}, "classes takes an actors.ActorClasses"),
         ({"classes": ActorClasses(dag_scheduler=TaskScheduler)}, "subclass of DAGScheduler"),
     ],
 )

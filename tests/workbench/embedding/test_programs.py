@@ -7,6 +7,7 @@ import pytest
 
 import sparksim
 from sparksim import JobError, Simulation, SimulationError, run_driver
+from sparksim.embedding import polling
 
 
 def job(sc, seconds, partitions=1):
@@ -101,6 +102,62 @@ def test_a_program_can_carry_on_after_a_stuck_job():
 
     value, result = run_driver(main, {"cluster": {"executors": 0}})
     assert (value, ends(result)) == ("gave up", [("stuck", None)])
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(polling, "MAX_IDLE_WAKES", 2000)
+    monkeypatch.setattr(polling, "MAX_WAKES_IN_AN_INSTANT", 5000)
+
+
+def polls(every):
+    async def main(sc):
+        task = asyncio.create_task(job(sc, 10_000))
+        while not task.done():
+            await asyncio.sleep(every)
+        return task.result()
+
+    return main
+
+
+@pytest.mark.usefixtures("impatient")
+class TestPolling:
+    def test_a_stuck_job_ends_with_the_reason(self):
+        with pytest.raises(JobError, match="job 0 is stuck: no executor ever registered"):
+            run_driver(polls(1), {"cluster": {"executors": 0}})
+
+    def test_the_handle_of_a_stuck_job_ends_with_the_reason(self):
+        async def main(sc):
+            handle = sc.simulation.submit("a")
+            while not handle.done():
+                await asyncio.sleep(1)
+
+        with pytest.raises(SimulationError, match="goes on while job 0 is stuck: no executor ever registered"):
+            run_driver(main, {"cluster": {"executors": 0}, "rdds": {"a": {"partitions": 1}}})
+
+    def test_without_sleeping_is_refused(self):
+        with pytest.raises(SimulationError, match="keeps the clock at 0s"):
+            run_driver(polls(0))
+
+    def test_a_slow_job_whose_executor_comes_late_goes_on(self):
+        scenario = {"cluster": {"executors": [{"count": 1, "joins": 10_000}]}}
+        assert ends(run_driver(polls(1), scenario).result) == [("succeeded", 20_000)]
+
+    def test_with_no_job_goes_on(self):
+        async def main(sc):
+            for delay in [0] * 10_000 + [1] * 10_000:
+                await asyncio.sleep(delay)
+            return sc.now
+
+        assert run_driver(main).value == 10_000
+
+
+def test_an_action_that_is_returned_without_being_awaited_is_refused():
+    async def main(sc):
+        return job(sc, 1)
+
+    with pytest.raises(TypeError, match=r"returned RDD\.count.*put `await` first"):
+        run_driver(main)
 
 
 def test_a_program_that_waits_for_nothing_is_told_where():

@@ -56,6 +56,36 @@ def test_default_parallelism(cluster, conf, expected):
     assert value_of(lambda sc: sc.parallelize("abc").glom().count(), {"cluster": cluster, "conf": conf}) == expected
 
 
+def test_parallelize_deals_a_list_out_in_batches_as_pyspark_does():
+    assert value_of(lambda sc: sc.parallelize(list(range(10)), 4).glom().map(len).collect()) == [2, 2, 2, 4]
+    assert value_of(lambda sc: sc.parallelize(range(10), 4).glom().map(len).collect()) == [2, 3, 2, 3]
+
+
+def test_a_partition_function_places_keys_and_is_not_mistaken_for_another():
+    def halves(key):
+        return key // 2
+
+    async def main(sc):
+        pairs = sc.parallelize([(i, i) for i in range(6)], 2)
+        placed, hashed = pairs.reduceByKey(add, 3, partitionFunc=halves), pairs.reduceByKey(add, 3)
+        assert await placed.map(lambda pair: pair[0]).glom().collect() == [[0, 1], [2, 3], [4, 5]]
+        assert sorted(await placed.join(hashed).collect()) == [(i, (i, i)) for i in range(6)]
+        assert sorted(await placed.union(hashed).reduceByKey(add, 3).collect()) == [(i, 2 * i) for i in range(6)]
+        await placed.groupByKey(partitionFunc=halves).count()
+
+    assert len(run_driver(main).result.jobs[-1].stages) == 2
+
+
+@pytest.mark.parametrize(("step", "f"), [("map", lambda row: row), ("flatMap", lambda row: [row])])
+@pytest.mark.parametrize(("preserves", "stages"), [(True, 2), (False, 3)])
+def test_a_map_can_promise_to_preserve_partitioning(step, f, preserves, stages):
+    async def main(sc):
+        mapped = getattr(sc.parallelize(PAIRS).reduceByKey(add), step)(f=f, preservesPartitioning=preserves)
+        await mapped.groupByKey().count()
+
+    assert len(run_driver(main).result.stages) == stages
+
+
 def test_take_runs_the_jobs_that_spark_ran():
     log = read_log(Path(__file__).parents[2] / "logs/recorded/wordcount-take.zstd")
     recorded = [log.stages[job.stages[-1]].attempts[0].tasks for job in log.jobs.values() if job.group == "measured"]

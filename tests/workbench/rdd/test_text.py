@@ -25,7 +25,19 @@ def test_line_ends_and_a_byte_order_mark_are_not_text(tmp_path, content):
 def test_a_folder_or_a_pattern_is_read_in_order_without_its_marker_files(tmp_path):
     for name, text in {"part-1": "b", "part-0": "a", "_SUCCESS": "no", ".part-0.crc": "no", "part-2": ""}.items():
         (tmp_path / name).write_text(text)
-    assert parts_of(tmp_path) == parts_of(f"{tmp_path}/*") == [["a"], ["b"], []]
+    assert parts_of(tmp_path) == parts_of(f"{tmp_path}/*") == [["a"], ["b"]]
+
+
+def test_names_may_be_file_urls_separated_by_commas(tmp_path):
+    for name in ("a", "b", "c,d"):
+        (tmp_path / name).write_text(name)
+    assert parts_of(f"file://{tmp_path}/b,{tmp_path}/a,file:{tmp_path}/b") == [["b"], ["a"], ["b"]]
+    assert parts_of(tmp_path / "c,d", 1) == [["c,d"]]
+
+
+def test_lines_can_be_left_as_bytes(tmp_path):
+    (file := tmp_path / "latin.txt").write_bytes(b"t\xe9\nx")
+    assert run_driver(lambda sc: sc.textFile(file, use_unicode=False).collect()).value == [b"t\xe9", b"x"]
 
 
 def test_an_empty_folder_has_no_rows(tmp_path):
