@@ -8,7 +8,7 @@ from typing import Self
 from sparksim.messages import SECOND
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
-from sparksim.policies.view import TaskSetView
+from sparksim.policies.view import PolicyError, TaskSetView
 
 
 class Successes:
@@ -57,6 +57,10 @@ class SpeculationPolicy:
     long_run_factor: float = 2.0
     decommission_kill_interval: float | None = None
     executor_slots: int = 1
+
+    def __post_init__(self) -> None:
+        if self.enabled and not 1 / SECOND <= self.interval < math.inf:
+            raise PolicyError(f"{type(self).__name__}.interval is {self.interval!r}, not a number of seconds above 0")
 
     @classmethod
     def from_conf(cls, conf: SparkConf) -> Self:

@@ -22,6 +22,8 @@ class Bridge(ABC):
     """
 
     def __init__(self, simulation: Simulation, scale: float) -> None:
+        if not isinstance(simulation, Simulation):
+            raise TypeError(f"a bridge takes a Simulation, not {quoted(simulation)}")
         if not (isinstance(scale, int | float) and 0 < scale < math.inf):
             raise InputError(f"time can only be scaled by a finite number above 0, not {quoted(scale)}")
         if simulation.host_clock is not None:
@@ -47,7 +49,7 @@ class Bridge(ABC):
         due, self._due = self._due, None
         # The host may have played this instant itself, by acting on the simulation.
         if not self.simulation.closed and self.simulation.next_due() == due:
-            self.simulation.step()
+            self.simulation.play_next()
         self.changed()
 
     def _check_own(self, work: Work) -> None:
@@ -67,5 +69,7 @@ class Bridge(ABC):
 
 
 def outcome_of(work: Work) -> Any:
-    """What waiting for it gives: a job's handle, or what a driver program returned. None if that was cancelled."""
-    return work if isinstance(work, JobHandle) else None if work.cancelled() else work.result()
+    """What waiting for it gives: a job's handle, or what a driver program returned."""
+    if not work.done() or (isinstance(work, asyncio.Task) and work.cancelled()):
+        raise SimulationError("this was cancelled, or its simulation closed, before it could end")
+    return work if isinstance(work, JobHandle) else work.result()

@@ -1,5 +1,6 @@
 """The parts that a user can replace: given to the constructor, or named in a scenario and found by entry point."""
 
+import inspect
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
@@ -73,7 +74,10 @@ def actor_classes(given: ActorClasses | None, parts: Mapping[str, Any]) -> Actor
 def _misfit(kind: str, part: object) -> str | None:
     """What this part should have been, if it is not."""
     if kind == "durations":
-        fits = isinstance(part, type) or accepts(part, 3)
+        if isinstance(part, type):  # it is built for each run, and that object is the function
+            fits = accepts(part, 0) and inspect.isfunction(part.__call__) and accepts(part.__call__, 4)
+        else:
+            fits = accepts(part, 3) and not inspect.iscoroutinefunction(part)
         return None if fits else "a function of the task, the executor and the planned seconds"
     if kind == "cluster_manager":
         return None if isinstance(part, type) and issubclass(part, ClusterManager) else "a subclass of ClusterManager"

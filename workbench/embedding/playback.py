@@ -59,6 +59,11 @@ class Playback:
 
     def step(self) -> bool:
         """Advances to `next_due` and plays that whole instant. Returns False if nothing was due."""
+        self._check_own_clock()
+        return self.play_next()
+
+    def play_next(self) -> bool:
+        """`step` for a bridge, which is the one thing that may move a clock that follows its host's."""
         due = self.next_due()
         if due is not None:
             self._advance(round(due * SECOND))

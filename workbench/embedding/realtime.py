@@ -20,8 +20,11 @@ class AsyncioBridge(Bridge):
     """
 
     def __init__(self, simulation: Simulation, *, speed: float = 1) -> None:
-        self._loop = asyncio.get_running_loop()
-        if self._loop is simulation.env.dispatcher.loop:
+        try:
+            self._loop = asyncio.get_running_loop()
+        except RuntimeError:
+            raise SimulationError("a bridge follows the running loop, so make it inside an `async def`") from None
+        if isinstance(simulation, Simulation) and self._loop is simulation.env.dispatcher.loop:
             raise SimulationError("a simulation cannot follow its own clock; make the bridge in the host's loop")
         self._alarm: asyncio.TimerHandle | None = None
         self._waiters: dict[asyncio.Future[None], Callable[[], bool]] = {}
@@ -35,8 +38,6 @@ class AsyncioBridge(Bridge):
         """Waits for the end of a job or a driver program, even a stuck one, as the host may yet add an executor."""
         self._check_own(work)
         await self._until(work.done)
-        if not work.done() or (isinstance(work, asyncio.Task) and work.cancelled()):
-            raise SimulationError("this was cancelled, or its simulation closed, before it could end")
         return outcome_of(work)
 
     async def run(self) -> Result:

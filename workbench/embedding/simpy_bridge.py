@@ -18,16 +18,32 @@ class SimPyBridge(Bridge):
     def __init__(self, env: "simpy.Environment", simulation: Simulation, *, unit: float = 1) -> None:
         self.env = env
         self._alarm: simpy.Event | None = None
+        self._waits: dict[simpy.Event, Work] = {}
         super().__init__(simulation, unit)
 
     def wait(self, work: Work) -> "simpy.Event":
         """An event for the end of a job or a driver program. Its value is the job's handle, or the program's value."""
         self._check_own(work)
         ended = self.env.event()
-        if work.done():
-            return ended.succeed(outcome_of(work))
-        work.add_done_callback(lambda _: ended.succeed(outcome_of(work)))
+        self._waits[ended] = work
+        if work.done() or self.simulation.closed:
+            self._trigger(ended)
+        else:
+            work.add_done_callback(lambda _: self._trigger(ended))
         return ended
+
+    def changed(self) -> None:
+        super().changed()
+        for ended in list(self._waits) if self.simulation.closed else ():
+            self._trigger(ended)
+
+    def _trigger(self, ended: "simpy.Event") -> None:
+        if work := self._waits.pop(ended, None):
+            try:
+                ended.succeed(outcome_of(work))
+            except Exception as error:
+                ended.defused = True  # only a process that waits for it need hear
+                ended.fail(error)
 
     def _host_time(self) -> float:
         return self.env.now

@@ -129,3 +129,35 @@ def test_closing_the_simulation_ends_a_wait():
 
     with pytest.raises(SimulationError, match="closed"):
         asyncio.run(host())
+
+
+def test_only_the_host_moves_the_clock_of_a_bridged_simulation(env):
+    with Simulation("rides") as simulation:
+        SimPyBridge(env, simulation)
+        with pytest.raises(SimulationError, match="follows its host's clock"):
+            simulation.step()
+
+
+def test_a_process_that_waits_is_told_when_the_simulation_closes(env):
+    simulation, heard = Simulation("rides"), []
+    bridge = SimPyBridge(env, simulation)
+
+    def waiter(work):
+        with pytest.raises(SimulationError, match="before it could end"):
+            yield bridge.wait(work)
+        heard.append(env.now)
+
+    env.process(waiter(simulation.job("collect")))
+    env.process(waiter(simulation.start(lambda sc: asyncio.sleep(9))))
+    bridge.wait(simulation.job("collect"))  # nobody waits for this one
+    env.run(until=101)
+    simulation.close()
+    env.run()
+    assert heard == [101, 101]
+
+
+def test_a_bridge_that_is_made_wrongly_says_how(env):
+    with pytest.raises(TypeError, match="a bridge takes a Simulation"):
+        SimPyBridge(Simulation(), env)
+    with pytest.raises(SimulationError, match="make it inside an `async def`"):
+        AsyncioBridge(Simulation())

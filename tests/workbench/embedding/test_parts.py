@@ -94,6 +94,12 @@ def test_a_subclass_that_overrides_nothing_speculates_as_spark_does_in_standalon
 
 def test_a_duration_model():
     assert ends(sparksim.run(QUEUE, durations=doubled)) == [8, 10]
+    assert ends(sparksim.run(QUEUE, durations=type("Flat", (), {"__call__": lambda *_: 3}))) == [12, 15]
+
+
+def test_a_speculation_interval_of_nothing_is_refused_where_it_is_given():
+    with pytest.raises(PolicyError, match="interval is 0"):
+        SpeculationPolicy(interval=0)
 
 
 def test_every_part_is_given_seconds_and_answers_in_seconds():
@@ -223,6 +229,8 @@ def test_a_policy_class_that_needs_arguments_is_refused():
         ({"retry": Newest()}, "subclass of RetryPolicy"),
         ({"durations": 3}, "a function of the task"),
         ({"durations": lambda task: 3}, "a function of the task"),
+        ({"durations": float}, "a function of the task"),
+        ({"durations": type("Short", (), {"__call__": lambda self, task: 3})}, "a function of the task"),
         ({"cluster_manager": TaskScheduler}, "subclass of ClusterManager"),
         ({"classes": TaskScheduler}, "classes takes an actors.ActorClasses"),
         ({"classes": ActorClasses(dag_scheduler=TaskScheduler)}, "subclass of DAGScheduler"),
