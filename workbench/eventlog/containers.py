@@ -166,9 +166,11 @@ def _one_application(files: list[Part]) -> list[Part]:
         path = PurePosixPath(part.name)
         if path.name.startswith("."):
             continue
-        if rolled := _ROLLED_NAME.match(path.name):
+        head = _head(part)
+        # A part that has only just been opened has no event yet.
+        if (rolled := _ROLLED_NAME.match(path.name)) and head.lstrip()[:1] in (b"", b"{"):
             application, number = f"{path.parent}/{rolled[2]}", int(rolled[1]) - 1
-        elif not _EVENT.match(head := _head(part)):
+        elif not _EVENT.match(head):
             continue
         elif (rollover := _ROLLOVER_NUMBER.search(head)) and (context := _CONTEXT_ID.search(head)):
             application, number = context[1].decode(), int(rollover[1])

@@ -9,9 +9,9 @@ from sys import intern
 from typing import Any
 
 from sparksim.errors import some
-from sparksim.eventlog import limits
+from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.properties import modelled_settings
+from sparksim.eventlog.properties import modelled_settings, resource_slots
 from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
 
 Json = dict[str, Any]
@@ -20,7 +20,8 @@ Json = dict[str, Any]
 SIMULATION_EVENT = "sparksim.Simulation"
 
 _LOCALITIES = {name: name for name in ("PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY")}
-_CALL_SITE = re.compile(r"[\w$]{1,60} at [\w.<>$-]{1,80}:\d{1,7}")  # anything else is text that the user set
+# Any other stage name is text that the user set. PySpark gives the script's folder too, which is dropped.
+_CALL_SITE = re.compile(r"([\w$]{1,60} at )(?:/\S{0,300}/)?([\w.<>$-]{1,80}:\d{1,7})")
 _LOCAL_MASTER = re.compile(r"local(\[(\d{1,6}|\*)(\s*,\s*\d{1,6})?\])?")
 _REMOVALS = {  # the reason is free text, from whichever cluster manager
     Removal.SILENT: r"heartbeat timed out",
@@ -42,6 +43,11 @@ class EventReader:
         self._rdds: dict[Rdd, Rdd] = {}  # every job lists its whole lineage again, so equal ones are shared
         self._unstarted_jobs: set[int] = set()
         self._stray_tasks = 0
+        self._groups: dict[str, str] = {}
+        self._has_environment = False
+        self._undated_jobs: list[Job] = []
+        self._unlinked_stages: set[int] = set()
+        self._block_managers: dict[str, int] = {}  # when each executor's registered
 
     def handlers(self) -> dict[str, Callable[[Json], object]]:
         return {
@@ -50,6 +56,7 @@ class EventReader:
             "SparkListenerEnvironmentUpdate": self._environment,
             "SparkListenerApplicationStart": self._application_start,
             "SparkListenerApplicationEnd": self._application_end,
+            "SparkListenerBlockManagerAdded": self._block_manager_added,
             "SparkListenerExecutorAdded": self._executor_added,
             "SparkListenerExecutorRemoved": self._executor_removed,
             "SparkListenerJobStart": self._job_start,
@@ -66,6 +73,12 @@ class EventReader:
         log = self.log
         if not self._introduced:
             raise LogError(_MIDDLE_PART if self._now or self._stray_tasks else "it holds none of Spark's own events")
+        gaps.date_jobs(log, self._undated_jobs)
+        gaps.link_stages(log, self._unlinked_stages)
+        gaps.end_jobs(log)
+        gaps.add_executors(log, self._block_managers)
+        if not self._has_environment:
+            log.guesses.append("The log does not list its settings, so all are at their defaults.")
         times = [job.submitted for job in log.jobs.values()] + [each.added for each in log.executors.values()]
         log.started = min([log.started, *times] if log.started else times, default=0)
         if unfinished := [job.id for job in log.jobs.values() if job.finished is None]:
@@ -91,7 +104,8 @@ class EventReader:
         conf = {key: value for key, value in dict(event["Spark Properties"]).items() if isinstance(value, str)}
         self.log.master = _master_kind(conf.get("spark.master", ""))
         self.log.conf = modelled_settings(conf, self.log.notes)
-        self._introduced = True
+        self.log.resource_slots = resource_slots(conf)
+        self._introduced = self._has_environment = True
 
     def _simulation(self, event: Json) -> None:
         self.log.seed, self.log.pools = int(event["Seed"]), event["Pools"]
@@ -105,6 +119,10 @@ class EventReader:
 
     def _application_end(self, event: Json) -> None:
         self.log.ended = self._time(event["Timestamp"])
+
+    def _block_manager_added(self, event: Json) -> None:
+        if "Timestamp" in event:  # from 1.2
+            self._block_managers.setdefault(event["Block Manager ID"]["Executor ID"], _count(event["Timestamp"]))
 
     def _executor_added(self, event: Json) -> None:
         info = event["Executor Info"]
@@ -129,18 +147,22 @@ class EventReader:
         if not self._introduced:
             raise LogError(_MIDDLE_PART)
         properties = event.get("Properties") or {}
+        if group := _text(properties.get("spark.jobGroup.id")):  # free text, of which only the identity matters
+            group = self._groups.setdefault(group, f"group-{len(self._groups) + 1}")
         job = Job(
             id=_count(event["Job ID"]),
-            submitted=self._time(event.get("Submission Time", self._now or self.log.started)),  # logged from 1.3
+            submitted=self._time(event.get("Submission Time", self._now or self.log.started)),
             stages=tuple(sorted({_count(stage) for stage in event["Stage IDs"]})),
             pool=_text(properties.get("spark.scheduler.pool")),
-            group=_text(properties.get("spark.jobGroup.id")),
+            group=group,
             query=_text(properties.get("spark.sql.execution.id")),
             interrupt_on_cancel=properties.get("spark.job.interruptOnCancel") == "true",
         )
         for info in event.get("Stage Infos", ()):
             self._stage(info)
         self.log.jobs.setdefault(job.id, job)
+        if "Submission Time" not in event:
+            self._undated_jobs.append(job)
 
     def _job_end(self, event: Json) -> None:
         job_id, result = _count(event["Job ID"]), event["Job Result"]
@@ -159,15 +181,18 @@ class EventReader:
             return stage
         rdds = info["RDD Info"]
         rdds = [rdds] if isinstance(rdds, dict) else rdds
+        site = _CALL_SITE.fullmatch(info.get("Stage Name") or "")
         stage = self.log.stages[stage_id] = Stage(
             id=stage_id,
-            call_site=name if _CALL_SITE.fullmatch(name := info.get("Stage Name") or "") else None,
+            call_site=site[1] + site[2] if site else None,
             rdds=tuple(self._rdd(rdd) for rdd in rdds),
             parents=tuple(sorted({_count(parent) for parent in info.get("Parent IDs", ())})),
             task_count=_task_count(info["Number of Tasks"]),
             barrier=any(rdd.get("Barrier") for rdd in rdds),
             indeterminate=bool(rdds) and rdds[0].get("DeterministicLevel") == "INDETERMINATE",
         )
+        if "Parent IDs" not in info:
+            self._unlinked_stages.add(stage_id)
         return stage
 
     def _rdd(self, info: Json) -> Rdd:
@@ -203,11 +228,14 @@ class EventReader:
         info = event["Task Info"]
         if task := self.log.tasks.get(info["Task ID"]):
             return task
-        partition = info.get("Partition ID", -1)
+        stage = self.log.stages.get(event["Stage ID"])
+        partition, attempt = info.get("Partition ID", -1), event.get("Stage Attempt ID", 0)
+        if attempt == -1:  # the DAGScheduler had already forgotten the stage when it heard of the launch
+            attempt = max(stage.attempts, default=0) if stage else 0
         task = Task(
             id=_count(info["Task ID"]),
             stage=event["Stage ID"],
-            stage_attempt=_count(event.get("Stage Attempt ID", 0)),
+            stage_attempt=_count(attempt),
             index=_task_count(info["Index"]),
             partition=None if partition == -1 else _task_count(partition),
             attempt=_count(info.get("Attempt", 0)),
@@ -217,7 +245,7 @@ class EventReader:
             speculative=bool(info.get("Speculative")),
             launched=self._time(info["Launch Time"]),
         )
-        if (stage := self.log.stages.get(task.stage)) is None:
+        if stage is None:
             self._stray_tasks += 1
             return None
         if len(self.log.tasks) == limits.MAX_TASKS:

@@ -1,5 +1,6 @@
 """The gate through which a log's properties pass. They hold secrets, so only modelled settings get through."""
 
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from sparksim.policies import settings
@@ -21,3 +22,15 @@ def modelled_settings(properties: dict[str, str], notes: list[str]) -> dict[str,
         else:
             conf[key] = value.strip()
     return conf
+
+
+def resource_slots(properties: dict[str, str]) -> int | None:
+    """The most tasks that an executor's scarcest custom resource, such as its GPUs, lets it run at once."""
+    limits = []
+    for key, value in properties.items():
+        if key.startswith("spark.task.resource.") and key.endswith(".amount"):
+            with suppress(KeyError, ValueError, ArithmeticError):
+                held, needed = int(properties[key.replace(".task.", ".executor.", 1)]), float(value)
+                # A task's fraction comes from a single device.
+                limits.append(held * int(1 / needed) if needed < 1 else int(held // needed))
+    return min((limit for limit in limits if limit > 0), default=None)

@@ -83,7 +83,7 @@ def _apply(line: bytes, handlers: dict[str, Callable[[Json], object]]) -> bool:
         if name.decode(errors="replace") not in handlers and line.endswith((b"}", b"}\r")):
             return True
     try:
-        event = orjson.loads(line)
+        event = orjson.loads(line.decode(errors="replace"))  # before 3.0, Spark wrote in the platform's charset
         if handler := handlers.get(event["Event"]):
             handler(event)
     except LogError:

@@ -81,7 +81,7 @@ def _skipped(log: Recording, job: Job) -> list[int]:
     def ran(stage: Stage) -> bool:
         return any(attempt.finished is None or attempt.finished >= job.submitted for attempt in stage.attempts.values())
 
-    stages = [log.stages[each] for each in job.stages if each in log.stages]
+    stages = log.stages_of(job)
     needed = {stage.id for stage in stages if ran(stage)}
     if job.status != "succeeded":
         for stage in stages:

@@ -50,6 +50,11 @@ class StageAttempt:
     failed: bool = False
     tasks: list[Task] = field(default_factory=list)
 
+    @property
+    def end(self) -> int:
+        """Its completion or, where the log lacks that, its last task's end."""
+        return self.finished or max((task.finished or 0 for task in self.tasks), default=0)
+
 
 class Rdd(NamedTuple):
     id: int
@@ -80,7 +85,7 @@ class Stage:
 class Job:
     id: int
     submitted: int
-    stages: tuple[int, ...]
+    stages: tuple[int, ...]  # parents first
     pool: str | None
     group: str | None
     query: str | None  # the SQL execution id
@@ -115,6 +120,7 @@ class Recording:
     ended: int | None = None
     master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string
     conf: dict[str, str] = field(default_factory=dict)  # only the settings that the model reads
+    resource_slots: int | None = None  # how many tasks an executor's GPUs and the like have room for
     seed: int = 0
     pools: dict[str, object] | None = None  # known only for a run that sparksim exported
     executors: dict[str, Executor] = field(default_factory=dict)
@@ -124,3 +130,7 @@ class Recording:
     resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
     notes: list[str] = field(default_factory=list)  # what is missing or damaged
+    guesses: list[str] = field(default_factory=list)  # what was filled in
+
+    def stages_of(self, job: Job) -> list[Stage]:
+        return [self.stages[each] for each in job.stages if each in self.stages]

@@ -77,11 +77,15 @@ def test_no_secret_reaches_any_output(tmp_path):
                 "spark.scheduler.allocation.file": f"s3a://key:{secret}@bucket/pools.xml?token={secret}",
                 "spark.locality.wait": secret,
             }
-        event.get("Properties", {}).update({"spark.job.description": secret, "token": secret})
+        event.get("Properties", {}).update(
+            {"spark.job.description": secret, "spark.jobGroup.id": secret, "token": secret}
+        )
         event.get("Job Result", {}).get("Exception", {})["Message"] = secret
         event.get("Task End Reason", {})["Description"] = secret
         for stage in event.get("Stage Infos", ()):
             stage["Stage Name"] = stage["RDD Info"][0]["Name"] = f"SELECT '{secret}'"
+        for stage in event.get("Stage Infos", ())[:1]:
+            stage["Stage Name"] = f"count at /home/{secret}/app.py:7"
     log = write_events(tmp_path / "log", events)
     runs = [
         sparksim("replay", log, "--trace", "--html", tmp_path / "r.html", "--event-log", tmp_path / "export"),
@@ -90,6 +94,7 @@ def test_no_secret_reaches_any_output(tmp_path):
         sparksim("sweep", log, "--vary", "cores=1,2", "--json", "--html", tmp_path / "s.html"),
     ]
     assert [done.returncode for done in runs] == [0] * 4
+    assert "# count at app.py:7" in runs[2].stdout
     written = [(tmp_path / name).read_text() for name in ("r.html", "s.html", "export")]
     assert not any(secret in text for text in [*written, *(done.stdout + done.stderr for done in runs)])
 

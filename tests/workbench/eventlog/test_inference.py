@@ -6,7 +6,7 @@ from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.simulation import Simulation
-from tests.workbench.eventlog.samples import Log, events_of, recorded, write_events
+from tests.workbench.eventlog.samples import START, Log, events_of, recorded, write_events
 
 THROWS = {"reason": {"Reason": "ExceptionFailure"}}
 LOST = {"reason": {"Reason": "ExecutorLostFailure"}}
@@ -35,6 +35,38 @@ def test_launch_times_and_job_ends_are_predicted_and_not_copied(replay):
     assert (replayed.recorded.makespan, replayed.replayed.makespan) == (9, 1)
     assert replayed.error == pytest.approx(-8 / 9)
     assert "off by -88.9%" in replayed.warning
+
+
+def two_stages(first, second):
+    """The second stage is submitted at 5 s. Each argument is a task's launch and finish."""
+    log = Log()
+    log.stage(0, 1)
+    log.stage(1, 1, parents=[0])
+    log.job(0, 0, [0, 1])
+    log.run(0, 0, [(0, "1", *first)], writes=0)
+    log.events[-1]["Stage Info"]["Completion Time"] = START + 5000
+    log.run(1, 5000, [(0, "1", *second)])
+    log.end(0, second[1])
+    return log
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [((0, 2000), (5000, 6000)), ((3000, 5000), (5000, 6000)), ((0, 2000), (5300, 6300)), ((0, 2000), (9000, 10_000))],
+)
+def test_moving_a_stages_tasks_in_the_log_does_not_move_the_prediction(replay, first, second):
+    assert replay(two_stages(first, second)).replayed.makespan == 3
+
+
+def test_a_cold_drivers_time_to_hand_over_its_first_tasks_is_paid_once(replay):
+    assert replay(two_stages((200, 2200), (5000, 6000))).replayed.makespan == 3.2
+
+
+@pytest.mark.parametrize(("gpus", "each", "makespan"), [("1", "0.5", 2), ("2", "2", 4), ("1", "0.1", 1), ("1", "0", 1)])
+def test_gpus_limit_how_many_tasks_an_executor_runs(replay, gpus, each, makespan):
+    log = Log({"spark.executor.resource.gpu.amount": gpus, "spark.task.resource.gpu.amount": each}, 1, cores=4)
+    tasks = [(index, "1", 1000 * index, 1000 * index + 1000) for index in range(4)]
+    assert replay(one_stage(log, tasks, 4)).replayed.makespan == makespan
 
 
 def test_the_drivers_pauses_do_not_flatter_the_error(replay):
@@ -220,13 +252,6 @@ def test_settings_are_brought_up_to_date(replay):
     assert replayed.scenario.conf == {"spark.excludeOnFailure.enabled": "true", "spark.locality.wait": "500ms"}
     assert "spark.speculation.multiplier cannot be read" in replayed.notes[0]
     assert any("spark.network.timeout" in guess for guess in replayed.guesses)
-
-
-def test_executors_that_the_log_does_not_announce_are_inferred(replay):
-    result = replay(
-        one_stage(Log(executors=0), [(0, "7", 0, 1000), (1, "7", 0, 1000), (2, "7", 999, 2000)], 3)
-    ).replayed
-    assert [(executor.id, executor.cores) for executor in result.executors] == [("7", 2)]
 
 
 def test_a_log_in_which_no_job_ends_is_replayed_as_far_as_it_goes(replay):

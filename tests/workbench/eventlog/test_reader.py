@@ -92,6 +92,16 @@ def test_rolling_parts_are_read_in_numeric_order(tmp_path):
     assert same_as_lesson(rolled(tmp_path, appstatus_app=[], **parts))
 
 
+def test_a_file_that_is_only_named_like_a_part_is_passed_over(tmp_path):
+    (tmp_path / "events_1_app.zstd.crc").write_bytes(b"crc\0")
+    assert same_as_lesson(rolled(tmp_path, events_1_app=LINES, events_2_app=[]))
+
+
+def test_text_in_another_charset_costs_no_event(tmp_path):
+    (tmp_path / "log").write_bytes(LESSON.replace(b'"Details":"', b'"Details":"caf\xe9 '))
+    assert same_as_lesson(tmp_path / "log")
+
+
 def test_a_compacted_part_replaces_those_before_it(tmp_path):
     rolled(tmp_path, events_2_app=LINES[9:20], events_2_app_compact=LINES[:20], events_3_app=LINES[20:])
     assert counts(tmp_path) == (2, 4, 14)

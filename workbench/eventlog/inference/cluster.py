@@ -1,9 +1,8 @@
 """The scenario's cluster: which executors came and went, and why."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from dataclasses import replace
-from itertools import accumulate
 from math import ceil
 from statistics import median_low
 
@@ -12,38 +11,29 @@ from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
-from sparksim.eventlog.recording import Executor, Recording, Removal, Task
+from sparksim.eventlog.recording import Executor, Recording, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, SparkConf, settings
 
 
-def add_unannounced_executors(draft: Draft) -> None:
-    """Logs before Spark 1.3 do not announce executors, and later ones can drop the event."""
-    log = draft.log
-    ran: dict[str, list[Task]] = defaultdict(list)
-    for task in log.tasks.values():
-        if task.executor not in log.executors:
-            ran[task.executor].append(task)
-    known = {}
-    sizes = [executor.cores for executor in log.executors.values()]
-    for executor, tasks in ran.items():
-        # Half of each task, since the ends of tasks overlap their successors.
-        changes = [(task.launched, 1) for task in tasks]
-        changes += [((task.launched + (task.finished or draft.horizon)) // 2 + 1, -1) for task in tasks]
-        busiest = max(accumulate(change for _, change in sorted(changes)))
-        cpus = SparkConf(log.conf)[settings.TASK_CPUS]
-        cores = int(log.conf.get(settings.EXECUTOR_CORES.key, 0)) or median_low(sizes or [ceil(busiest * cpus)])
-        known[executor] = Executor(executor, tasks[0].host, max(1, cores), min(task.launched for task in tasks))
-        draft.guess("An executor that the log does not announce ({}) joins when it first runs a task.", executor)
-    draft.log = replace(log, executors=log.executors | known)
-
-
 def master_of(log: Recording) -> str | None:
-    if list(log.executors) == ["driver"] or (not log.executors and (log.master or "").startswith("local")):
+    # The local executor was called "localhost" and "<driver>" before it was "driver".
+    if list(log.executors) == ["driver"] or (len(log.executors) <= 1 and (log.master or "").startswith("local")):
         failures = (log.master or "").rstrip("]").partition(",")[2].strip() or "1"
         threads = max(1, sum(executor.cores for executor in log.executors.values()))
         return f"local[{threads},{max(1, int(failures))}]".replace(",1]", "]")
     return None if (log.master or "").startswith("local") else log.master
+
+
+def limit_cores(draft: Draft, task_cpus: float) -> None:
+    """The model has no GPUs, so the cores that tasks could not use for want of one are taken away."""
+    log = draft.log
+    if log.resource_slots is None or Master.parse(draft.master).is_local:
+        return
+    usable = ceil(log.resource_slots * task_cpus)
+    if limited := {key: replace(each, cores=usable) for key, each in log.executors.items() if each.cores > usable}:
+        draft.log = replace(log, executors=log.executors | limited)
+        draft.guess(f"An executor's GPUs or other resources keep only {usable} of its cores busy, so it has no more.")
 
 
 def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:

@@ -6,8 +6,8 @@ from statistics import median_low
 
 from sparksim.eventlog.inference.draft import Draft, StageNode
 
-# A first launch this late and away from its data had been waiting for locality, and not for the driver.
-_LOCALITY_WAIT_SUSPECTED = 500
+# Serializing and broadcasting a stage's code takes less than this. A longer wait is the scheduler's, to be predicted.
+_MAX_HANDOVER = 1000
 _PROMPT = 100  # a launch within so many milliseconds of an event was set off by it
 _ROUND = 20  # over which the launches of one offer round are spread
 
@@ -15,41 +15,38 @@ _ROUND = 20  # over which the launches of one offer round are spread
 def measure_planning(draft: Draft) -> None:
     """The driver's time between a stage becoming runnable and its tasks being handed over.
 
-    The handover is not logged. On an idle cluster the first launch marks it; other stages get the median of those.
+    The log times the stage's submission. The handover that follows is not logged, and is taken as a constant of the
+    driver, so that no stage's own launches reach the prediction. Only the first stage, on a cold driver, has its own.
     """
     tasks = draft.log.tasks.values()
     launches = sorted(task.launched for task in tasks)
     ends = sorted(task.launched + draft.held[task.id] for task in tasks)
-    handovers: dict[StageNode, int | None] = {}
+    handovers: dict[StageNode, int] = {}
     starts: dict[StageNode, int] = {}
     for node in draft.stage_nodes:
         first = min((each[0] for each in node.launches.values()), key=lambda task: task.id, default=None)
-        if first is None or (submitted := node.stage.attempts.get(first.stage_attempt, None)) is None:
+        if first is None or (attempt := node.stage.attempts.get(first.stage_attempt)) is None:
             continue
-        start = starts[node] = min(submitted.submitted or first.launched, first.launched)
-        executor = draft.log.executors.get(first.executor)
+        start = starts[node] = min(attempt.submitted or first.launched, first.launched)
         idle = bisect_right(launches, first.launched - 1) <= bisect_right(ends, start)
-        waited = first.launched - start
-        measurable = (
-            idle
-            and (executor is None or executor.added <= start)
-            and (first.locality in ("PROCESS_LOCAL", "NODE_LOCAL") or waited < _LOCALITY_WAIT_SUSPECTED)
-        )
-        handovers[node] = waited if measurable else None
-    typical = median_low([each for each in handovers.values() if each is not None] or [0])
+        if idle and draft.log.executors[first.executor].added <= start and first.launched - start < _MAX_HANDOVER:
+            handovers[node] = first.launched - start
+    typical = median_low(handovers.values() or [0])
     free_at = 0  # the driver plans one stage at a time
-    for node, start in sorted(starts.items(), key=lambda item: item[1]):
-        handover = handovers[node]
-        done = start + (typical if handover is None else handover)
-        node.planning = max(0, done - max(free_at, runnable_at(draft, node, start)))
+    for index, node in enumerate(sorted(starts, key=starts.__getitem__)):
+        done = starts[node] + (typical if index else handovers.get(node, typical))
+        node.planning = max(0, done - max(free_at, runnable_at(draft, node, starts[node])))
         free_at = max(free_at, done)
-    draft.guess("The driver's time to plan a stage and hand its tasks over (`planning`) is as recorded.")
+    draft.guess(
+        "The driver takes as long to plan a stage (`planning`) as it took to submit it, plus the time it usually "
+        "took to hand tasks to an idle cluster."
+    )
 
 
 def runnable_at(draft: Draft, node: StageNode, submitted: int) -> int:
-    """When the stage's job had been submitted and the last task of its parents had finished."""
+    """When the stage's job had been submitted and its parents had completed."""
     parents = (draft.log.stages[each] for each in node.stage.parents if each in draft.log.stages)
-    ends = (task.finished or 0 for parent in parents for task in parent.tasks if task.succeeded)
+    ends = (attempt.end for parent in parents for attempt in parent.attempts.values())
     return max([node.job.submitted, *(end for end in ends if end <= submitted)])
 
 

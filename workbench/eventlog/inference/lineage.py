@@ -45,11 +45,12 @@ class _Lineage:
     def build(self) -> None:
         owners: dict[int, Job] = {}
         for job in self.draft.jobs:
-            for stage_id in job.stages:
-                if stage_id in self.log.stages:
-                    owners.setdefault(stage_id, job)
+            for stage in self.log.stages_of(job):
+                owners.setdefault(stage.id, job)
         unreached = {stage_id for job in self.draft.jobs for stage_id in self._unreached(job)}
-        for stage_id, job in sorted(owners.items()):  # a parent's id is below its child's (DAG-2)
+        # Jobs in the order in which their stages were made, and within each, parents first (DAG-2).
+        made = {job.id: stage_id for stage_id, job in sorted(owners.items(), reverse=True)}
+        for stage_id, job in sorted(owners.items(), key=lambda item: made[item[1].id]):
             stage = self.log.stages[stage_id]
             attempts = self._attempts(stage, job)
             writer = self.writers.get(_final_rdd(stage))
@@ -158,7 +159,7 @@ class _Lineage:
         return sorted(sorted(node.wanted, key=likelihood)[: attempt.task_count])
 
     def _plan(self, stage: Stage, partitions: int, with_caches: bool) -> _Plan:
-        parents = [self.log.stages[each] for each in stage.parents if each in self.log.stages and each < stage.id]
+        parents = [self.log.stages[each] for each in stage.parents if each in self.log.stages]
         plan = _Plan({_final_rdd(parent): parent for parent in parents}, {rdd.id: rdd for rdd in stage.rdds})
         pending: list[tuple[int, list[int], Rdd | None]] = [(_TOP, [_final_rdd(stage)], None)] if stage.rdds else []
         plan.narrow[_TOP], plan.shuffle[_TOP] = [], []

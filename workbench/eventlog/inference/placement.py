@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.inference.lineage import TOLERATED_MISFITS
 from sparksim.eventlog.recording import Task
+from sparksim.policies import Master
 
 # Stand-ins for data on a host that ran no executor of this application.
 SAME_RACK = "other-host"
@@ -56,7 +57,7 @@ def infer_placement(draft: Draft) -> None:
                     home.name,
                 )
                 continue
-        if len(draft.log.executors) == 1 and "driver" in draft.log.executors:
+        if Master.parse(draft.master).is_local:
             continue  # local mode has one place to run
         if any(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
             start, last = min(task.launched for task in firsts.values()), max(task.launched for task in firsts.values())

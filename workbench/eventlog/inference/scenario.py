@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from sparksim.errors import InputError
-from sparksim.eventlog.inference.cluster import add_unannounced_executors, infer_cluster, master_of
+from sparksim.eventlog.inference.cluster import infer_cluster, limit_cores, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
 from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
@@ -37,9 +37,9 @@ def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_alloc
 
 def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Inferred:
     log = draft.log
-    add_unannounced_executors(draft)
-    draft.master = master_of(draft.log)
+    draft.master = master_of(log)
     conf = infer_settings(draft)
+    limit_cores(draft, float(conf[settings.TASK_CPUS]))
     measure_core_times(draft, float(conf[settings.TASK_CPUS]))
     build_lineage(draft)
     measure_setup(draft)
@@ -63,7 +63,7 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
         "jobs": jobs,
         "faults": draft.faults,
     }
-    return Inferred(build_scenario(data, lambda _: "it cannot be replayed"), draft.guesses, draft.horizon)
+    return Inferred(build_scenario(data, lambda _: "it cannot be replayed"), log.guesses + draft.guesses, draft.horizon)
 
 
 def _whole_part(log: Recording) -> Draft:
@@ -72,7 +72,7 @@ def _whole_part(log: Recording) -> Draft:
     horizon = max(ends or [task.finished for task in log.tasks.values() if task.finished is not None], default=None)
     draft = Draft(log, [], horizon or 0)
     for job in sorted(log.jobs.values(), key=lambda job: (job.submitted, job.id)):
-        tasks = (task for stage in job.stages if stage in log.stages for task in log.stages[stage].tasks)
+        tasks = (task for stage in log.stages_of(job) for task in stage.tasks)
         if job.finished is not None:
             draft.jobs.append(job)
         elif any(task.launched < draft.horizon for task in tasks):

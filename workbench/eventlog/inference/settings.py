@@ -24,9 +24,9 @@ _BEFORE = [
 
 def infer_settings(draft: Draft) -> SparkConf:
     log, master = draft.log, draft.master
-    if log.version is None:
-        draft.guess("The log does not give Spark's version, so it is taken to be 1.x, as such logs are.")
     version = _version(draft)
+    if log.version is None:
+        draft.guess(f"The log does not give Spark's version, so it is taken to be {version[0]}.x, going by its events.")
     rules: SparkVersion = "4.3" if version >= (4,) else "3.5"
     unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
     values = {setting.key: value for since, setting, value in _BEFORE if version < since}
@@ -67,4 +67,5 @@ def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | No
 
 
 def _version(draft: Draft) -> tuple[int, ...]:
-    return tuple(map(int, (draft.log.version or "1.0").split(".")))
+    names_partitions = any(task.partition is not None for task in draft.log.tasks.values())  # from 3.3
+    return tuple(map(int, (draft.log.version or ("3.5" if names_partitions else "1.0")).split(".")))
