@@ -32,7 +32,8 @@ const TIME_STEPS = [
 const byId = (id) => document.getElementById(id);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
-const stageColour = (id) => PALETTE[id % PALETTE.length];
+// A replay may number a stage differently, but names it after the log's number, which keeps its colour the same.
+const stageColour = (id, name) => PALETTE[Number(/^stage-([0-9]{1,9})$/.exec(name)?.[1] ?? id) % PALETTE.length];
 
 function add(parent, tag, text = "", attributes = {}) {
   const inSvg = tag === "svg" || parent instanceof SVGElement;

@@ -63,7 +63,8 @@
       ? { stroke: "#000", "stroke-width": 2.5 }
       : { stroke: "#8c959f", "stroke-dasharray": attempts ? "" : "4 3" };
     add(group, "rect", "", { width: WIDTH, height: HEIGHT, rx: 5, fill: "#fff", ...border });
-    if (attempts) add(group, "rect", "", { x: 6, y: 7, width: 10, height: HEIGHT - 14, rx: 2, fill: stageColour(id) });
+    if (attempts)
+      add(group, "rect", "", { x: 6, y: 7, width: 10, height: HEIGHT - 14, rx: 2, fill: stageColour(id, name) });
     const size = attempts
       ? `${count(tasks, "task")}, ${time(graph.took[row] / MICRO, graph.took[row] < 120 * MICRO ? 2 : 0)}`
       : count(tasks, "task");

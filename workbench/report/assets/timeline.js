@@ -112,6 +112,8 @@ function taskChart(parent, run) {
   const lost = run.executors.filter((executor) => executor.lost);
   run.marks = new Set([...[...marked.values()].flat(), ...lost.map(() => "lost")]);
   const stageId = (task) => stages.id[tasks.stage[task]] ?? 0;
+  const colours = stages.name.map((name, row) => stageColour(stages.id[row], run.words[name]));
+  const colourOf = (task) => colours[tasks.stage[task]] ?? PALETTE[0];
   const cutShort = (task) => (run.words[tasks.kind[task]][0] ?? "Success") !== "Success";
   laneChart(add(parent, "div", "", { class: "tasks" }), {
     lanes,
@@ -119,7 +121,7 @@ function taskChart(parent, run) {
     ends: tasks.ends,
     showAxis: true,
     height: Math.min(Math.max(lanes.length, 1) * 26, RUNS.length > 1 ? 280 : 440),
-    colour: (task) => (cutShort(task) ? tint(stageColour(stageId(task))) : stageColour(stageId(task))),
+    colour: (task) => (cutShort(task) ? tint(colourOf(task)) : colourOf(task)),
     label(task) {
       const own = marked.get(task) ?? [],
         name = `task ${tasks.id[task]}`;
@@ -139,11 +141,13 @@ function taskChart(parent, run) {
         }
       },
     },
-    over(context, { x, y, pitch }) {
+    over(context, { x, y, width, pitch }) {
       for (const { removed, reason, lane, lanes } of lost.filter((each) => each.removed >= view.range[0])) {
         marks.lost(context, x(removed), y(lane), 0, lanes * pitch);
         context.fillStyle = INK;
-        if (lanes * pitch >= 13) context.fillText(`executor lost: ${reason}`, x(removed) + 16, y(lane + lanes / 2) + 1);
+        const text = `executor lost: ${reason}`;
+        if (lanes * pitch >= 13 && x(removed) + 16 + context.measureText(text).width < width)
+          context.fillText(text, x(removed) + 16, y(lane + lanes / 2) + 1);
       }
     },
     describe: (task) => describeTask(run, task),
@@ -240,7 +244,7 @@ function timelineLegend() {
   if (names.size <= PALETTE.length) {
     for (const [id, name] of names)
       legendEntry(legend, name === `stage-${id}` ? `stage ${id}` : `stage ${id}: ${clip(name, 24)}`, (context) =>
-        bar(context, stageColour(id)),
+        bar(context, stageColour(id, name)),
       );
   } else {
     legendEntry(legend, "a colour for each stage, in turn", (context) =>
