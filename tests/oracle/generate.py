@@ -209,7 +209,8 @@ def _fault(dice, data, at, ids, hosts):
         (0.7, {"kill_task": dice.randint(0, 8), "at": at}),
         (8, {"delay": queue, "at": max(0, round(at - dice.choice((0, 0.01)), 3)), "by": dice.time(2)} | lane),
         (5, {"fail_task": "all"} | aim | dice.some({"after": (0.5, dice.time(1)), "fatal": (0.02, True)})),
-        (5, {"fail_fetch": "all", "map": dice.randint(0, 1)} | aim),
+        (4, {"fail_fetch": "all", "map": dice.randint(0, 1)} | aim),
+        (4, {"fail_fetch": "all", "after": dice.time(5)} | aim),  # a straggler's comes after the stage is retried
         (4, {"slow_task": "all", "time": dice.time(12)} | aim),
     ]
     return dice.choices([fault for _, fault in weighted], [weight for weight, _ in weighted])[0]
