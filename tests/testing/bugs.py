@@ -17,24 +17,27 @@ from sparksim.policies import SpeculationPolicy
 class Bug(NamedTuple):
     ticket: str
     guard: str
-    # The invariants that it may be caught by. The first is the one that its saved scenario breaks.
-    breaks: tuple[str, ...]
-    # Each is a class, a method's name, and a replacement that is given the original first.
+    breaks: str
     patches: tuple[tuple[type, str, Callable], ...]
 
-    @contextmanager
     def unguarded(self):
-        with ExitStack() as stack:
-            for owner, name, replacement in self.patches:
-                stack.enter_context(patch.object(owner, name, _bound(replacement, getattr(owner, name))))
-            yield
+        return altered(*self.patches)
+
+
+@contextmanager
+def altered(*patches):
+    """Each patch is a class, a method's name, and a replacement that is given the original first."""
+    with ExitStack() as stack:
+        for owner, name, replacement in patches:
+            stack.enter_context(patch.object(owner, name, _bound(replacement, getattr(owner, name))))
+        yield
 
 
 def _bound(replacement, original):
     return lambda *arguments, **options: replacement(original, *arguments, **options)
 
 
-def _nothing(*_):
+def nothing(*_):
     return None
 
 
@@ -72,73 +75,73 @@ BUGS = [
     Bug(
         "SPARK-8103",
         "a fetch failure from an old attempt is ignored",
-        ("failed-by-own-task",),
+        "failed-by-own-task",
         ((Recovery, "is_latest_attempt", lambda *_: True),),
     ),
     Bug(
         "SPARK-13931",
         "a zombie resubmits nothing when an executor is lost",
-        ("every-job-ends",),
+        "every-job-ends",
         ((TaskSetManager, "loses_outputs", _zombies_lose_outputs_too),),
     ),
     Bug(
         "SPARK-19263",
         "a new task set makes the stage's older ones zombies",
-        ("one-live-task-set",),
-        ((TaskScheduler, "supersede", _nothing),),
+        "one-live-task-set",
+        ((TaskScheduler, "supersede", nothing),),
     ),
     Bug(
         "SPARK-22074",
         "a copy that was killed for its sibling is not resubmitted",
-        ("rerun-only-what-is-lost",),
+        "rerun-only-what-is-lost",
         ((TaskSetManager, "held_output", _losers_held_output_too),),
     ),
     Bug(
         "SPARK-23433",
         "the live task set learns what a zombie finished",
-        ("finished-tasks-stay-finished",),
-        ((TaskSetManager, "mark_partition_completed", _nothing),),
+        "finished-tasks-stay-finished",
+        ((TaskSetManager, "mark_partition_completed", nothing),),
     ),
     Bug(
         "SPARK-24589",
         "commit state outlives a stage's retry",
-        ("one-committer",),
+        "one-committer",
         ((OutputCommitCoordinator, "stage_start", _fresh_commit_state),),
     ),
     Bug(
         "SPARK-24677",
         "speculation counts durations, and not finished tasks",
-        ("actors-do-not-raise",),
+        "actors-do-not-raise",
         ((SpeculationPolicy, "has_quorum", _quorum_of_done_tasks),),
     ),
     Bug(
         "SPARK-23243",
         "a rerun of indeterminate output rolls back what read it",
-        ("one-version-of-each-output",),
-        ((Rollback, "after_fetch_failure", _nothing), (Rollback, "before_attempt", _nothing)),
+        "one-version-of-each-output",
+        ((Rollback, "after_fetch_failure", nothing), (Rollback, "before_attempt", nothing)),
     ),
     Bug(
         "SPARK-45182",
         "successes from before a rollback are ignored",
-        ("one-version-of-each-output",),
+        "one-version-of-each-output",
         ((Rollback, "is_outdated", lambda *_: False),),
     ),
     Bug(
         "SPARK-32003",
         "lost files have an epoch of their own",
-        ("lost-outputs-are-forgotten",),
+        "lost-outputs-are-forgotten",
         ((Recovery, "executor_lost", _one_mark),),
     ),
     Bug(
         "SPARK-37300",
         "the result of a copy that has ended is ignored",
-        ("launch-ends-once",),
+        "launch-ends-once",
         ((TaskSetManager, "has_ended", lambda *_: False),),
     ),
     Bug(
         "SPARK-18886",
         "a launch restarts the locality wait only if no slot was rejected",
-        ("locality-wait-ends",),
+        "locality-wait-ends",
         ((OfferRounds, "__init__", _every_launch_resets),),
     ),
 ]

@@ -23,7 +23,7 @@ _ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
 _TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
 _QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.5, "backend": 0.3, "offers": 0.25}
 # The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
-_ODDS = {"routine": 0.06, "unusual": 0.18, "race": 0.5}
+_ODDS = {"routine": 0.06, "unusual": 0.18, "race": 0.6}
 _FEW_STAGES, _FEW_TASKS = 4, 16
 # Hypothesis allows an example only so many draws.
 _MOST_MOMENTS = 600
@@ -73,8 +73,9 @@ class Adversary:
         # The executors and hosts that a fault is going to take, the scenario's own included.
         self._doomed = {target for fault in simulation.scenario.faults if (target := _victim(fault))}
         self._launches: Counter[tuple[str, int]] = Counter()
-        # By stage and partition.
-        self._running: Counter[tuple[int, int]] = Counter()
+        # How long each straggler that is yet to launch will take, and by stage when the last one will end.
+        self._stragglers: dict[tuple[str, int], float] = {}
+        self._straggler_ends: dict[int, int] = {}
         self._last_task = 0
         self._stalled_until = -1
         if any(kind in self._kinds for kind in _ON_TASKS):
@@ -107,10 +108,13 @@ class Adversary:
         rdd, retried = event.stage.rdd, event.stage.attempt > 0
         reads = [shuffle.rdd for shuffle in rdd.stage_shuffles() if shuffle.rdd.partitions]
         partitions = list(event.partitions) if self._stage_turns.take() else []
-        # A partition that an older attempt is still running is about to have two copies that race.
-        contested = [p for p in partitions if self._running[event.stage.stage_id, p]] if retried else []
-        if contested and (kinds := self._open(("fail_task", "slow_task"))) and self._dice.chance(0.6):
-            self._strike_task(self._dice.weighted(kinds), rdd.name, contested, reads)
+        # An older attempt's straggler is about to race this attempt, so faults are timed around its end.
+        remaining = (self._straggler_ends.pop(event.stage.stage_id, 0) - event.time) / m.SECOND
+        while remaining > 0 and partitions and (kinds := self._open(("fail_task", "slow_task"))):
+            if not self._dice.chance(0.85):
+                break
+            around = max(0.1, round(remaining + self._dice.pick(0.1, 0.5, 2, 3, -0.5), 3))
+            self._strike_task(self._dice.weighted(kinds), rdd.name, partitions, reads, around)
         while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
             if not self._dice.chance(0.6 if reads else 0.35):
                 break
@@ -125,7 +129,8 @@ class Adversary:
     def _task_launched(self, event: m.TaskLaunched) -> None:
         task = event.task
         self._last_task = task.task_id
-        self._running[task.stage_id, task.partition] += 1
+        if task.binary and (time := self._stragglers.pop((task.binary.rdd.name, task.partition), None)):
+            self._straggler_ends[task.stage_id] = event.time + microseconds(time)
         blocks = {(task.binary.rdd, task.partition)} if task.binary else set()
         while blocks:  # cached partitions and diamonds make this an upper bound, so a fault may miss but is never early
             self._launches.update((rdd.name, partition) for rdd, partition in blocks)
@@ -140,7 +145,6 @@ class Adversary:
     @on(m.TaskSettled)
     def _task_settled(self, event: m.TaskSettled) -> None:
         task = event.task
-        self._running[task.stage_id, task.partition] -= not isinstance(event.reason, m.Resubmitted)
         oddities = (not isinstance(event.reason, m.Success)) + bool(task.speculative or task.stage_attempt)
         if not isinstance(event.reason, m.ExecutorLostFailure | m.Resubmitted):
             self._moment(("routine", "unusual", "race")[oddities], task.executor_id)
@@ -172,21 +176,21 @@ class Adversary:
         self.faults.append(fault)
         self._simulation.faults.add(fault, from_start=True)
 
-    def _strike_task(self, kind: str, name: str, partitions: list[int], reads: list[m.RDD]) -> None:
-        """Takes its victim out of `partitions`."""
+    def _strike_task(self, kind: str, name: str, partitions: list[int], reads: list[m.RDD], time: float = 0) -> None:
+        """Takes its victim out of `partitions`. `time` is when it is to throw or finish, if that is not to be drawn."""
         dice, partition = self._dice, partitions.pop(self._dice.below(len(partitions)))
         run = self._launches[name, partition] + 1
         aim: dict[str, Any] = {kind: name, "partition": (partition,), "runs": (run,)}
         if kind == "fail_task":
             times = min(dice.pick(1, 1, 1, 2, 4), self._allowed.task_failures - self._spent["task_failures"])
             self._spent["task_failures"] += times - 1
-            aim |= {"runs": tuple(range(run, run + times)), "after": dice.pick(None, None, 0.1, 2.5)}
+            aim |= {"runs": tuple(range(run, run + times)), "after": time or dice.pick(None, None, 0.1, 2.5)}
         elif kind == "fail_fetch":
             source = dice.among(reads)
             aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}
             aim |= {"runs": (run + dice.pick(0, 0, 0, 0, 1),), "after": dice.pick(None, None, None, 0.5, 2, 5)}
         else:
-            aim["time"] = dice.pick(2, 3, 4, 6, 10)
+            aim["time"] = self._stragglers[name, partition] = time or dice.pick(2, 3, 4, 6, 6, 10)
         self._add(kind, f.KINDS[kind](**aim))
 
     def _moment(self, rarity: str, executor_id: str | None = None) -> None:
@@ -197,7 +201,7 @@ class Adversary:
             return
         dice, kind = self._dice, self._dice.weighted(kinds)
         at = (self._clock.now + microseconds(dice.among(_OFFSETS))) / m.SECOND
-        if executor_id not in self._hosts or dice.chance(0.3):
+        if executor_id not in self._hosts or dice.chance(0.25):
             executor_id = dice.among(list(self._hosts)) if self._hosts else None
         if kind == "delay":
             self._add(kind, self._delay(at, executor_id))

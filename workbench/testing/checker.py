@@ -7,13 +7,14 @@ from typing import Any, NoReturn, Self
 from sparksim import messages as m
 from sparksim.actors.runtime import ActorError, Environment
 from sparksim.policies import PolicyError
+from sparksim.recorder import Livelock
 from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.testing.defects import KnownDefects
 from sparksim.testing.exclusions import Exclusions
 from sparksim.testing.invariant import Invariant, InvariantViolation
 from sparksim.testing.invariants import INVARIANTS
-from sparksim.testing.invariants.progress import EveryJobEnds
+from sparksim.testing.invariants.progress import EveryJobEnds, RetriesEnd
 from sparksim.testing.ledger import Ledger
 from sparksim.testing.observer import Switchboard
 from sparksim.testing.story import Story
@@ -51,7 +52,8 @@ class Checker:
 
     @property
     def met_known_hang(self) -> bool:
-        return any(violation.invariant == EveryJobEnds.name for violation in self.defects.values())
+        hangs = (EveryJobEnds.name, RetriesEnd.name)
+        return any(violation.invariant in hangs for violation in self.defects.values())
 
     def story(self, subject: m.LaunchTask | None = None) -> tuple[str, ...]:
         return self._story.tell(self.ledger, subject)
@@ -77,6 +79,8 @@ class Checker:
         if defect is None:
             self._raise(invariant, problem, task)
         self.defects.setdefault(defect, InvariantViolation(invariant, problem, self.now / m.SECOND))
+        if invariant == RetriesEnd.name:  # waiting for the simulation's own limit would take most of a minute
+            raise Livelock(f"{problem}, and Spark would go on retrying")
 
     def _raise(
         self, invariant: str, problem: str, task: m.LaunchTask | None, cause: BaseException | None = None

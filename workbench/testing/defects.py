@@ -15,6 +15,8 @@ from sparksim.testing.observer import on
 if TYPE_CHECKING:
     from sparksim.testing.checker import Checker
 
+ENDLESS_DENIALS = "endless-commit-denial-3.5"
+
 
 class KnownHangs:
     def __init__(self, checker: "Checker") -> None:
@@ -92,27 +94,63 @@ class KnownMixtures:
         self._version = checker.conf.version
         # The map tasks whose output took the place of one that was still registered.
         self._overwriters: set[int] = set()
+        # By stage id: how many tasks had launched when its last job ended.
+        self._forgotten: dict[int, int] = {}
+        # By stage id: the tasks whose results were taken, and those that a fetch failure should have aborted.
+        self._taken: dict[int, list[int]] = {}
+        self._condemned: set[int] = set()
 
     @on(m.MapOutputRegistered)
     def _registered(self, event: m.MapOutputRegistered) -> None:
         if event.task.partition in self._ledger.outputs_of(event.shuffle_id):
             self._overwriters.add(event.task.task_id)
 
+    @on(m.SparkListenerJobEnd)
+    def _job_ended(self, event: m.SparkListenerJobEnd) -> None:
+        for info in self._ledger.jobs[event.job_id].stages:
+            if self._ledger.stages[info.stage_id].jobs == {event.job_id}:
+                self._forgotten[info.stage_id] = len(self._ledger.copies)
+
+    @on(m.ResultAccepted)
+    def _accepted(self, event: m.ResultAccepted) -> None:
+        self._taken.setdefault(event.task.stage_id, []).append(event.task.task_id)
+
+    @on(m.SparkListenerStageCompleted)
+    def _stage_completed(self, event: m.SparkListenerStageCompleted) -> None:
+        cause = self._ledger.completion
+        if cause and cause.task.stage_id == event.stage.stage_id and isinstance(cause.reason, m.FetchFailed):
+            source = next(s.rdd for s in event.stage.rdd.stage_shuffles() if s.shuffle_id == cause.reason.shuffle_id)
+            if source.level is m.DeterministicLevel.INDETERMINATE:
+                self._condemned.update(self._taken.get(event.stage.stage_id, ()))
+
     def recognise(self, old: Derivation, new: Derivation) -> str | None:
+        *between, result = old.readers()
         if self._overwriters & {old.task.task_id, new.task.task_id}:
             return "output-overwritten"
-        if self._version == "3.5":
+        if any(self._forgotten.get(task.stage_id, m.NEVER) <= new.task.task_id for task in between):
+            return "stale-output-of-earlier-job"
+        if self._version == "3.5" and result.task_id not in self._condemned:
             return "incomplete-rollback-3.5"
         return None
 
 
 class KnownDefects:
     def __init__(self, checker: "Checker") -> None:
+        self._checker = checker
         self.observers = self._hangs, self._mixtures = KnownHangs(checker), KnownMixtures(checker)
 
     def recognise(self, invariant: str, evidence: Mapping[str, Any]) -> str | None:
+        if invariant == "retries-end":
+            return ENDLESS_DENIALS if self._outlives_a_finished_job(evidence["task_set"]) else None
+        if invariant == "every-job-ends" and ENDLESS_DENIALS in self._checker.defects:
+            return ENDLESS_DENIALS  # the run was given up
         if invariant == "every-job-ends":
             return self._hangs.recognise(evidence["job"])
         if invariant == "one-version-of-each-output":
             return self._mixtures.recognise(*evidence["versions"])
         return None
+
+    def _outlives_a_finished_job(self, record: TaskSetRecord) -> bool:
+        """Spark 3.5 kills the tasks of a finished result stage, but leaves its retry's task set live (TSM-16)."""
+        job = self._checker.ledger.jobs[record.task_set.priority]
+        return self._checker.conf.version == "3.5" and job.status == "succeeded" and record.task_set.stage_attempt > 0

@@ -16,7 +16,7 @@ class Kind(NamedTuple):
 
 
 KINDS: Mapping[str, Kind] = {
-    "fail_task": Kind("task_failures", 0.5, 3),
+    "fail_task": Kind("task_failures", 0.6, 2),
     "fail_fetch": Kind("fetch_failures", 0.65, 4),
     "kill_executor": Kind("losses", 0.5, 3),
     "preempt_executor": Kind("losses", 0.25, 2),
@@ -36,13 +36,13 @@ class Faults:
     """The kinds that may be added to one example, and at most how many of each group."""
 
     kinds: Collection[str] = tuple(KINDS)
-    task_failures: int = 5
+    task_failures: int = 6
     fetch_failures: int = 4
     # Of executors or hosts, in any way.
     losses: int = 3
     delays: int = 4
     # Stragglers, killed tasks and cancellations.
-    others: int = 4
+    others: int = 6
     # Whether a loss may leave no executor.
     last_executor: bool = True
 

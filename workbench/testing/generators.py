@@ -70,7 +70,7 @@ def draw_lineage(dice: Dice, features: Features) -> dict[str, Rdd]:
         return add(count := size(), partitions=count)
 
     last = source()
-    for chance in (0.95, 0.7, 0.35, 0.25):
+    for chance in (0.95, 0.75, 0.3, 0.25):
         if not dice.chance(chance):
             break
         shape = dice.weighted(shapes)

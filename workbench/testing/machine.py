@@ -69,7 +69,7 @@ class SchedulerMachine(RuleBasedStateMachine):
     @rule(job=_WHICH)
     def submit(self, job: int) -> None:
         self._jobs.append(name := f"job{len(self._jobs)}")
-        self.simulation.submit(_pick(self.workload.jobs, job), name=name, at=0, after=(), delay=0)
+        self.simulation.submit(_pick(self.workload.jobs, job), name=name, at=self.simulation.now, after=(), delay=0)
 
     @rule(job=_WHICH)
     def cancel(self, job: int) -> None:

@@ -67,6 +67,7 @@ def fuzz(
     build: Build = Simulation,
     invariants: Sequence[type[Invariant]] = INVARIANTS,
     workers: int | None = 1,
+    shrinking: bool = True,
     progress: Callable[[Report], object] | None = None,
 ) -> Report:
     """Adds faults and delays to one scenario, or to generated ones, until an invariant or an expected outcome breaks.
@@ -89,8 +90,8 @@ def fuzz(
                 progress(report)
             if report.counterexample:
                 break
-    if report.counterexample:
-        report.counterexample = _shrunk(report.counterexample, subject, fixed)
+    if report.counterexample and shrinking:
+        report.counterexample = shrunk(report.counterexample, subject, fixed)
     return report
 
 
@@ -166,7 +167,10 @@ def _record(report: Report, trial: Trial, scenario: Callable[[], Scenario]) -> N
         report.counterexample = Counterexample(scenario(), trial.violation)
 
 
-def _shrunk(found: Counterexample, subject: Subject, keep: Scenario | None) -> Counterexample:
+def shrunk(found: Counterexample, subject: Subject | None = None, keep: Scenario | None = None) -> Counterexample:
+    """The smallest scenario found to break the same invariant, set so that running it does the same."""
+    subject = subject or Subject()
+
     def fails(scenario: Scenario) -> bool:
         violation = subject.run(scenario).violation
         return violation is not None and violation.invariant == found.violation.invariant

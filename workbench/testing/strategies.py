@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
+from hypothesis import note
 from hypothesis import strategies as st
 
 from sparksim.actors import ActorError
 from sparksim.errors import InputError, suggest
 from sparksim.policies import PolicyError
-from sparksim.scenario import Cluster, Rdd, Scenario
+from sparksim.scenario import Cluster, Rdd, Scenario, dump_scenario
 from sparksim.simulation import Simulation
 from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
@@ -29,6 +30,16 @@ from sparksim.testing.observer import Switchboard
 from sparksim.testing.trial import Build, unchecked
 
 T = TypeVar("T")
+
+
+class _AsYaml:
+    """Puts a failing example into hypothesis's report as a file to run. The others are never written out."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario = scenario
+
+    def __repr__(self) -> str:
+        return f"As a scenario file:\n{dump_scenario(self._scenario)}"
 
 
 def _swarm(name: str, generate: Callable[[Dice, list[str]], T], features: Collection[str]) -> st.SearchStrategy[T]:
@@ -88,6 +99,8 @@ def scenarios(
         Switchboard(simulation.env).connect(adversary)
         with suppress(ActorError, PolicyError):  # the test will meet it again
             simulation.run()
-        return scenario.replace(faults=(*scenario.faults, *adversary.faults))
+        scenario = scenario.replace(faults=(*scenario.faults, *adversary.faults))
+        note(_AsYaml(scenario))
+        return scenario
 
     return Rolled(generate, "scenarios")

@@ -29,4 +29,5 @@ INVARIANTS: tuple[type[Invariant], ...] = (
     placement.LocalityWaitEnds,
     placement.PoolOrder,
     progress.EveryJobEnds,
+    progress.RetriesEnd,
 )

@@ -1,5 +1,6 @@
 """Map outputs, commits, and whether a result is made of data that belongs together."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparksim import messages as m
@@ -83,10 +84,17 @@ class OneCommitter(Invariant):
 
 
 class Derivation(NamedTuple):
-    """A chain of tasks, each of which read the output of the next. It starts at a result."""
+    """A task, and the chain of readers by which its output got into a result."""
 
     task: m.LaunchTask
     reader: "Derivation | None"
+
+    def readers(self) -> Iterator[m.LaunchTask]:
+        """The tasks that this one's output went through, the result task last."""
+        link = self.reader
+        while link is not None:
+            yield link.task
+            link = link.reader
 
 
 class OneVersionOfEachOutput(Invariant):
@@ -135,9 +143,9 @@ class OneVersionOfEachOutput(Invariant):
 
 
 def _varies_by_itself(task: m.LaunchTask) -> bool:
-    """Any other map task writes the same again if its input is the same."""
+    """Any other map task writes the same again if its input is the same, and so may one that reads a cache."""
     assert task.binary is not None
     return any(
         rdd.indeterminate or (rdd.order_sensitive and rdd.level is m.DeterministicLevel.INDETERMINATE)
-        for rdd in task.binary.rdd.stage_rdds()
+        for rdd in task.binary.rdd.stage_rdds(stop_at=lambda rdd: rdd.cache)
     )

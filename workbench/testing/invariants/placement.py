@@ -36,6 +36,8 @@ class LocalityIsWaitedFor(Invariant):
         self._serial: dict[tuple[int, int], int] = {}
         # The last reset that must have happened: its time, and the level that it went back to (LOC-5).
         self._resets: dict[TaskSetRecord, tuple[int, m.TaskLocality]] = {}
+        # The sets that cannot have rejected an offer since then.
+        self._clean: set[TaskSetRecord] = set()
 
     @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def offered(self, message: m.ResourceOffers) -> None:
@@ -70,17 +72,19 @@ class LocalityIsWaitedFor(Invariant):
 
     @after(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def round_over(self, message: m.ResourceOffers) -> None:
-        launches = self.ledger.round.launches
-        if not (launches and message.full) or len(launches) < _slots(self.ledger.round, self.conf[settings.TASK_CPUS]):
+        launches, slots = self.ledger.round.launches, _slots(self.ledger.round, self.conf[settings.TASK_CPUS])
+        if not slots:
             return
         # The set that took the last slot rejected none, unless it is choosy in other ways than locality.
-        record = launches[-1].task_set
-        if record.task_set.locations and all(record.task_set.locations) and not self.checker.exclusions.enabled:
-            own = [copy.task for copy in launches if copy.task_set is record]
-            if not any(task.speculative for task in own):
-                labels = [task.locality for task in own]
-                level = labels[-1] if self.policies.locality.legacy_reset else min(labels)
-                self._resets[record] = self.checker.now, level
+        last = launches[-1].task_set if len(launches) == slots else None
+        own = [copy.task for copy in launches if copy.task_set is last]
+        if self.checker.exclusions.enabled or any(task.speculative for task in own):
+            last = None
+        if last and last.task_set.locations and all(last.task_set.locations) and (message.full or last in self._clean):
+            labels = [task.locality for task in own]
+            self._resets[last] = self.checker.now, labels[-1] if self.policies.locality.legacy_reset else min(labels)
+            self._clean.add(last)
+        self._clean &= {last}
 
     def _distance(self, wanted: m.Locations, executor_id: str, host: str) -> m.TaskLocality:
         if any(place.executor_id == executor_id or (place.hdfs_cached and place.host == host) for place in wanted):

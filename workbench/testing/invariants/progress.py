@@ -1,8 +1,14 @@
-"""That every job ends."""
+"""That every job ends, and its tasks with it."""
 
+from collections import Counter
+
+from sparksim import messages as m
 from sparksim.policies import settings
 from sparksim.result import Result
-from sparksim.testing.invariant import Invariant
+from sparksim.testing.invariant import Invariant, describe
+from sparksim.testing.observer import on
+
+_DENIALS = 100
 
 
 class EveryJobEnds(Invariant):
@@ -27,3 +33,19 @@ class EveryJobEnds(Invariant):
         """A run that goes round in circles may only be doing what a fault with `runs: all` tells it to."""
         faults = self.checker.scenario.faults
         return self.checker.cut_short and any(getattr(fault, "runs", None) == "all" for fault in faults)
+
+
+class RetriesEnd(Invariant):
+    """A task is not retried for ever once its job is over. Nobody may commit then, and a denial is never counted."""
+
+    def start(self) -> None:
+        self._denials: Counter[tuple[int, int]] = Counter()
+
+    @on(m.CommitDecided)
+    def decided(self, event: m.CommitDecided) -> None:
+        if not event.granted and not self.ledger.stages[event.stage_id].jobs:
+            self._denials[event.stage_id, event.partition] += 1
+            if self._denials[event.stage_id, event.partition] == _DENIALS:
+                copy = self.ledger.copies[event.task_id]
+                problem = f"{describe(copy.task)} is denied its commit {_DENIALS} times after its job has ended"
+                self.fail(problem, copy.task, task_set=copy.task_set)

@@ -136,7 +136,7 @@ class FinishedTasksStayFinished(Invariant):
         if not (task.stage_attempt < stage.info.attempt and isinstance(event.reason, m.Success) and stage.jobs):
             return
         if self.conf.version == "3.5":  # DET-7
-            outdated = stage.info.shuffle_id is not None and stage.info.rdd.level is m.DeterministicLevel.INDETERMINATE
+            outdated = stage.info.rdd.level is m.DeterministicLevel.INDETERMINATE
         else:
             outdated = task.stage_attempt <= stage.rolled_back_to
         if not outdated:
