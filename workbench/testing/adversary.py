@@ -65,7 +65,8 @@ class Adversary:
         self._moments_left = _MOST_MOMENTS
         chances = {kind: KINDS[kind].chance for kind in KINDS if allowed.most(kind)}
         boost = 1 / max(chances.values(), default=1) if len(chances) < len(KINDS) else 1
-        self._kinds = dice.subset({kind: min(chance * boost, 0.9) for kind, chance in chances.items()})
+        boost *= dice.pick(1, 1, 1, 1.5)
+        self._kinds = dice.subset({kind: min(chance * boost, 0.95) for kind, chance in chances.items()})
         self._queues = (dice.subset(_QUEUES) or ["dag"]) if "delay" in self._kinds else []
         self._spent: Counter[str] = Counter()
         self._hosts: dict[str, str] = {}
@@ -113,16 +114,17 @@ class Adversary:
         while remaining > 0 and partitions and (kinds := self._open(("fail_task", "slow_task"))):
             if not self._dice.chance(0.85):
                 break
-            around = max(0.1, round(remaining + self._dice.pick(0.1, 0.5, 2, 3, -0.5), 3))
-            self._strike_task(self._dice.weighted(kinds), rdd.name, partitions, reads, around)
+            kind = self._dice.weighted(kinds)
+            margin = self._dice.among((0.1, 0.5, 1, -0.5) if kind == "fail_task" else (2, 4, 6))
+            self._strike_task(kind, rdd.name, partitions, reads, max(0.1, round(remaining + margin, 3)))
         while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
             if not self._dice.chance(0.6 if reads else 0.35):
                 break
             kind = self._dice.weighted(kinds)
             self._strike_task(kind, rdd.name, partitions, reads)
             # Attempts overlap only if a task outlives the failure of its own.
-            if kind == "fail_fetch" and partitions and self._open(["slow_task"]) and self._dice.chance(0.6):
-                self._strike_task("slow_task", rdd.name, partitions, reads)
+            if kind == "fail_fetch" and partitions and self._open(["slow_task"]) and self._dice.chance(0.7):
+                self._strike_task("slow_task", rdd.name, partitions, reads, self._dice.pick(3, 6, 10, 15))
         self._moment("unusual" if retried else "routine")
 
     @on(m.TaskLaunched)
@@ -190,7 +192,7 @@ class Adversary:
             aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}
             aim |= {"runs": (run + dice.pick(0, 0, 0, 0, 1),), "after": dice.pick(None, None, None, 0.5, 2, 5)}
         else:
-            aim["time"] = self._stragglers[name, partition] = time or dice.pick(2, 3, 4, 6, 6, 10)
+            aim["time"] = self._stragglers[name, partition] = time or dice.pick(2, 3, 4, 6, 10)
         self._add(kind, f.KINDS[kind](**aim))
 
     def _moment(self, rarity: str, executor_id: str | None = None) -> None:
@@ -199,6 +201,8 @@ class Adversary:
         self._moments_left -= 1
         if not (kinds := self._open(_TIMED)) or not self._dice.chance(_ODDS[rarity]):
             return
+        if rarity == "race" and "delay" in kinds:  # the race is on, and now something should happen in it
+            kinds["delay"] = 2
         dice, kind = self._dice, self._dice.weighted(kinds)
         at = (self._clock.now + microseconds(dice.among(_OFFSETS))) / m.SECOND
         if executor_id not in self._hosts or dice.chance(0.25):

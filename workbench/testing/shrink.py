@@ -95,7 +95,7 @@ def _plainer(path: Path, value: Any) -> Iterator[Any]:
     if "conf" in path:
         return
     if type(value) is int:
-        yield from range(min(value, 4))
+        yield from range(path[-1] == "partitions", min(value, 4))
     elif isinstance(value, list) and path[-1] == "time":
         yield from sorted(set(value), key=parse_seconds)[:1]
     elif isinstance(value, str) and (path[-1] in _TIMES or path[-2:-1] == ("time",)):

@@ -18,16 +18,27 @@ class EveryJobEnds(Invariant):
         if not result.stuck or self._faults_never_stop():
             return
         executors = [executor for executor in self.ledger.executors.values() if not executor.removed]
-        slots = sum(executor.cores // self.conf[settings.TASK_CPUS] for executor in executors if executor.active)
         offer = self.checker.scenario.cluster.on_demand
         could_grow = self.conf[settings.DYNAMIC_ALLOCATION] and offer and offer.capacity and not executors
         reasons = {row.name: row.error for row in reversed(result.jobs) if row.status == "stuck"}
-        for job in self.ledger.jobs.values():
+        for job in [job for job in self.ledger.jobs.values() if job.status is None]:
             live = [self.ledger.live[info.stage_id] for info in job.stages if info.stage_id in self.ledger.live]
-            needed = max((len(record.index_of) for record in live if record.task_set.barrier), default=1)
-            if job.status is None and (slots >= needed or could_grow):
+            barriers = [record.task_set for record in live if record.task_set.barrier]
+            has_room = self._slots(None) and all(
+                self._slots(barrier) >= len(barrier.partitions) for barrier in barriers
+            )
+            if has_room or could_grow:
                 name = job.properties.name
                 self.fail(f"job {job.id} ({name}) never ends: {reasons.get(name)}", job=job)
+
+    def _slots(self, barrier: m.TaskSet | None) -> int:
+        """A barrier set waits out an exclusion (BAR-3). Any other must abort if it has nowhere to run (EXC-6)."""
+        return sum(
+            executor.cores // self.conf[settings.TASK_CPUS]
+            for executor in self.ledger.executors.values()
+            if executor.active
+            and not (barrier and self.checker.exclusions.level(barrier, 0, executor.id, executor.host))
+        )
 
     def _faults_never_stop(self) -> bool:
         """A run that goes round in circles may only be doing what a fault with `runs: all` tells it to."""
