@@ -183,7 +183,17 @@ def test_a_task_that_aborted_its_job_fails_however_often_it_is_allowed_to(replay
     assert (result.jobs[0].status, result.makespan) == ("failed", 0.9)
 
 
-def test_a_fetch_failure_from_a_healthy_executor_happens_again(replay):
+def test_a_straggler_that_was_killed_loses_to_its_copy_again(replay):
+    log = Log({"spark.speculation": "true", "spark.speculation.quantile": "0.5"})
+    killed = {"reason": {"Reason": "TaskKilled"}}
+    one_stage(log, [(0, "1", 0, 1000), (1, "2", 0, 4100, killed), (1, "1", 3100, 4100)], 2)
+    log.events[-3]["Task Info"]["Speculative"] = True
+    tasks = replay(log).replayed.tasks
+    assert [(task.speculative, task.outcome) for task in tasks[1:]] == [(False, "TaskKilled"), (True, "Success")]
+
+
+@pytest.mark.parametrize("rerun", [200, 1000, 3000])
+def test_a_fetch_failure_from_a_healthy_executor_happens_again(replay, rerun):
     log = Log()
     log.stage(0, 1)
     log.stage(1, 1, parents=[0])
@@ -191,12 +201,12 @@ def test_a_fetch_failure_from_a_healthy_executor_happens_again(replay):
     reason = {"Reason": "FetchFailed", "Block Manager Address": {"Executor ID": "1"}, "Map Index": 0}
     log.run(0, 0, [(0, "1", 0, 1000)], writes=0)
     log.run(1, 1000, [(0, "2", 1000, 1300, {"reason": reason})])
-    log.run(0, 1500, [(0, "1", 1500, 2500)], attempt=1, writes=0)
-    log.run(1, 2500, [(0, "2", 2500, 3000)], attempt=1)
-    log.end(0, 3000)
+    log.run(0, 1500, [(0, "1", 1500, 1500 + rerun)], attempt=1, writes=0)
+    log.run(1, 1500 + rerun, [(0, "2", 1500 + rerun, 2000 + rerun)], attempt=1)
+    log.end(0, 2000 + rerun)
     result = replay(log).replayed
     assert [(stage.id, stage.attempt) for stage in result.stages] == [(0, 0), (1, 0), (0, 1), (1, 1)]
-    assert result.makespan == 3
+    assert result.makespan == (2000 + rerun) / 1000
 
 
 def test_an_executor_whose_heartbeats_timed_out_holds_its_task_until_then(replay):
@@ -214,6 +224,14 @@ def test_a_release_at_a_recorded_time_kills_no_task(replay):
     )
     assert scenario.replayed.outcomes() == {"Success": 4}
     assert [executor.removed is not None for executor in scenario.replayed.executors] == [False, True]
+
+
+def test_an_idle_executor_that_dynamic_allocation_decommissioned_is_no_fault(tmp_path):
+    dynamic = {"spark.dynamicAllocation.enabled": "true", "spark.dynamicAllocation.executorIdleTimeout": "5s"}
+    log = Log(dynamic | {"spark.decommission.enabled": "true"})
+    log.remove("2", 5100, "Executor decommission.")
+    log.simple_job(0, at=0, until=9000)
+    assert replay_log(log.save(tmp_path), simulate_allocation=True).scenario.faults == ()
 
 
 def test_recorded_arrivals_stand_in_where_simulated_allocation_misses(tmp_path):

@@ -37,7 +37,9 @@ def release_times(draft: Draft, conf: SparkConf) -> dict[str, int]:
         if executor.removed is None or executor.removal is Removal.SILENT:
             continue
         idle = executor.removed - last_active[executor.id]
-        timed_out = conf[settings.DYNAMIC_ALLOCATION] and executor.removal is Removal.LOST and idle >= timeout
+        # Where decommissioning is on, that is how the driver releases, and it reads like a pre-emption.
+        may_be_release = executor.removal is Removal.LOST or conf[settings.DECOMMISSION]
+        timed_out = conf[settings.DYNAMIC_ALLOCATION] and may_be_release and idle >= timeout
         if timed_out or (executor.removal is Removal.RELEASED and idle >= 0):
             released[executor.id] = executor.removed - min(lag, idle)
     return released

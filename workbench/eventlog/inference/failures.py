@@ -10,6 +10,7 @@ from sparksim.eventlog.inference.draft import Draft, StageNode, seconds
 from sparksim.eventlog.recording import Job, Task
 
 _CONSEQUENCES = ("ExecutorLostFailure", "FetchFailed")
+_SAME_TIME = 0.25  # a rerun within this share of the first run's time needs no entry of its own
 
 
 def infer_task_faults(draft: Draft, max_failures: int, outputs_outlive_executors: bool) -> set[int]:
@@ -82,13 +83,17 @@ def _partition_faults(draft: Draft, node: StageNode, partition: int, tasks: list
         if _throws(task):
             draft.faults.append({"fail_task": node.name, **where, "after": seconds(held)})
         elif winner and winner.speculative and task.id < winner.id and held > draft.held[winner.id]:
-            draft.faults.append({"slow_task": node.name, **where, "time": seconds(held)})
+            # One that was killed had not finished, so it must not tie with its copy and win.
+            draft.faults.append({"slow_task": node.name, **where, "time": seconds(held + (not task.succeeded))})
             if not task.succeeded:
                 draft.guess(
                     "A straggler that its copy beat ({}) takes as long as it was seen to run. It would have taken "
                     "longer, so a run without speculation is predicted too short.",
                     node.name,
                 )
+        elif winner and task.succeeded and task.launched > _end(winner):  # its output was lost, and made again
+            if abs(held - draft.held[winner.id]) > _SAME_TIME * draft.held[winner.id]:
+                draft.faults.append({"slow_task": node.name, **where, "time": seconds(held)})
 
 
 def _fetch_faults(draft: Draft, node: StageNode, outputs_outlive_executors: bool) -> None:
