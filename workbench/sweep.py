@@ -15,6 +15,7 @@ from sparksim.errors import InputError, quoted
 from sparksim.parallel import Failure, run_all
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.scenario import Scenario, override
+from sparksim.scenario.notices import notices
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 
@@ -22,6 +23,7 @@ MAX_RUNS = 100_000
 # More executors have stopped helping once the makespan is within this share of the best.
 CLOSE_ENOUGH = 0.05
 
+_NOTICES_SHOWN = 10
 _SHAPE = ("executors", "cores")
 _SIZES = ("executors", settings.EXECUTOR_INSTANCES.key, settings.MAX_EXECUTORS.key, "cores")
 
@@ -148,7 +150,7 @@ def sweep(
         for values in product(*axes.values())
         for offset in range(seeds)
     ]
-    _refuse_if_none_can_run(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
+    _try_values(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
     results = run_all(partial(_run, scenario, change), grid, workers=workers, address=address, progress=progress)
     return Sweep(
         [
@@ -158,18 +160,27 @@ def sweep(
     )
 
 
-def _refuse_if_none_can_run(
-    scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Notify
-) -> None:
-    refusal = None
+def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Notify) -> None:
+    """Passes on what each value brings with it, and refuses a grid of which nothing can run."""
+    refusal, any_runs = None, False
+    tried: set[tuple[str, int | str]] = set()
+    said: list[str] = []
+    known = set(notices(scenario))
     for chosen in points:
+        if any_runs and tried.issuperset(chosen.items()):
+            continue
+        tried.update(chosen.items())
         try:
-            _changed(scenario, change, chosen, notify=notify)
+            changed = _changed(scenario, change, chosen, notify=said.append)
         except InputError as error:
             refusal = refusal or str(error)
         else:
-            return
-    raise InputError(re.sub(r"^--conf", "--vary", str(refusal)))
+            any_runs = True
+            said += [notice for notice in notices(changed) if notice not in known and not notice.startswith("rdds.")]
+    if not any_runs:
+        raise InputError(re.sub(r"^--conf", "--vary", str(refusal)))
+    for text in list(dict.fromkeys(said))[:_NOTICES_SHOWN]:
+        notify(text)
 
 
 def _changed(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:

@@ -25,6 +25,13 @@ def test_a_grid_gives_time_and_cost_in_order():
     assert [point.core_hours for point in result.points] == [0.02, 0.02, 0.0225, 0.03]
 
 
+def test_any_value_that_may_be_misread_is_warned_of_once():
+    said = []
+    sweep(EIGHT_TASKS, {"cores": [1, 2], "spark.locality.wait": ["0", "3"]}, workers=1, notify=said.append)
+    assert len(said) == 1
+    assert "read as 3 ms" in said[0]
+
+
 def test_seeds_give_the_spread():
     result = sweep(DRAWN.replace(seed=5), {}, seeds=3, workers=1)
     times = [run.makespan for run in result.runs]

@@ -53,6 +53,7 @@ def replay(
             history = History(simulation)
         with exporting(simulation, event_log, inputs):
             result = play(simulation, trace=trace)
+        changes.warn_of_missed_faults(simulation.scenario, result)
     if changes:
         runs["changed"] = result
     if html:

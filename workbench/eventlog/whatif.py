@@ -110,9 +110,9 @@ def _with_cluster(
     if offer is None and ids <= {None, *lost} and listed:
         spared = [executor for executor in lost if executor in ids][-1]
         notify(f"the loss of executor {spared} is left out, as no other would remain")
-        faults = [fault for fault in faults if _executor_of(fault) != spared]
-    kept = [fault for fault in faults if _executor_of(fault) in ids]
-    if gone := sorted({str(_executor_of(fault)) for fault in faults if _executor_of(fault) not in ids}):
+        faults = [fault for fault in faults if executor_of(fault) != spared]
+    kept = [fault for fault in faults if executor_of(fault) in ids]
+    if gone := sorted({str(executor_of(fault)) for fault in faults if executor_of(fault) not in ids}):
         notify(f"the recorded faults of executors that are not kept ({some(gone, 4)}) are left out")
     cluster = dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer}
     hosts = {each.host for each in listed} | {grant.host for grant in (offer.grants if offer else ())}
@@ -148,5 +148,5 @@ def _listed(scenario: Scenario) -> list[Executors]:
     return list(executors) if isinstance(executors, tuple) else []
 
 
-def _executor_of(fault: Fault) -> str | None:
+def executor_of(fault: Fault) -> str | None:
     return next((value for key, value in fault if key.endswith("executor") and value is not None), None)

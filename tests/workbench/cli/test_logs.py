@@ -47,6 +47,11 @@ def test_pools_and_faults_can_be_added():
     assert lost["makespan"] > lost["replayed"]["makespan"]
 
 
+@pytest.mark.parametrize(("at", "cause"), [("1s", "before executor 1 joins"), ("1h", "after the last job's end")])
+def test_a_fault_that_strikes_nothing_does_not_pass_for_a_prediction(at, cause):
+    assert cause in sparksim("replay", recorded("lesson"), "--fault", f"kill_executor: 1, at: {at}").stderr
+
+
 def test_a_large_error_is_warned_of(tmp_path):
     events = events_of("lesson")
     [event for event in events if event["Event"] == "SparkListenerJobEnd"][-1]["Completion Time"] += 5000

@@ -91,9 +91,14 @@ def _partition_faults(draft: Draft, node: StageNode, partition: int, tasks: list
                     "longer, so a run without speculation is predicted too short.",
                     node.name,
                 )
-        elif winner and task.succeeded and task.launched > _end(winner):  # its output was lost, and made again
-            if abs(held - draft.held[winner.id]) > _SAME_TIME * draft.held[winner.id]:
-                draft.faults.append({"slow_task": node.name, **where, "time": seconds(held)})
+        elif winner and _is_unlike_rerun(draft, task, winner):
+            draft.faults.append({"slow_task": node.name, **where, "time": seconds(held)})
+
+
+def _is_unlike_rerun(draft: Draft, task: Task, first: Task) -> bool:
+    """Whether the task made a lost output again, and took a time of its own to do it."""
+    usual = draft.held[first.id]
+    return task.succeeded and task.launched > _end(first) and abs(draft.held[task.id] - usual) > _SAME_TIME * usual
 
 
 def _fetch_faults(draft: Draft, node: StageNode, outputs_outlive_executors: bool) -> None:
