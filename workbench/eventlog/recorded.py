@@ -70,7 +70,7 @@ def recorded_result(log: Recording, horizon: int) -> Result:
         )
         for each in log.executors.values()
     ]
-    makespan = (horizon - min(job.submitted for job in log.jobs.values())) / 1000
+    makespan = max(0, horizon - min(job.submitted for job in log.jobs.values())) / 1000
     cpus = float(SparkConf(log.conf)[settings.TASK_CPUS])
     return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted), cpus)
 

@@ -82,3 +82,11 @@ def test_a_launch_logged_after_its_stage_was_forgotten_is_no_damage(tmp_path):
     [event for event in events if event["Event"] == "SparkListenerTaskStart"][-1]["Stage Attempt ID"] = -1
     replay = replay_log(write_events(tmp_path / "log", events))
     assert (replay.notes, replay.recorded) == ([], replay_log(recorded("task-fails-always")).recorded)
+
+
+def test_an_unfinished_job_dated_after_its_own_tasks_has_no_negative_makespan(tmp_path):
+    log = Log()
+    log.stage(0, 2)
+    log.job(0, 5000, [0])
+    log.run(0, 0, [(0, "1", 0, 1000)])
+    assert replay_log(log.save(tmp_path)).recorded.makespan == 0
