@@ -145,7 +145,8 @@ class _JobWalk:
         return self._attempts[i - 1] if i and self._attempts[i - 1].finished == attempt.submitted else latest
 
     def _through(self, attempt: Attempt, cursor: int) -> Iterator[Leg]:
-        floor = attempt.added
+        # The tasks' part stops where the task set arrived, even if one of an older attempt reaches further back.
+        floor = min(attempt.added, cursor)
         decisive = attempt.finished <= cursor and (not attempt.error or attempt.zombie_cause != "killed")
         launch = attempt.last_ended if decisive else None
         if launch and launch.ended < cursor:
@@ -173,8 +174,7 @@ class _JobWalk:
             # Any task would have met a missing input, so with others in the queue this one's past is of no account.
             by_chance = isinstance(launch.reason, FetchFailed) and self._occupancy.queue(attempt).at(cursor - 1) > 0
             launch = previous if previous and previous.started < cursor <= previous.ended and not by_chance else None
-        if attempt.submitted < min(cursor, floor):
-            yield Leg(attempt.submitted, min(cursor, floor), "driver", attempt)
+        yield Leg(attempt.submitted, floor, "driver", attempt)
 
     def _holding_up(self, attempt: Attempt, time: int) -> Launch | None:
         """With no end to follow: the task that had longest to run just before this, unless some had yet to start."""

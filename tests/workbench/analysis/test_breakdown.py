@@ -128,6 +128,16 @@ def test_a_rerun_that_a_sibling_stage_brings_about_leaves_no_gap():
     assert causes(run) == {"too_few_tasks": 12, "recomputation": 1}
 
 
+def test_a_task_of_a_failed_attempt_that_finishes_the_next_leaves_that_ones_planning_on_the_path():
+    # Planning takes from 1s to 2s, and again from 3.2s to 4.2s. The long task runs from 2s to 12s regardless.
+    rdds = {
+        "maps": {"partitions": 1, "time": 1},
+        "sums": {"shuffle": "maps", "partitions": 2, "time": [7, 10], "planning": 1},
+    }
+    run = observed(rdds, cores=4, faults=[{"fail_fetch": "sums", "partition": 0}])
+    assert causes(run) == {"too_few_tasks": 8.8, "driver_pauses": 2, "recomputation": 1.2}
+
+
 def test_a_lost_cached_partition_is_recomputation_for_as_long_as_it_takes_to_make():
     rdds = {"kept": {"partitions": 1, "time": 5, "cache": True}, "read": {"narrow": "kept", "time": 1}}
     run = observed(
