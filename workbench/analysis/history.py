@@ -29,7 +29,7 @@ class History:
         self.attempts: dict[tuple[int, int], Attempt] = {}
         self.launches: dict[int, Launch] = {}
         self.executors: dict[str, Executor] = {}
-        # When stage attempts failed.
+        # When stage attempts failed, or had a further fetch fail.
         self.failures: list[int] = []
         self.targets: list[m.ExecutorTargetChanged] = []
         self.lost_outputs: list[m.MapOutputsUnregistered] = []
@@ -51,6 +51,7 @@ class History:
             m.BarrierCheckFailed: lambda event: self.jobs[event.job_id].barrier_checks.append(event),
             m.SparkListenerStageSubmitted: self._stage_submitted,
             m.SparkListenerStageCompleted: self._stage_completed,
+            m.FetchFailureHandled: self._fetch_failed,
             m.TaskSetAdded: self._task_set_added,
             m.TaskSetZombie: self._task_set_stopped,
             m.TaskRequeued: self._task_requeued,
@@ -118,6 +119,10 @@ class History:
             attempt.finished, attempt.closed, attempt.error = event.time, next(self._order), event.failure_reason
             if attempt.error:
                 self.failures.append(event.time)
+
+    def _fetch_failed(self, event: m.FetchFailureHandled) -> None:
+        if not event.ignored:
+            self.failures.append(event.time)
 
     def _task_set_added(self, event: m.TaskSetAdded) -> None:
         self._attempt(event.task_set).added = event.time

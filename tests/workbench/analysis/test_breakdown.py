@@ -138,6 +138,13 @@ def test_a_task_of_a_failed_attempt_that_finishes_the_next_leaves_that_ones_plan
     assert causes(run) == {"too_few_tasks": 8.8, "driver_pauses": 2, "recomputation": 1.2}
 
 
+def test_a_late_fetch_failure_of_the_same_attempt_makes_the_stage_pause_again():
+    # The map reruns from 2.2s to 3.2s. The second failure, at 3.1s, holds the reducers back until 3.3s.
+    rdds = {"maps": {"partitions": 1, "time": 1}, "sums": {"shuffle": "maps", "partitions": 2, "time": 5}}
+    faults = [{"fail_fetch": "sums", "partition": p, "after": after} for p, after in ((0, 1), (1, 2.1))]
+    assert causes(observed(rdds, cores=4, faults=faults)) == {"too_few_tasks": 6, "retries": 1, "recomputation": 1.3}
+
+
 def test_a_lost_cached_partition_is_recomputation_for_as_long_as_it_takes_to_make():
     rdds = {"kept": {"partitions": 1, "time": 5, "cache": True}, "read": {"narrow": "kept", "time": 1}}
     run = observed(
