@@ -48,13 +48,17 @@ def main() -> int:
     parser.add_argument("--workers", type=int, help="by default, all cores")
     arguments = parser.parse_args()
     items = [(number, seed) for number in range(len(BUGS)) for seed in SEEDS]
-    results = dict(zip(items, parallel.run_all(search, items, workers=arguments.workers), strict=True))
+    results = {}
+    for index, run in parallel.as_completed(search, items, workers=arguments.workers):
+        number, seed = items[index]
+        if isinstance(run, parallel.Failure):
+            raise SystemExit(f"{BUGS[number].ticket}: {run.error}")
+        results[number, seed] = run
+        print(f"{BUGS[number].ticket}, seed {seed}: {run[0] if run else 'not found'}", file=sys.stderr)
     print(f"{'bug':12}  {'invariant':30}  found  median  examples by seed")
     missed = False
     for number, bug in enumerate(BUGS):
         runs = [results[number, seed] for seed in SEEDS]
-        if failures := [run for run in runs if isinstance(run, parallel.Failure)]:
-            raise SystemExit(f"{bug.ticket}: {failures[0].error}")
         counts = [run[0] if run else math.inf for run in runs]
         found = [run[1] for run in runs if run]
         missed |= len(found) < 4

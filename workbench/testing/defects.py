@@ -92,18 +92,11 @@ class KnownMixtures:
     def __init__(self, checker: "Checker") -> None:
         self._ledger = checker.ledger
         self._version = checker.conf.version
-        # The map tasks whose output took the place of one that was still registered.
-        self._overwriters: set[int] = set()
         # By stage id: how many tasks had launched when its last job ended.
         self._forgotten: dict[int, int] = {}
         # By stage id: the tasks whose results were taken, and those that a fetch failure should have aborted.
         self._taken: dict[int, list[int]] = {}
         self._condemned: set[int] = set()
-
-    @on(m.MapOutputRegistered)
-    def _registered(self, event: m.MapOutputRegistered) -> None:
-        if event.task.partition in self._ledger.outputs_of(event.shuffle_id):
-            self._overwriters.add(event.task.task_id)
 
     @on(m.SparkListenerJobEnd)
     def _job_ended(self, event: m.SparkListenerJobEnd) -> None:
@@ -125,8 +118,6 @@ class KnownMixtures:
 
     def recognise(self, old: Derivation, new: Derivation) -> str | None:
         *between, result = old.readers()
-        if self._overwriters & {old.task.task_id, new.task.task_id}:
-            return "output-overwritten"
         if any(self._forgotten.get(task.stage_id, m.NEVER) <= new.task.task_id for task in between):
             return "stale-output-of-earlier-job"
         if self._version == "3.5" and result.task_id not in self._condemned:

@@ -38,6 +38,7 @@ FEATURES: Mapping[str, float] = {
     "slow_fetch_failures": 0.25,
     "short_timeouts": 0.15,
     "elastic": 0.3,
+    "spare_executor": 0.6,
 }
 
 Features = Collection[str]
@@ -173,6 +174,8 @@ def draw_cluster(dice: Dice, features: Features) -> Cluster:
         executors.append({"joins": dice.pick(1, 2.5, 6, 20)})
     elif "elastic" in features or "dynamic_allocation" in features:
         cluster["on_demand"] = {"startup": dice.pick(0, 1, 4), "capacity": dice.pick(4, 4, 2, 6)}
+    if "spare_executor" in features:  # it comes after most faults, so that a hang is not put down to an empty cluster
+        executors.append({"joins": 60})
     if "locality" in features and dice.chance(0.4):
         cluster["racks"] = {"r1": ["host-1", "host-2"], "r2": ["host-3", "host-4", "elsewhere"]}
     plain = not any(executors)
