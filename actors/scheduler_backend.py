@@ -162,6 +162,11 @@ class SchedulerBackend(SimActor):
             self._cluster_manager.send(m.KillExecutors(executor_ids=tuple(doomed)))
         return tuple(doomed)
 
+    @handles(m.VacateHost)
+    def vacate_host(self, message: m.VacateHost) -> None:
+        request = m.DecommissionExecutorsOnHost if message.decommission else m.KillExecutorsOnHost
+        self.link(self.address).send(request(host=message.host))
+
     @handles(m.KillExecutorsOnHost)
     def kill_executors_on_host(self, message: m.KillExecutorsOnHost) -> None:
         self.kill_executors(m.KillExecutors(executor_ids=self._alive_on(message.host), force=True))

@@ -36,6 +36,7 @@ from sparksim.messages.cluster import (
     StartExecutor,
     StopExecutor,
     UpdateAllocation,
+    VacateHost,
     WatchHeartbeats,
 )
 from sparksim.messages.dag import (
@@ -367,6 +368,7 @@ __all__ = [
     "UnschedulableTaskSetRemoved",
     "UpdateAllocation",
     "UpdateBlockInfo",
+    "VacateHost",
     "WatchHeartbeats",
     "WorkerOffer",
     "WorkerRemoved",

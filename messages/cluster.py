@@ -70,7 +70,18 @@ class KillExecutors(Message):
     count_failures: bool = False
 
 
+class VacateHost(Message):
+    """To the backend, which queues one of the next two requests for itself."""
+
+    host: str
+    decommission: bool
+
+
 class KillExecutorsOnHost(Message):
+    host: str
+
+
+class DecommissionExecutorsOnHost(Message):
     host: str
 
 
@@ -80,10 +91,6 @@ class DecommissionExecutors(Message):
     executor_ids: tuple[str, ...]
     # Set if the whole worker is going.
     worker_host: str | None = None
-
-
-class DecommissionExecutorsOnHost(Message):
-    host: str
 
 
 class DecommissionExecutor(Message):

@@ -138,7 +138,7 @@ class Health:
             self._bus.emit(m.SparkListenerNodeExcluded, host=host)
             if kill:
                 gently = self._conf[settings.DECOMMISSION_EXCLUDED]
-                self._backend.send((m.DecommissionExecutorsOnHost if gently else m.KillExecutorsOnHost)(host=host))
+                self._backend.call_next(m.VacateHost(host=host, decommission=gently))
 
     def _get_rid_of(self, executor_id: str) -> None:
         # The backend may be on the stack, in the middle of an offer round.

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 HARNESS = sorted((Path(__file__).parent / "harness").glob("*.scala"))
+ON_LOOPBACK = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}
 
 
 def missing():
@@ -30,12 +31,10 @@ def compile_harness(folder):
     return jar
 
 
-@contextmanager
-def running_spark(jar):
-    """Yields a function from a script to Spark's transcript."""
+def java_command(jar, main):
     hosts = jar.with_name("hosts")
     hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
-    command = [
+    return [
         "java",
         "-XX:+UnlockExperimentalVMOptions",
         "-XX:hashCode=2",  # equal identity hashes, so that sets of jobs and shuffles keep their order of insertion
@@ -43,18 +42,23 @@ def running_spark(jar):
         "-XX:TieredStopAtLevel=1",
         f"-Djdk.net.hosts.file={hosts}",
         f"-Djava.io.tmpdir={jar.parent}",
-        *("-cp", f"{jar}{os.pathsep}{_jars()}", "org.apache.spark.scheduler.Oracle"),
+        *("-cp", f"{jar}{os.pathsep}{_jars()}", f"org.apache.spark.scheduler.{main}"),
     ]
+
+
+@contextmanager
+def running_spark(jar):
+    """Yields a function from a script to Spark's transcript."""
     log = jar.with_name("spark.log")
     with (
         log.open("w") as errors,
         subprocess.Popen(
-            command,
+            java_command(jar, "Oracle"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
             text=True,
-            env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"},
+            env=ON_LOOPBACK,
         ) as jvm,
     ):
 

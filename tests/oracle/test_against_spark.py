@@ -1,7 +1,9 @@
 """Our actors and Spark's own scheduler classes, given the same scenarios."""
 
+import subprocess
 from collections import Counter
 from itertools import count, islice
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +11,7 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.policies import Successes, ordering
-from sparksim.scenario import dump_scenario
+from sparksim.scenario import dump_scenario, load_scenario
 from tests.oracle import spark as real_spark
 from tests.oracle.compare import comparable, situations
 from tests.oracle.script import NotComparable, record
@@ -22,8 +24,13 @@ pytestmark = [
 
 
 @pytest.fixture(scope="module")
-def spark(tmp_path_factory):
-    with real_spark.running_spark(real_spark.compile_harness(tmp_path_factory.mktemp("oracle"))) as play:
+def jar(tmp_path_factory):
+    return real_spark.compile_harness(tmp_path_factory.mktemp("oracle"))
+
+
+@pytest.fixture(scope="module")
+def spark(jar):
+    with real_spark.running_spark(jar) as play:
         yield play
 
 
@@ -69,3 +76,34 @@ def test_the_comparison_fails_when_a_rule_is_altered(spark, cases, monkeypatch, 
         return altered.transcript != before.transcript and first_difference(altered.transcript, spark(altered.script))
 
     assert any(differs(scenario, recording) for _, scenario, recording in cases)
+
+
+def replay_defect(spark, name):
+    scenario = load_scenario(Path(__file__).parents[1] / "testing" / "spark_defects" / f"{name}.yaml")
+    recording = record(scenario.replace(check=False))
+    transcript = spark(recording.script)
+    assert first_difference(recording.transcript, transcript) is None
+    return transcript
+
+
+@pytest.mark.parametrize(
+    "name", ["stranded-task", "barrier-partly-done", "excluded-beside-leaving-executor", "late-completion-notice"]
+)
+def test_spark_itself_hangs(spark, name):
+    events = Counter(line.split()[2] for line in replay_defect(spark, name) if line.split()[1] == "event")
+    assert (events["JobStart"], events["JobEnd"]) == (1, 0)
+    assert events["TaskStart"] <= events["TaskEnd"]
+
+
+def test_spark_itself_mixes_two_versions_of_indeterminate_output(spark):
+    transcript = replay_defect(spark, "stale-output-of-earlier-job")
+    submitted = [line.split(maxsplit=3)[3] for line in transcript if " StageSubmitted " in line]
+    # The second job recomputes half of `a`, as stage 3, and yet keeps the half of `b` that read the old `a`.
+    assert submitted[-3:] == ["3.0 tasks=1", "4.0 tasks=1", "5.0 tasks=2"]
+    assert transcript[-1].endswith(("caller 1 succeeded", "JobEnd 1 true"))
+
+
+def test_spark_itself_never_ends_a_locality_wait_in_local_mode(jar):
+    command = [*real_spark.java_command(jar, "LocalMode"), "localhost", "elsewhere"]
+    done = subprocess.run(command, capture_output=True, text=True, env=real_spark.ON_LOOPBACK, timeout=300, check=True)
+    assert done.stdout.splitlines() == ["localhost ends", "elsewhere hangs"]

@@ -5,10 +5,11 @@ description: >-
   never launches the task again.
 check: true
 cluster:
-  executors: 3
+  executors: 2
+  cores: 2
 rdds:
-  a: {partitions: 1}
-  b: {partitions: 2, shuffle: a}
+  a: {partitions: 1, locations: host-1}
+  b: {partitions: 2, shuffle: a, locations: [host-1, host-2]}
   c: {partitions: 1, shuffle: b}
 jobs:
 - {name: job, rdd: c}
