@@ -83,7 +83,7 @@ def test_applying_the_advice_gives_what_was_claimed(name):
 
 
 @pytest.mark.filterwarnings("ignore::sparksim.ScenarioWarning")
-@settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(scenarios())
 def test_any_advice_gives_what_was_claimed_and_loses_no_job(source):
     explanation = explain(source)

@@ -187,7 +187,7 @@ def assert_adds_up(explanation):
         assert breakdown.seconds["recomputation"] == 0
 
 
-@settings(max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(scenarios())
 def test_it_adds_up_and_every_question_has_an_answer_for_any_scenario(scenario):
     explanation = explain(scenario, advice=False)
