@@ -24,7 +24,7 @@ _SITUATIONS = {
     "a cancelled job": (" cancelled\n",),
     "an exclusion": ("Excluded",),
     "a denied commit": (" TaskCommitDenied ",),
-    "a decommissioned executor": (" decommission\n",),
+    "a decommissioned executor": (" decommission ",),
     "dynamic allocation": ("manager target",),
 }
 

@@ -58,7 +58,7 @@ class Transcript:
             case m.KillTask():
                 self._say(*to, f"kill {message.task_id} interrupt={str(message.interrupt).lower()}")
             case m.DecommissionExecutor():
-                self._say(*to, "decommission")
+                self._say("decommission", to[1])
 
     def _message(self, _sender, receiver, message):
         if isinstance(message, m.MapStageSubmitted):
@@ -121,7 +121,7 @@ class _Noted:
 def first_difference(ours, sparks):
     """The earliest line that differs, with those before it, or None. Order counts among the lines for one recipient."""
     differences = []
-    for recipient in ("crash", "executor", "event", "caller", "manager", "commit"):
+    for recipient in ("crash", "executor", "event", "caller", "manager", "commit", "decommission"):
         left, right = ([line for line in side if line.split()[1] == recipient] for side in (ours, sparks))
         for position, pair in enumerate(zip_longest(left, right)):
             if pair[0] != pair[1]:

@@ -132,7 +132,7 @@ class Driver(context: SparkContext, script: JsonNode) {
         say(s"executor $id launch ${task.taskId} stage=${manager.taskSet.id} partition=${task.partitionId} " +
           s"attempt=${task.attemptNumber} ${info.taskLocality} speculative=${info.speculative} epoch=${manager.epoch}")
       case kill: KillTask => say(s"executor $id kill ${kill.taskId} interrupt=${kill.interruptThread}")
-      case DecommissionExecutor => say(s"executor $id decommission")
+      case DecommissionExecutor => say(s"decommission $id")
       case _ =>
     })
     val registration = RegisterExecutor(id, executor, host, cores, Map.empty, Map.empty, Map.empty, 0)
