@@ -156,6 +156,8 @@ class Advice:
             return None
         if gains:
             return "No scheduler setting shortens the whole run."
+        if {trial.gain for trial in self.kept} == {Gain.COST}:
+            return "No scheduler setting helps. A smaller cluster would only cost less."
         return "No scheduler setting helps" + (", only the cluster's size does." if self.kept else ".")
 
     @property
@@ -173,7 +175,7 @@ class Advice:
 
 def core_hours(core_seconds: float) -> str:
     hours = core_seconds / 3600
-    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 0.001 else f"{hours:.5f}"
+    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 0.001 or not hours else f"{hours:.5f}"
 
 
 def advise(

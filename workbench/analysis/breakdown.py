@@ -98,9 +98,10 @@ class Breakdown:
         use, queue = self.occupancy, self.occupancy.queue(attempt)
         cuts = {time for level in (*use.levels, queue) for time in level.changes(since, until)}
         shares = Shares()
+        wasted = {Cause.DRIVER_PAUSES: use.unheard, Cause.RETRIES: use.failing, Cause.RECOMPUTATION: use.redoing}
         # Executors that came while the stage still had tasks to launch were waited for.
         last = attempt.launches[-1].started if attempt.launches else until
-        coming = max(use.slots.at(time) for time in (until, *use.slots.changes(until, last + 1)))
+        coming = use.slots.peak(until, last + 1)
         for start, stop in reversed(list(pairwise([since, *sorted(cuts), until]))):
             left, slots, busy = stop - start, use.slots.at(start), use.busy.at(start)
             coming = max(coming, slots)
@@ -113,8 +114,9 @@ class Breakdown:
             else:
                 wanted = max(coming, use.requested.at(start))
                 parts.append((Cause.WAITING_FOR_EXECUTORS, wanted - slots, wanted))
-            failing = use.failing.at(start)
-            parts += [(Cause.RETRIES, failing, busy), (Cause.RECOMPUTATION, use.redoing.at(start), busy - failing)]
+            for cause, level in wasted.items():
+                parts.append((cause, level.at(start), busy))
+                busy -= level.at(start)
             for cause, part, whole in parts:
                 if part:
                     shares[cause] += (taken := left * part // whole)
@@ -125,7 +127,8 @@ class Breakdown:
     def straggles_from(self, launch: Launch) -> int | None:
         """When it should have been over, if it took far longer than its peers."""
         median = self._history.stages[launch.task.stage_id].median
-        if median is None or min(launch.ended, self.end) - launch.started <= STRAGGLER_FACTOR * median:
+        ran = min(self.occupancy.held_from(launch), self.end) - launch.started
+        if median is None or ran <= STRAGGLER_FACTOR * median:
             return None
         return launch.started + median
 
@@ -147,7 +150,11 @@ class Breakdown:
         if leg.kind == "waiting" and leg.attempt:
             yield Step(leg, self.wait(leg.attempt, leg.since, leg.until))
         elif leg.kind == "running" and leg.launch:
-            yield from self._running(leg, leg.launch)
+            held = min(max(self.occupancy.held_from(leg.launch), leg.since), leg.until)
+            if leg.since < held:
+                yield from self._running(leg._replace(until=held), leg.launch)
+            if held < leg.until:
+                yield _whole(leg._replace(since=held), Cause.DRIVER_PAUSES)
         else:
             causes = {"barrier_check": Cause.WAITING_FOR_EXECUTORS, "resubmission": Cause.RECOMPUTATION}
             yield _whole(leg, causes.get(leg.kind, Cause.DRIVER_PAUSES))

@@ -187,7 +187,10 @@ class Candidates:
 
     def _size(self) -> Iterator[Candidate]:
         history = self._history
-        assumes = ("tasks take as long as they did, whatever the cluster's size",)
+        assumes: tuple[str, ...] = ("tasks take as long as they did, whatever the cluster's size",)
+        dynamic = self._conf[settings.DYNAMIC_ALLOCATION] and not history.is_local
+        if history.scenario.cluster.on_demand and not self._is_log:
+            assumes += ("added executors skip the cluster's `startup` time",)
         if history.is_local:
             name, now = "cores", Master.parse(history.scenario.cluster.master).threads
         elif self._is_log or history.scenario.cluster.on_demand:
@@ -197,13 +200,13 @@ class Candidates:
 
         def size(family: str, count: int) -> Candidate:
             summary = f"Use {count:,} {name.removesuffix('s' if count == 1 else '')} instead of {now:,}"
-            if self._conf[settings.DYNAMIC_ALLOCATION]:
+            if dynamic:
                 summary = f"Use a fixed {count:,} instead of up to {now:,} executors"
             change = Change(cores=count) if history.is_local else Change(executors=count)
             return Candidate(family, summary, change, assumes)
 
         if self._failing or any(each.started > each.ready for each in history.launches.values()):
-            more = {math.ceil(1.5 * now), max(1, 2 * now)} - {0}
+            more = {math.ceil(1.5 * now), max(1, 2 * now), now if dynamic else 0} - {0}
             for check in (check for job in history.jobs.values() for check in job.barrier_checks[-1:] if check.slots):
                 more.add(math.ceil(now * check.tasks / check.slots))
             yield from (size("more", count) for count in sorted(more))

@@ -40,8 +40,10 @@ class Stretch:
 def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
     ids = {job: history.job_label(job_id) for job_id, job in history.jobs.items()}
     found = []
-    for (job, attempt), group in groupby(breakdown.steps, key=lambda step: (step.leg.job, step.leg.attempt)):
+    # An attempt that jobs share is one stretch, and goes under the last of them.
+    for _, group in groupby(breakdown.steps, key=lambda step: step.leg.attempt or step.leg.job):
         steps = list(group)
+        job, attempt = steps[-1].leg.job, steps[-1].leg.attempt
         tasks = list(dict.fromkeys(step.leg.launch.task.task_id for step in steps if step.leg.launch))
         since, until = steps[0].leg.since, steps[-1].leg.until
         found.append(Stretch(since, until, ids[job] if job else None, attempt, tasks, total(steps)))

@@ -3,12 +3,14 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, Executor
+from sparksim.analysis.records import Attempt, Executor, Launch
 from sparksim.messages import NEVER
 from sparksim.policies import settings
+from sparksim.scenario.faults import Delay
+from sparksim.scenario.values import microseconds
 
 Interval = tuple[int, int]
 
@@ -35,6 +37,13 @@ class Level:
             index -= 1
         return self.times[index]
 
+    def peak(self, since: int, until: int) -> int:
+        return max(map(self.at, (since, *self.changes(since, until))))
+
+    def at_least(self, amount: int) -> list[Interval]:
+        """When it stood at this positive amount or higher."""
+        return [times for times, value in zip(pairwise(self.times), self.values, strict=False) if value >= amount]
+
     def changes(self, since: int, until: int) -> list[int]:
         """The moments strictly between these two at which it steps."""
         return self.times[bisect_right(self.times, since) : bisect_right(self.times, until - 1)]
@@ -57,13 +66,21 @@ class Occupancy:
         # The slots that are offered, and those on other executors that a task still holds.
         self.slots = Level(block for executor in executors for block in _slots(executor))
         self.busy = Level((each.started, each.ended, 1) for each in launches)
-        self.failing = Level((each.started, each.ended, 1) for each in launches if each.fate == "failed")
+        self._stalls = _stalls(history)
+        self.unheard = Level((self.held_from(each), each.ended, 1) for each in launches if self._stalls)
+        self.failing = Level((each.started, self.held_from(each), 1) for each in launches if each.fate == "failed")
         self.redoing = Level(
-            (each.started, each.redone_by, 1) for each in launches if each.redo and each.fate == "useful"
+            (each.started, min(each.redone_by, self.held_from(each)), 1)
+            for each in launches
+            if each.redo and each.fate == "useful"
         )
         self.requested = Level(_requested(history))
-        self.levels = self.slots, self.busy, self.failing, self.redoing, self.requested
+        self.levels = self.slots, self.busy, self.unheard, self.failing, self.redoing, self.requested
         self._queues: dict[Attempt, Level] = {}
+
+    def held_from(self, launch: Launch) -> int:
+        """Its end or, if the driver heard of that only as a stall lifted, the start of the stall."""
+        return max(launch.started, self._stalls.get(launch.ended, launch.ended))
 
     def queue(self, attempt: Attempt) -> Level:
         """How many of this attempt's tasks were waiting."""
@@ -75,6 +92,17 @@ class Occupancy:
             blocks += [(each.started, end, -1) for each in attempt.launches if not each.task.speculative]
             self._queues[attempt] = Level(blocks)
         return self._queues[attempt]
+
+
+def _stalls(history: History) -> dict[int, int]:
+    """When the driver took in no results: the start of each stall, by its end."""
+    submitted = {job.name: job.submitted for job in reversed(history.jobs.values())}
+    stalls = []
+    for fault in history.scenario.faults:
+        if isinstance(fault, Delay) and fault.delay in ("backend", "results"):
+            since = microseconds(fault.at) + (submitted.get(fault.since_job, NEVER) if fault.since_job else 0)
+            stalls.append((since, since + microseconds(fault.by)))
+    return {until: since for since, until in (*stalls, *merged(stalls))}
 
 
 def _slots(executor: Executor) -> Iterator[tuple[int, int, int]]:

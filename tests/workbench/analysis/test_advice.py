@@ -141,6 +141,23 @@ def test_slow_executors_on_demand_call_for_keeping_some_ready():
     assert (first.change, first.after.makespan) == ("--conf spark.dynamicAllocation.minExecutors=8", 10)
 
 
+def test_fixed_executors_for_a_dynamic_run_are_no_more_than_it_used_and_say_that_they_skip_the_startup():
+    source = scenario(
+        {"work": {"partitions": 8, "time": 10}},
+        executors=0,
+        cluster={"on_demand": {"startup": 30}},
+        conf={"spark.dynamicAllocation.enabled": True},
+    )
+    first = explain(source).advice.kept[0]
+    assert (first.change, first.after.makespan) == ("--executors 8", 10)
+    assert "added executors skip the cluster's `startup` time" in first.assumes
+
+
+def test_a_smaller_bill_does_not_pass_for_a_faster_run():
+    advice = explain(scenario({"work": {"partitions": 2, "time": 20}}, executors=4)).advice
+    assert advice.verdict == "No scheduler setting helps. A smaller cluster would only cost less."
+
+
 def test_a_gain_within_the_spread_over_seeds_is_dropped():
     def more_executors(time):
         source = scenario({"work": {"partitions": 21, "time": time}}, executors=20)

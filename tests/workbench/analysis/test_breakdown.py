@@ -36,6 +36,30 @@ def test_a_stalled_event_loop_is_a_driver_pause():
     assert causes(run) == {"driver_pauses": 3, "all_slots_busy": 2}
 
 
+@pytest.mark.parametrize("queue", ["backend", "results"])
+@pytest.mark.parametrize("when", [{"at": 4}, {"at": 1, "since_job": "late"}])
+def test_a_stall_that_holds_back_a_tasks_end_is_a_driver_pause_and_makes_no_straggler(queue, when):
+    jobs = [{"name": "late", "rdd": "work", "at": 3}]
+    run = observed(work(3, [0.8, 0.8, 1.1]), cores=4, jobs=jobs, faults=[{"delay": queue, "by": 20, **when}])
+    assert causes(run) == {"driver_pauses": 20, "too_few_tasks": 1}
+    assert "the driver was stalled" in run.highlights[0]
+
+
+def test_a_wait_for_slots_that_a_stalled_driver_takes_for_busy_is_a_driver_pause():
+    run = observed(work(4, 1), cores=2, faults=[{"delay": "backend", "at": 0.5, "by": 20}])
+    assert causes(run) == {"driver_pauses": 20, "all_slots_busy": 1.5}
+
+
+def test_a_stall_that_a_task_outlasts_costs_nothing():
+    assert causes(observed(work(1, 9), faults=[{"delay": "backend", "at": 1, "by": 5}])) == {"all_slots_busy": 9}
+
+
+def test_a_stage_that_two_jobs_share_is_one_stretch_of_the_path():
+    rdds = {"maps": {"partitions": 1, "time": 5}, "sums": {"shuffle": "maps", "partitions": 1, "time": 1}}
+    path = observed(rdds, jobs=[{"rdd": "sums"}, {"rdd": "sums", "at": 1}]).to_dict()["critical_path"]
+    assert [(row["stage"], row["start"], row["end"]) for row in path] == [(0, 0, 5), (2, 5, 7)]
+
+
 def test_overlapping_jobs_count_once():
     jobs = [{"name": name, "rdd": "work", "at": at} for name, at in (("a", 0), ("b", 1), ("c", 2))]
     assert causes(observed(work(1, 10), cores=4, jobs=jobs)) == {"too_few_tasks": 12}

@@ -116,6 +116,60 @@ def test_an_executor_that_was_turned_down():
     says(lines, "dynamic allocation is off")
 
 
+def test_an_executor_is_not_said_to_lack_work_while_tasks_wait():
+    run = observed(
+        {"work": {"partitions": 2}},
+        executors=2,
+        jobs=[{"rdd": "work", "at": 2}],
+        faults=[{"delay": "backend", "at": 1, "by": 20}],
+    )
+    says(run.why.executor(1), "SchedulerBackend: had yet to offer its free slots for 19s")
+    assert "no task was waiting" not in " ".join(run.why.executor(1))
+
+
+def test_an_executor_that_was_partly_idle():
+    lines = observed({"work": {"partitions": 2, "time": [3, 10]}}, cores=2).why.executor(1)
+    says(lines, "TaskScheduler: left some of its slots free for 7s, as no task was waiting.")
+
+
+def test_a_refusal_ends_when_the_stage_starts_its_last_task():
+    rdds = {"long": {"partitions": 1, "time": 30}, "gang": {"partitions": 4, "time": 2, "barrier": True}}
+    run = observed(rdds, executors=2, cores=2, jobs=[{"rdd": "long"}, {"rdd": "gang", "at": 1}])
+    for executor in 1, 2:
+        says(run.why.executor(executor), "declined its free slots for 29s")
+
+
+def test_an_executor_that_came_too_late():
+    run = observed({"work": {"partitions": 1}}, executors=[{}, {"joins": 100}])
+    assert run.why.executor(2) == ["Executor 2 on host-2 joined at 100s, after the last job's end."]
+
+
+def test_a_deadline_for_locality_that_kept_moving_is_not_quoted():
+    run = observed({"work": {"partitions": 5, "time": 2, "locations": "host-1"}}, executors=2)
+    says(run.why.task(4), "holding out for a NODE_LOCAL slot")
+
+
+def test_a_wait_behind_launches_that_failed_says_so():
+    run = observed({"work": {"partitions": 2, "time": 5}}, faults=[{"kill_executor": "1", "at": 3}])
+    says(run.highlights, "launches that then failed held slots")
+
+
+@pytest.mark.parametrize(("most", "named"), [(2, True), (50, False)])
+def test_a_wait_at_the_most_executors_allowed_names_the_limit(most, named):
+    run = observed(
+        {"work": {"partitions": 8, "time": 10}},
+        executors=0,
+        cluster={"on_demand": {"startup": 1}},
+        conf={"spark.dynamicAllocation.enabled": True, "spark.dynamicAllocation.maxExecutors": most},
+    )
+    assert ("spark.dynamicAllocation.maxExecutors" in " ".join(run.why.task(7))) is named
+
+
+def test_a_cancelled_job_is_said_to_be_so_once():
+    run = observed({"work": {"partitions": 1, "time": 9}}, faults=[{"cancel_job": "work", "at": 7}])
+    assert run.why.job(0)[0] == "Job 0 (work) was submitted at 0s, and was cancelled at 7s."
+
+
 def test_an_executor_that_is_kept_for_its_shuffle_output():
     run = explain("idle-executors", advice=False)
     unused = next(e.id for e in run.result.executors if e.id != run.result.tasks[-1].executor)

@@ -97,6 +97,8 @@ class Why:
         elif launch is None or kind == "waiting":
             who = task_name(launch).capitalize() if launch else f"Stage {attempt.label}"
             yield " ".join([f"{who} waited {when}.", *why_waited(history, breakdown, attempt, since, until)])
+        elif cause is Cause.DRIVER_PAUSES:
+            yield f"TaskScheduler: could not hear of the end of {task_name(launch)} {when}, as the driver was stalled."
         elif cause is Cause.RETRIES:
             yield from why_failed(history, launch)
         elif cause is Cause.STRAGGLERS_OR_SKEW:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.history import History
-from sparksim.analysis.occupancy import Interval, merged
+from sparksim.analysis.occupancy import Interval, Level, merged
 from sparksim.analysis.records import Attempt, Decline, Executor
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
@@ -32,6 +32,9 @@ _OUTAGES = {
 
 
 def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> Iterator[str]:
+    if executor.added > breakdown.end:
+        yield f"Executor {executor.id} on {executor.host} joined at {span(executor.added)}, after the last job's end."
+        return
     since, until = max(executor.added, breakdown.start), min(executor.removed, breakdown.end)
     worked = sum(max(0, min(each.ended, until) - each.started) for each in executor.launches)
     busy = f", which filled {worked / (executor.slots * (until - since)):.0%} of its slots' time" if worked else ""
@@ -41,7 +44,7 @@ def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> 
     )
     if not executor.slots:
         yield "TaskScheduler: has no use for it, as a task needs more cores than it has (spark.task.cpus)."
-    explained = [(each.started, each.ended) for each in executor.launches]
+    explained: list[Interval] = []
     for outage in executor.outages:
         if outage.cause in _OUTAGES and outage.since < until:
             end = f" to {span(outage.until)}" if outage.until < NEVER else ""
@@ -51,16 +54,34 @@ def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> 
         times = [interval for _, _, interval in declines]
         stages = some("stage", (attempt.label for _, attempt, _ in declines))
         reason = refusal(declines[0][0]._replace(until=None), declines[0][1])
-        yield f"TaskScheduler: {stages} declined its free slots for {span(_length(times, since, until))}, {reason}."
+        if declined := _length(times, since, until):
+            yield f"TaskScheduler: {stages} declined its free slots for {span(declined)}, {reason}."
         explained += times
-    if executor.slots and (idle := until - since - _length(explained, since, until)) > 0:
-        explained += [(job.submitted, job.finished) for job in history.jobs.values()]
-        jobless = until - since - _length(explained, since, until)
-        between = f"; for {span(jobless)} of that no job was running" if jobless else ""
-        yield f"TaskScheduler: left it wholly idle for {span(idle)}, as no task was waiting{between}."
+    if executor.slots:
+        yield from _why_unused(history, breakdown, executor, [(0, since), *explained])
     let_go = next((each.since for each in executor.outages if each.cause in ("killed", "decommissioning")), NEVER)
     yield from _why_kept(history, executor, min(until, let_go))
     yield from _why_gone(executor, let_go)
+
+
+def _why_unused(history: History, breakdown: Breakdown, executor: Executor, explained: list[Interval]) -> Iterator[str]:
+    """The time with a free slot that is not yet explained."""
+    until = min(executor.removed, breakdown.end)
+
+    def outside(*intervals: Interval) -> int:
+        return until - _length([*explained, *intervals], 0, until)
+
+    load = Level((each.started, each.ended, 1) for each in executor.launches)
+    working, full = load.at_least(1), load.at_least(executor.slots)
+    queued = [time for attempt in history.attempts.values() for time in breakdown.occupancy.queue(attempt).at_least(1)]
+    if unoffered := outside(*full) - outside(*full, *queued):
+        yield f"SchedulerBackend: had yet to offer its free slots for {span(unoffered)}, although tasks were waiting."
+    if idle := outside(*working, *queued):
+        jobless = outside(*working, *queued, *((job.submitted, job.finished) for job in history.jobs.values()))
+        between = f"; for {span(jobless)} of that no job was running" if jobless else ""
+        yield f"TaskScheduler: left it wholly idle for {span(idle)}, as no task was waiting{between}."
+    if partly := outside(*full, *queued) - idle:
+        yield f"TaskScheduler: left some of its slots free for {span(partly)}, as no task was waiting."
 
 
 def _length(intervals: Iterable[Interval], since: int, until: int) -> int:
@@ -76,7 +97,7 @@ def _declines(
     for attempt in history.attempts.values():
         for decline in (each for each in attempt.declines if executor.id in each.executors):
             queue = breakdown.occupancy.queue(attempt)
-            later = range(bisect_right(queue.times, decline.time), len(queue.times))
+            later = range(bisect_left(queue.times, decline.time), len(queue.times))
             emptied = next((queue.times[i] for i in later if queue.values[i] <= 0), attempt.zombie)
             end = min(emptied, starts[bisect_right(starts, decline.time)])
             by_cause.setdefault(decline.cause, []).append((decline, attempt, (decline.time, end)))

@@ -13,7 +13,7 @@ def job_outcome(job: JobRow) -> str:
     if job.submitted is None or job.finished is None:
         return f"{name} is stuck: {job.error}."
     ended = "was cancelled" if job.status == "cancelled" else job.status
-    reason = f": {job.error}" if job.error else ""
+    reason = f": {job.error}" if job.error and job.error != f"the job {ended}" else ""
     return f"{name} was submitted at {duration(job.submitted)}, and {ended} at {duration(job.finished)}{reason}."
 
 

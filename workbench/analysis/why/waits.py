@@ -18,14 +18,24 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
         alike = [decline for decline in declines if decline.cause == cause]
         ids = sorted({id_ for each in alike for id_ in each.executors}, key=lambda id_: (len(id_), id_))
         executors = some("executor", ids)
-        yield f"TaskScheduler: stage {attempt.label} declined free slots on {executors}, {refusal(alike[0], attempt)}."
+        # Each local launch sets the deadline anew, and the first of many would pass for the end of the wait.
+        terms = alike[0] if len({each.until for each in alike}) == 1 else alike[0]._replace(until=None)
+        yield f"TaskScheduler: stage {attempt.label} declined free slots on {executors}, {refusal(terms, attempt)}."
     if shares[Cause.WAITING_FOR_EXECUTORS]:
         yield _executors_to_come(history, breakdown, since, until)
-    slots, busy = breakdown.occupancy.slots, breakdown.occupancy.busy
-    if any(0 < slots.at(time) <= busy.at(time) for time in (since, (since + until) // 2, until - 1)):
+    use = breakdown.occupancy
+    if any(0 < use.slots.at(time) <= use.busy.at(time) for time in (since, (since + until) // 2, until - 1)):
         yield from _slots_taken(history, attempt, since, until)
-    if shares[Cause.DRIVER_PAUSES]:
-        yield f"SchedulerBackend: slots were free for {span(shares[Cause.DRIVER_PAUSES])} before it offered them."
+        yield from _at_the_maximum(history, since, until)
+    for share, level, work in (
+        (Cause.RETRIES, use.failing, "launches that then failed"),
+        (Cause.RECOMPUTATION, use.redoing, "tasks that made lost output again"),
+    ):
+        if shares[share] and level.peak(since, until):
+            yield f"Meanwhile {work} held slots."
+    if paused := shares[Cause.DRIVER_PAUSES]:
+        stalled = ", as the driver was stalled" if use.unheard.peak(since, until) else ""
+        yield f"SchedulerBackend: slots were free for {span(paused)} before it offered them{stalled}."
 
 
 def refusal(decline: Decline, attempt: Attempt) -> str:
@@ -55,6 +65,18 @@ def _executors_to_come(history: History, breakdown: Breakdown, since: int, until
         f"ExecutorAllocationManager: {had}. It asked for {plural(asked[0].target, 'executor')} at "
         f"{span(asked[0].time)}{ramp} (spark.dynamicAllocation.schedulerBacklogTimeout); {came}."
     )
+
+
+def _at_the_maximum(history: History, since: int, until: int) -> Iterator[str]:
+    if not history.conf[settings.DYNAMIC_ALLOCATION]:
+        return
+    most = history.conf[settings.MAX_EXECUTORS]
+    targets = [settings.initial_executors(history.conf)]
+    for change in (each for each in history.targets if each.time < until):
+        targets = [*targets, change.target] if change.time > since else [change.target]
+    if max(targets) >= most:
+        limit = plural(most, "executor")
+        yield f"ExecutorAllocationManager: may ask for no more than {limit} (spark.dynamicAllocation.maxExecutors)."
 
 
 def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> Iterator[str]:

@@ -90,7 +90,8 @@ function paintExecutors(run, context, { x, y, width, height, pitch }) {
     const middle = Math.max(5, (top + bottom) / 2);
     if (middle - labelled >= 14 && middle < height - 4) {
       context.fillStyle = QUIET;
-      context.fillText(`executor ${clip(executor.id, 7)}`, -8, (labelled = middle));
+      const label = executor.id.length > 4 ? clip(executor.id, 13) : `executor ${executor.id}`;
+      context.fillText(label, -8, (labelled = middle), GUTTER - 10);
     }
   }
 }
@@ -145,7 +146,7 @@ function taskChart(parent, run) {
       for (const { removed, reason, lane, lanes } of lost.filter((each) => each.removed >= view.range[0])) {
         marks.lost(context, x(removed), y(lane), 0, lanes * pitch);
         context.fillStyle = INK;
-        const text = `executor lost: ${reason}`;
+        const text = reason && reason !== "lost" ? `executor lost: ${reason}` : "executor lost";
         if (lanes * pitch >= 13 && x(removed) + 16 + context.measureText(text).width < width)
           context.fillText(text, x(removed) + 16, y(lane + lanes / 2) + 1);
       }
