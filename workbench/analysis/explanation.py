@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sparksim.analysis.advice import Advice, advise, core_hours
+from sparksim.analysis.advice import Advice, advise
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
 from sparksim.analysis.highlights import Stretch, highlights, stretches
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
+from sparksim.analysis.trial import core_hours
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
 from sparksim.result import Result

@@ -10,11 +10,11 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
-from sparksim.analysis.advice import core_hours
 from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Subject
+from sparksim.analysis.trial import core_hours
 from sparksim.errors import printable
 from sparksim.report.decisions import critical_steps, stage_graph, waits
 from sparksim.report.messages import sequence

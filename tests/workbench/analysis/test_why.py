@@ -102,6 +102,21 @@ def test_the_condition_that_kept_speculation_from_helping(times, sections, reaso
     says(run.why.task(next(t.id for t in run.result.tasks if t.partition == len(times) - 1)), "TaskScheduler:", reason)
 
 
+def test_a_copy_that_merely_came_too_late_is_not_put_down_to_skew():
+    run = observed(
+        {"work": {"partitions": 4, "time": 2}},
+        executors=4,
+        faults=[{"slow_task": "work", "partition": 3, "time": 7.1}],
+        conf={"spark.speculation": True},
+    )
+    says(run.why.task(3), "at 6.1s, but the original finished first, 1s later.")
+
+
+def test_the_cluster_is_called_full_only_for_as_long_as_it_was():
+    run = observed({"work": {"partitions": 2, "time": [8, 10]}}, cores=2)
+    says(run.highlights, "The cluster was full for 8s while task 1 ran, from 0s to 10s.")
+
+
 def test_barrier_tasks_are_not_speculated():
     run = observed({"work": {"partitions": 3, "time": [1, 1, 9], "barrier": True}}, executors=4, conf=ON)
     says(run.why.stage(0), "tasks of a barrier stage are never speculated")

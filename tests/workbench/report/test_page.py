@@ -167,6 +167,22 @@ def test_names_are_text_everywhere(visit):
     assert swept.page.locator("img").count() == 0
 
 
+def test_a_long_executor_id_fits_beside_its_lanes(visit):
+    page = visit(explain(scenario({"work": {"partitions": 1}}, executors=[{"id": "WORKER-NUMBER-ONE"}])).to_html())
+    page.page.evaluate(
+        """() => {
+            const draw = CanvasRenderingContext2D.prototype.fillText;
+            CanvasRenderingContext2D.prototype.fillText = function (text, x, y, most = Infinity) {
+                const left = x - Math.min(most, this.measureText(text).width);
+                if (text.includes("WORKER")) window.leftEdge = this.getTransform().transformPoint({ x: left }).x;
+                draw.apply(this, arguments);
+            };
+        }"""
+    )
+    page.drag(".tasks", (0.2, 0.5), (0.8, 0.5))
+    assert page.page.evaluate("window.leftEdge") >= 0
+
+
 def test_a_log_and_its_replay_share_one_time_axis(visit):
     page = visit(explain(recorded("executor-lost-reduce")).to_html())
     assert page.page.locator("#panels h3").all_text_contents() == ["Recorded", "Replayed"]

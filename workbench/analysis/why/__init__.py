@@ -96,7 +96,8 @@ class Why:
             yield from why_again(history, breakdown, attempt)
         elif launch is None or kind == "waiting":
             who = task_name(launch).capitalize() if launch else f"Stage {attempt.label}"
-            yield " ".join([f"{who} waited {when}.", *why_waited(history, breakdown, attempt, since, until)])
+            yield f"{who} waited {when}."
+            yield from why_waited(history, breakdown, attempt, since, until)
         elif cause is Cause.DRIVER_PAUSES:
             yield f"TaskScheduler: could not hear of the end of {task_name(launch)} {when}, as the driver was stalled."
         elif cause is Cause.RETRIES:
@@ -114,7 +115,8 @@ class Why:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
                 yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
             else:
-                yield f"{stage}. The cluster was full while task {launch.task.task_id} ran, {when}."
+                part = f"for {span(step.shares[cause])} " if step.shares[cause] < step.length else ""
+                yield f"{stage}. The cluster was full {part}while task {launch.task.task_id} ran, {when}."
 
 
 def _range(ids: Collection[int]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Launch
+from sparksim.analysis.records import STRAGGLER_FACTOR, Launch
 from sparksim.analysis.why.words import span
 from sparksim.policies import settings
 
@@ -20,7 +20,7 @@ def why_speculation(history: History, launch: Launch) -> Iterator[str]:
     if review is None:
         return
     if review.verdict == "marked":
-        yield f"TaskScheduler: {_fate_of_copy(launch)}."
+        yield f"TaskScheduler: {_fate_of_copy(history, launch)}."
         return
     successes = sorted(each.ended for each in launch.attempt.launches if each.succeeded and each is not launch)
     reached = sum(end < launch.ended for end in successes)
@@ -41,7 +41,7 @@ def why_speculation(history: History, launch: Launch) -> Iterator[str]:
     yield f"TaskScheduler: launched no copy of task {launch.task.task_id}, as {reason}."
 
 
-def _fate_of_copy(launch: Launch) -> str:
+def _fate_of_copy(history: History, launch: Launch) -> str:
     attempt, name = launch.attempt, f"task {launch.task.task_id}"
     copy = next((each for each in attempt.launches if each.previous is launch and each.task.speculative), None)
     if copy is None:
@@ -53,5 +53,8 @@ def _fate_of_copy(launch: Launch) -> str:
     if copy.succeeded:
         return f"{started}, which finished first, in {span(copy.ended - copy.started)}"
     if launch.succeeded:
-        return f"{started}, but the original finished first: a copy has the same data to get through"
+        lead, usual = launch.ended - copy.started, history.stages[attempt.stage_id].median or 0
+        if copy.ended >= launch.ended and lead > STRAGGLER_FACTOR * usual:  # the copy was slow as well
+            return f"{started}, but the original finished first: a copy has the same data to get through"
+        return f"{started}, but the original finished first, {span(lead)} later"
     return f"{started}, and neither succeeded"
