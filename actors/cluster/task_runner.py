@@ -114,8 +114,8 @@ class TaskRunner:
                 continue
             if rdd.locations and rdd.locations[partition]:
                 away = all(location.host != host for location in rdd.locations[partition])
-            else:
-                away = bool(rdd.shuffles()) and task.locality >= m.TaskLocality.RACK_LOCAL
+            else:  # its data is wherever its parents' is
+                away = bool(rdd.dependencies) and task.locality >= m.TaskLocality.RACK_LOCAL
             duration += rdd.remote_read if away else 0
         return duration
 

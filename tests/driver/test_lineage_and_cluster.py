@@ -45,6 +45,12 @@ def test_a_cached_partition_costs_nothing_and_draws_its_task():
     assert (times(run), second) == ([6] * 4 + [1] * 4, first)
 
 
+@pytest.mark.parametrize("kind", ["narrow", "union"])
+def test_a_child_pays_its_remote_read_away_from_its_parents_data(kind):
+    rdds = f"a: {{partitions: 2, time: 10, locations: host-1}}, z: {{{kind}: a, remote_read: 5}}"
+    assert times(run_z(rdds, cluster="executors: 2")) == [10, 15]
+
+
 def test_a_cached_partition_read_from_another_host_costs_the_remote_read():
     rdds = "a: {partitions: 2, time: 5, cache: true, remote_read: 2}, z: {narrow: a, time: 10}"
     run = run_z(rdds, cluster="executors: [{}, {joins: 11s}]", jobs="{rdd: a}, {rdd: z, at: 20s}")

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from sparksim.cli.console import warn
+from sparksim.cli.missed import missed_faults
 from sparksim.cli.running import play
 from sparksim.errors import InputError, quoted
 from sparksim.eventlog.replay import Replay, replay_log
-from sparksim.eventlog.whatif import executor_of, what_if
+from sparksim.eventlog.whatif import what_if
 from sparksim.policies import settings
 from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.scenario.document import Document
-from sparksim.scenario.faults import TimedFault, kind_of
-from sparksim.scenario.notices import late_faults, notices
+from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
 
 
@@ -69,14 +69,7 @@ class Changes:
 
     def warn_of_missed_faults(self, changed: Scenario, result: Result) -> None:
         """A log's clock starts with the application, so a time that was meant from the first job can strike nothing."""
-        added = changed.faults[: len(self.faults)]
-        missed = list(late_faults(changed.model_copy(update={"faults": added}), result.end))
-        joins = {executor.id: executor.added for executor in result.executors}
-        for fault in added:
-            executor = executor_of(fault) or ""
-            if isinstance(fault, TimedFault) and fault.since_job is None and fault.at < joins.get(executor, 0):
-                missed.append(f"{kind_of(fault)} comes before executor {executor} joins, at {joins[executor]:g}s")
-        for text in missed:
+        for text in missed_faults(changed.faults[: len(self.faults)], result):
             warn(f"{text}; times count from the application's start, or from a job's with since_job")
 
 

@@ -22,13 +22,13 @@ def run(
     """Run a scenario, and check what it expects."""
     from sparksim.cli.console import Warnings, say, write_bytes
     from sparksim.cli.export import exporting
+    from sparksim.cli.missed import missed_faults
     from sparksim.cli.running import load, play, with_options
     from sparksim.cli.summary import summary
     from sparksim.cli.table import height
     from sparksim.cli.verdict import Verdict
     from sparksim.scenario import gallery
     from sparksim.scenario.loader import find_scenario
-    from sparksim.scenario.notices import late_faults
     from sparksim.simulation import Simulation
 
     warn = Warnings()
@@ -45,7 +45,7 @@ def run(
         result = play(simulation, trace=trace)
     if write_report:
         write_report(result)
-    for notice in () if result.stuck else late_faults(changed, result.end):
+    for notice in missed_faults(changed.faults, result):
         warn(notice)
 
     # A bundled scenario's expectations describe it as shipped. Those in a user's own file are that user's test.

@@ -11,7 +11,7 @@ from sparksim.errors import InputError, some
 from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
-from sparksim.scenario.faults import DecommissionExecutor, Fault, KillExecutor, PreemptExecutor, target_of
+from sparksim.scenario.faults import DecommissionExecutor, KillExecutor, PreemptExecutor, executor_of, target_of
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.values import Notify, ignore
 
@@ -146,7 +146,3 @@ def _first_wave(listed: list[Executors]) -> list[Executors]:
 def _listed(scenario: Scenario) -> list[Executors]:
     executors = scenario.cluster.executors
     return list(executors) if isinstance(executors, tuple) else []
-
-
-def executor_of(fault: Fault) -> str | None:
-    return next((value for key, value in fault if key.endswith("executor") and value is not None), None)

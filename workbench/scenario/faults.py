@@ -176,6 +176,10 @@ def target_of(fault: TimedFault | TaskFault) -> Any:
     return getattr(fault, kind_of(fault))
 
 
+def executor_of(fault: TimedFault | TaskFault) -> str | None:
+    return next((value for key, value in fault if key.endswith("executor") and value is not None), None)
+
+
 def _checked(fault: Any) -> Any:
     kind_of(fault)
     return fault

@@ -8,7 +8,6 @@ from sparksim.policies import SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.scenario import resolve
 from sparksim.scenario.conf import instead_of, is_modelled
-from sparksim.scenario.faults import TimedFault, kind_of
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import format_seconds
@@ -32,15 +31,6 @@ def notices(scenario: Scenario) -> Iterator[str]:
     yield from _pools(scenario, conf)
     if fixed:
         yield from _locations(scenario, [*(e.host for e in executors), *resolve.racks(scenario, executors)])
-
-
-def late_faults(scenario: Scenario, end: float) -> Iterator[str]:
-    """For a run whose last job ended at `end`."""
-    timed = [fault for fault in scenario.faults if isinstance(fault, TimedFault) and fault.since_job is None]
-    if late := [fault for fault in timed if fault.at > end]:
-        more = f", as do {len(late) - 1:,} more" if len(late) > 1 else ""
-        first = f"{kind_of(late[0])} at {format_seconds(late[0].at)}"
-        yield f"{first} comes after the last job's end{more}"
 
 
 def _settings(scenario: Scenario, conf: SparkConf) -> Iterator[str]:

@@ -112,6 +112,23 @@ def test_a_fault_that_comes_too_late_gets_a_warning(run):
     assert (done.exit_code, done.stderr) == (0, "warning: kill_executor at 60s comes after the last job's end\n")
 
 
+@pytest.mark.parametrize(
+    ("fault", "warning"),
+    [
+        ("kill_executor: 2, at: 1s", "warning: kill_executor comes before executor 2 joins, at 5s\n"),
+        ("kill_executor: 2, at: 5s", ""),
+        ("kill_executor: 7, at: 5s", "warning: kill_executor names executor 7, which never joins\n"),
+        ("delay: network, executor: 2, at: 1s, by: 9s", ""),
+        ("cancel_job: a, at: 2s", "warning: cancel_job comes before a is submitted, at 2s\n"),
+        ("cancel_job: a, at: 3s", ""),
+    ],
+)
+def test_a_fault_that_comes_too_early_gets_a_warning(run, fault, warning):
+    cluster = "cluster: {executors: [{}, {joins: 5s}], on_demand: {}}"
+    done = run(f"{{{cluster}, rdds: {{a: {{partitions: 9}}}}, jobs: [{{rdd: a, at: 2s}}], faults: [{{{fault}}}]}}")
+    assert (done.exit_code, done.stderr) == (0, warning)
+
+
 def test_a_stuck_job_is_reported_with_its_reason(run):
     done = run(ALL_DEAD, "--json")
     assert done.exit_code == 1
