@@ -81,7 +81,7 @@ BUGS = [
     Bug(
         "SPARK-13931",
         "a zombie resubmits nothing when an executor is lost",
-        "every-job-ends",
+        "no-orphaned-partition",
         ((TaskSetManager, "loses_outputs", _zombies_lose_outputs_too),),
     ),
     Bug(

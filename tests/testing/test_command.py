@@ -41,12 +41,13 @@ def test_with_no_faults_only_delays_are_added():
     assert "nothing found in 60 examples" in done.stdout
 
 
-def test_a_failure_is_told_and_saved_and_fails_again_with_no_flag():
+def test_a_failure_is_told_and_saved_and_fails_again_with_no_flag(tmp_path):
     found = sparksim("fuzz", *FRAGILE[:3], "--examples", 600, "--workers", 2, "--out", "found.yaml")
     assert found.returncode == 1
     assert "jobs.collect: wanted succeeded, got failed" in found.stderr
     assert "TaskScheduler -> DAGScheduler  TaskSetFailed" in found.stderr
     assert len(load_scenario("found.yaml").faults) == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["found.yaml"]
     again = sparksim("run", "found.yaml")
     assert again.returncode == 1
     assert "jobs.collect: wanted succeeded, got failed" in again.stderr

@@ -67,7 +67,7 @@ def fuzz(
     if out:
         check_output(out, inputs)
 
-    with progress_line() as show:
+    with fuzzing.tidy_hypothesis(), progress_line() as show:
         report = search.fuzz(
             workload,
             examples=examples,

@@ -1,12 +1,17 @@
 """Reading the options of `sparksim fuzz`, and telling what it found."""
 
+import os
 import shlex
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import orjson
+from hypothesis.configuration import set_hypothesis_home_dir
 
 from sparksim.cli.table import labelled, table
 from sparksim.errors import InputError, printable
@@ -41,6 +46,21 @@ def allowed_faults(has_scenario: bool, kinds: str | None, most: Mapping[str, int
         if number and not set(members) & set(allowed.kinds):
             allowed = replace(allowed, kinds=(*allowed.kinds, members[0]))
     return replace(allowed, last_executor=allowed.last_executor or last, **given)  # type: ignore[arg-type]
+
+
+@contextmanager
+def tidy_hypothesis() -> Iterator[None]:
+    """Otherwise it keeps caches in the current folder, and prints a Ctrl-C that lands in its hook on the collector."""
+    complain = sys.unraisablehook
+    sys.unraisablehook = lambda ignored: None if ignored.exc_type is KeyboardInterrupt else complain(ignored)
+    with TemporaryDirectory(prefix="sparksim-", ignore_cleanup_errors=True) as folder:
+        os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = folder  # which workers inherit, however they start
+        try:
+            yield
+        finally:
+            del os.environ["HYPOTHESIS_STORAGE_DIRECTORY"]
+            set_hypothesis_home_dir(None)
+            sys.unraisablehook = complain
 
 
 def progress(report: Report, examples: int) -> str:

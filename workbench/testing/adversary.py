@@ -13,6 +13,7 @@ from sparksim import messages as m
 from sparksim.actors.runtime import environment as address
 from sparksim.policies import settings
 from sparksim.scenario import faults as f
+from sparksim.scenario import resolve
 from sparksim.scenario.values import microseconds
 from sparksim.simulation import Simulation
 from sparksim.testing.dice import Dice
@@ -21,7 +22,7 @@ from sparksim.testing.observer import on
 
 _ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
 _TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
-_QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.5, "backend": 0.3, "offers": 0.25}
+_QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.7, "backend": 0.3, "offers": 0.25}
 # The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
 _ODDS = {"routine": 0.06, "unusual": 0.18, "race": 0.6}
 _FEW_STAGES, _FEW_TASKS = 4, 16
@@ -29,7 +30,7 @@ _FEW_STAGES, _FEW_TASKS = 4, 16
 _MOST_MOMENTS = 600
 # A fault comes after the instant that prompted it, whatever the order within instants. 200 ms is the resubmit delay.
 _OFFSETS = (0.001, 0.001, 0.001, 0.1, 0.25, 0.5, 1, 2)
-_STALLS = (0.3, 1, 1.5, 3, 6)
+_STALLS = (0.3, 1, 1.5, 3, 6, 15)
 _NEVER_RUN = 2**31 - 1
 
 
@@ -77,6 +78,12 @@ class Adversary:
         # How long each straggler that is yet to launch will take, and by stage when the last one will end.
         self._stragglers: dict[tuple[str, int], float] = {}
         self._straggler_ends: dict[int, int] = {}
+        # By stage and attempt.
+        self._under_way: Counter[tuple[int, int]] = Counter()
+        # A run with no executor left shows little, so that is kept rare unless another will come.
+        cluster = simulation.scenario.cluster
+        refilled = cluster.on_demand or any(group.joins for group in resolve.executor_groups(simulation.scenario))
+        self._odds_on_last = (0.7 if refilled else 0.1) if allowed.last_executor else 0
         self._last_task = 0
         self._stalled_until = -1
         if any(kind in self._kinds for kind in _ON_TASKS):
@@ -112,7 +119,7 @@ class Adversary:
         # An older attempt's straggler is about to race this attempt, so faults are timed around its end.
         remaining = (self._straggler_ends.pop(event.stage.stage_id, 0) - event.time) / m.SECOND
         while remaining > 0 and partitions and (kinds := self._open(("fail_task", "slow_task"))):
-            if not self._dice.chance(0.85):
+            if not self._dice.chance(0.75):
                 break
             kind = self._dice.weighted(kinds)
             margin = self._dice.among((0.1, 0.5, 1, -0.5) if kind == "fail_task" else (2, 4, 6))
@@ -122,22 +129,27 @@ class Adversary:
                 break
             kind = self._dice.weighted(kinds)
             self._strike_task(kind, rdd.name, partitions, reads)
-            # Attempts overlap only if a task outlives the failure of its own.
+            # Attempts overlap only if a task outlives the failure of its own, so it must have launched by then.
             if kind == "fail_fetch" and partitions and self._open(["slow_task"]) and self._dice.chance(0.7):
-                self._strike_task("slow_task", rdd.name, partitions, reads, self._dice.pick(3, 6, 10, 15))
-        self._moment("unusual" if retried else "routine")
+                self._strike_task("slow_task", rdd.name, [partitions.pop(0)], reads, self._dice.pick(3, 6, 10, 15, 15))
+        overlap = self._older_attempt_runs(event.stage.stage_id, event.stage.attempt)
+        self._moment("race" if overlap else "unusual" if retried else "routine")
 
     @on(m.TaskLaunched)
     def _task_launched(self, event: m.TaskLaunched) -> None:
         task = event.task
         self._last_task = task.task_id
+        self._under_way[task.stage_id, task.stage_attempt] += 1
         if task.binary and (time := self._stragglers.pop((task.binary.rdd.name, task.partition), None)):
             self._straggler_ends[task.stage_id] = event.time + microseconds(time)
         blocks = {(task.binary.rdd, task.partition)} if task.binary else set()
         while blocks:  # cached partitions and diamonds make this an upper bound, so a fault may miss but is never early
             self._launches.update((rdd.name, partition) for rdd, partition in blocks)
             blocks = {parent for rdd, partition in blocks for parent in rdd.parent_partitions(partition)}
-        self._moment("unusual" if task.speculative or task.attempt else "routine", task.executor_id)
+        if task.speculative:  # holding up either copy keeps the loser alive after its stage has moved on
+            self._moment("race", task.executor_id, stall=True)
+        else:
+            self._moment("unusual" if task.attempt else "routine", task.executor_id)
 
     @on(m.StatusUpdate, to=address.SCHEDULER_BACKEND)
     def _result_in_flight(self, update: m.StatusUpdate) -> None:
@@ -147,8 +159,13 @@ class Adversary:
     @on(m.TaskSettled)
     def _task_settled(self, event: m.TaskSettled) -> None:
         task = event.task
+        self._under_way[task.stage_id, task.stage_attempt] -= not isinstance(event.reason, m.Resubmitted)
         oddities = (not isinstance(event.reason, m.Success)) + bool(task.speculative or task.stage_attempt)
-        if not isinstance(event.reason, m.ExecutorLostFailure | m.Resubmitted):
+        if isinstance(event.reason, m.ExecutorLostFailure | m.Resubmitted):
+            return
+        if oddities < 2 and self._older_attempt_runs(task.stage_id, task.stage_attempt):
+            self._moment("race")
+        else:
             self._moment(("routine", "unusual", "race")[oddities], task.executor_id)
 
     @on(m.FetchFailureHandled)
@@ -162,6 +179,9 @@ class Adversary:
     @on(m.CommitDecided)
     def _committing(self, _: m.CommitDecided) -> None:
         self._moment("routine")
+
+    def _older_attempt_runs(self, stage_id: int, attempt: int) -> bool:
+        return any(self._under_way[stage_id, older] for older in range(max(0, attempt - 3), attempt))
 
     # What it does
 
@@ -195,13 +215,13 @@ class Adversary:
             aim["time"] = self._stragglers[name, partition] = time or dice.pick(2, 3, 4, 6, 10)
         self._add(kind, f.KINDS[kind](**aim))
 
-    def _moment(self, rarity: str, executor_id: str | None = None) -> None:
+    def _moment(self, rarity: str, executor_id: str | None = None, *, stall: bool = False) -> None:
         if not self._moments_left or (rarity == "routine" and not self._routine_turns.take()):
             return
         self._moments_left -= 1
         if not (kinds := self._open(_TIMED)) or not self._dice.chance(_ODDS[rarity]):
             return
-        if rarity == "race" and "delay" in kinds:  # the race is on, and now something should happen in it
+        if rarity == "race" and "delay" in kinds and not stall:  # the race is on, and now something should happen in it
             kinds["delay"] = 2
         dice, kind = self._dice, self._dice.weighted(kinds)
         at = (self._clock.now + microseconds(dice.among(_OFFSETS))) / m.SECOND
@@ -217,8 +237,7 @@ class Adversary:
             target = self._hosts[executor_id] if kind.endswith("_host") else executor_id
             doomed = self._doomed | {target}
             survivors = [known for known in self._usable if doomed.isdisjoint((known, self._hosts[known]))]
-            # A run with no executor left shows little, so that is kept rare even where it is allowed.
-            if survivors or (self._allowed.last_executor and dice.chance(0.25)):
+            if survivors or dice.chance(self._odds_on_last):
                 self._doomed = doomed
                 self._add(kind, f.KINDS[kind](**{kind: target, "at": at}))
 

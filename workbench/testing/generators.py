@@ -65,7 +65,7 @@ def draw_lineage(dice: Dice, features: Features) -> dict[str, Rdd]:
         return name
 
     def size() -> int:
-        return dice.pick(1, 2, 2, 2, 3, 3, 3, 4, 4, 6)
+        return dice.pick(1, 2, 2, 3, 3, 3, 3, 4, 4, 6)
 
     def source() -> str:
         return add(count := size(), partitions=count)
@@ -166,7 +166,7 @@ def draw_cluster(dice: Dice, features: Features) -> Cluster:
         if Master.parse(cluster["master"]).is_local:
             return Cluster(**cluster)
     cluster["cores"] = dice.pick(1, 1, 2, 2, 2, 3)
-    executors: list[dict[str, Any]] = [{} for _ in range(dice.pick(1, 2, 2, 2, 3, 3, 3, 3, 4, 4))]
+    executors: list[dict[str, Any]] = [{} for _ in range(dice.pick(1, 2, 2, 3, 3, 3, 3, 4, 4, 4))]
     for executor in executors[1:]:
         if dice.chance(0.3):
             executor |= dice.pick({"host": "host-1"}, {"host": "host-1"}, {"slowdown": 4}, {"cores": 4})

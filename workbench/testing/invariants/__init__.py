@@ -29,5 +29,6 @@ INVARIANTS: tuple[type[Invariant], ...] = (
     placement.LocalityWaitEnds,
     placement.PoolOrder,
     progress.EveryJobEnds,
+    progress.NoOrphanedPartition,
     progress.RetriesEnd,
 )

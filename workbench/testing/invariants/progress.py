@@ -46,6 +46,36 @@ class EveryJobEnds(Invariant):
         return self.checker.cut_short and any(getattr(fault, "runs", None) == "all" for fault in faults)
 
 
+class NoOrphanedPartition(Invariant):
+    """A partition that goes back to a running map stage's pending set is queued or running somewhere.
+
+    Otherwise the stage hangs, unless some other failure happens to restart it.
+    """
+
+    def start(self) -> None:
+        self._pending: dict[int, set[int]] = {}
+
+    @on(m.SparkListenerStageSubmitted)
+    def submitted(self, event: m.SparkListenerStageSubmitted) -> None:
+        self._pending[event.stage.stage_id] = set(event.partitions)
+
+    @on(m.SparkListenerTaskEnd)
+    def ended(self, event: m.SparkListenerTaskEnd) -> None:
+        task, stage = event.task, self.ledger.stages[event.task.stage_id]
+        pending = self._pending[task.stage_id]
+        if isinstance(event.reason, m.Success) and task.stage_attempt > stage.rolled_back_to:
+            pending.discard(task.partition)
+        elif isinstance(event.reason, m.Resubmitted) and task.partition not in pending:
+            pending.add(task.partition)
+            # The task set that reported it has queued it, which is no use once the stage has a later one.
+            if stage.running and stage.jobs and task.stage_attempt < stage.info.attempt and not self._is_held(task):
+                self.fail(f"{describe(task)} is pending again, and attempt {stage.info.attempt} will not run it", task)
+
+    def _is_held(self, task: m.LaunchTask) -> bool:
+        live = self.ledger.live.get(task.stage_id)
+        return live is not None and task.partition in live.index_of and live.index_of[task.partition] not in live.done
+
+
 class RetriesEnd(Invariant):
     """A task is not retried for ever once its job is over. Nobody may commit then, and a denial is never counted."""
 

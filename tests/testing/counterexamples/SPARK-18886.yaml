@@ -1,0 +1,11 @@
+format: 1
+name: SPARK-18886
+description: 'Breaks locality-wait-ends without the guard: a launch restarts the locality wait only if no slot was
+  rejected.'
+check: true
+cluster:
+  executors: 3
+rdds:
+  a: {partitions: 4, locations: host-3}
+jobs:
+- {rdd: a, commit: true, commit_time: 1s}

@@ -1,0 +1,13 @@
+format: 1
+name: SPARK-37300
+description: 'Breaks launch-ends-once without the guard: the result of a copy that has ended is ignored.'
+check: true
+cluster:
+  executors: 2
+rdds:
+  a: {partitions: 2}
+jobs:
+- {rdd: a}
+faults:
+- {delay: results, at: 500ms, by: 1s}
+- {kill_executor: '2', at: 1s}
