@@ -1,16 +1,21 @@
 format: 1
 name: SPARK-13931
-description: 'Breaks every-job-ends without the guard: a zombie resubmits nothing when an executor is lost.'
+description: 'Breaks no-orphaned-partition without the guard: a zombie resubmits nothing when an executor is lost.'
+seed: 3
 check: true
-conf:
-  spark.speculation: 'true'
 cluster:
+  cores: 2
   executors: 4
+  latency: 10ms
 rdds:
-  a: {partitions: 3, time: [500ms, 1s, 5s]}
-  d: {partitions: 1, shuffle: [a, a]}
+  a: {partitions: 3}
+  b: {shuffle: a}
+  c: {shuffle: b}
 jobs:
-- {rdd: d}
+- {rdd: c}
 faults:
-- {silence_executor: '3', at: 1s}
-- {silence_executor: '1', at: 9s}
+- {fail_task: a, partition: [1]}
+- {fail_task: a, partition: [0], after: 2s}
+- {fail_fetch: b, partition: [2]}
+- {slow_task: b, partition: [0], time: 2s}
+- {kill_executor: '4', at: 5s}

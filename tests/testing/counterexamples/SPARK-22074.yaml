@@ -4,14 +4,18 @@ description: 'Breaks rerun-only-what-is-lost without the guard: a copy that was 
 check: true
 conf:
   spark.speculation: 'true'
-  spark.speculation.quantile: '0.1'
+  spark.speculation.quantile: '0.5'
   spark.speculation.multiplier: '1.5'
 cluster:
-  executors: 3
+  cores: 2
+  executors:
+  - {}
+  - {}
+  - {slowdown: 4.0}
 rdds:
-  b: {partitions: 4, time: [1s, 500ms, 1s, 1s]}
-  c: {shuffle: b}
+  a: {partitions: 3, time: [2s, 1s, 1s]}
+  d: {shuffle: a}
 jobs:
-- {rdd: c}
+- {rdd: d, at: 3s}
 faults:
-- {kill_executor: '1', at: 1s}
+- {kill_executor: '3', at: 5s}

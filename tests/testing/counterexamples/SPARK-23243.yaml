@@ -3,12 +3,11 @@ name: SPARK-23243
 description: 'Breaks one-version-of-each-output without the guard: a rerun of indeterminate output rolls back what
   read it.'
 check: true
-cluster:
-  executors: 2
+cluster: {}
 rdds:
-  a: {partitions: 1, indeterminate: true}
-  c: {partitions: 2, shuffle: a}
+  b: {partitions: 1, indeterminate: true}
+  d: {partitions: 2, shuffle: b}
 jobs:
-- {rdd: c}
+- {rdd: d}
 faults:
-- {kill_host: host-1, at: 1s}
+- {fail_fetch: d, partition: [0]}

@@ -6,12 +6,8 @@ cluster:
   executors: 2
 rdds:
   a: {partitions: 1}
-  b: {partitions: 4, shuffle: a}
-  c: {shuffle: [a, b]}
+  b: {partitions: 2, shuffle: a}
 jobs:
-- {rdd: c}
-- {rdd: b}
+- {rdd: b, commit: true, commit_time: 1s}
 faults:
-- {fail_fetch: b, partition: [2]}
-- {slow_task: b, partition: [3], time: 8s}
-- {slow_task: a, partition: [0], runs: [3], time: 3s}
+- {fail_fetch: b, partition: [0]}

@@ -5,9 +5,9 @@ check: true
 cluster:
   executors: 2
 rdds:
-  b: {partitions: 1}
-  d: {partitions: 2, shuffle: b}
+  b: {partitions: 2}
+  c: {shuffle: b}
 jobs:
-- {rdd: d, commit: true, commit_time: 1s}
+- {rdd: c, commit: true, commit_time: 1s}
 faults:
-- {fail_fetch: d, partition: [0]}
+- {fail_fetch: c, partition: [0]}

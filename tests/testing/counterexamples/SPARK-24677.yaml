@@ -5,11 +5,11 @@ check: true
 conf:
   spark.speculation: 'true'
 cluster:
-  executors: 2
+  cores: 2
 rdds:
-  a: {partitions: 1}
-  b: {partitions: 2, shuffle: a, time: [2s, 1s]}
+  a: {partitions: 1, cache: true}
+  b: {partitions: 2, shuffle: a}
 jobs:
 - {rdd: b}
 faults:
-- {fail_fetch: b, partition: [1]}
+- {fail_fetch: b, partition: [0]}

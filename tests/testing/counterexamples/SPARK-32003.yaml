@@ -5,11 +5,14 @@ check: true
 conf:
   spark.shuffle.service.enabled: 'true'
 cluster:
-  on_demand: {}
+  cores: 2
+  executors:
+  - {}
+  - {joins: 1s}
 rdds:
-  b: {partitions: 2}
-  c: {shuffle: b}
+  a: {partitions: 2}
+  c: {shuffle: a}
 jobs:
 - {rdd: c}
 faults:
-- {kill_host: host-1, at: 2s}
+- {kill_host: host-1, at: 1s}

@@ -4,9 +4,9 @@ description: 'Breaks one-version-of-each-output without the guard: successes fro
 check: true
 cluster: {}
 rdds:
-  a: {partitions: 1, indeterminate: true}
-  b: {partitions: 2, shuffle: a}
+  a: {partitions: 2, indeterminate: true}
+  c: {shuffle: a}
 jobs:
-- {rdd: b}
+- {rdd: c}
 faults:
-- {fail_fetch: b, partition: [0]}
+- {fail_fetch: c, partition: [0]}

@@ -3,12 +3,13 @@ name: SPARK-8103
 description: 'Breaks failed-by-own-task without the guard: a fetch failure from an old attempt is ignored.'
 check: true
 cluster:
-  master: local[3,4]
+  executors: 2
 rdds:
   a: {partitions: 1}
   b: {partitions: 2, shuffle: a}
 jobs:
 - {rdd: b}
+- {rdd: b}
 faults:
-- {fail_fetch: b, partition: [0]}
-- {fail_fetch: b, partition: [1], after: 2s}
+- {fail_fetch: b, partition: [0], runs: [2]}
+- {fail_fetch: b, partition: [1], runs: [2], after: 2s}
