@@ -79,6 +79,8 @@ class KnownHangs:
             if all((record, index) in self._stranded for index in record.waiting):
                 return "stranded-task"
             present = [executor for executor in self._ledger.executors.values() if not executor.removed]
+            if not present and all(_was_killed(record, index) for index in record.waiting):
+                return "killed-task-gets-no-executor"
             places = [
                 [e for e in present if not self._exclusions.level(record.task_set, index, e.id, e.host)]
                 for index in record.waiting
@@ -86,6 +88,12 @@ class KnownHangs:
             if any(places) and all(executor.decommissioned for allowed in places for executor in allowed):
                 return "excluded-beside-leaving-executor"
         return None
+
+
+def _was_killed(record: TaskSetRecord, index: int) -> bool:
+    """Dynamic allocation does not expect such a task to run again (DYN-3)."""
+    regular = [copy for copy in record.copies.get(index, ()) if not copy.task.speculative]
+    return bool(regular) and isinstance(regular[-1].end, m.TaskKilled)
 
 
 class KnownMixtures:
