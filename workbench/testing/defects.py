@@ -4,7 +4,7 @@ Each is recognised by the very steps that cause it, so that another fault with t
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from sparksim import messages as m
 from sparksim.actors.runtime import environment as address
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sparksim.testing.checker import Checker
 
 ENDLESS_DENIALS = "endless-commit-denial-3.5"
+HELD_STAGE = "stage-held-by-unstarted-job"
 
 
 class KnownHangs:
@@ -136,6 +137,7 @@ class KnownMixtures:
 class KnownDefects:
     def __init__(self, checker: "Checker") -> None:
         self._checker = checker
+        self._held_stages: set[int] = set()
         self.observers = self._hangs, self._mixtures = KnownHangs(checker), KnownMixtures(checker)
 
     def recognise(self, invariant: str, evidence: Mapping[str, Any]) -> str | None:
@@ -143,11 +145,34 @@ class KnownDefects:
             return ENDLESS_DENIALS if self._outlives_a_finished_job(evidence["task_set"]) else None
         if invariant == "every-job-ends" and ENDLESS_DENIALS in self._checker.defects:
             return ENDLESS_DENIALS  # the run was given up
+        if invariant == "cancellation-stops-work" and "stage" in evidence and self._is_held(evidence["stage"]):
+            self._held_stages.add(evidence["stage"].stage_id)
+            return HELD_STAGE
+        if invariant == "every-job-ends" and any(map(self._was_aborted_while_held, evidence["job"].stages)):
+            return HELD_STAGE
         if invariant == "every-job-ends":
             return self._hangs.recognise(evidence["job"])
         if invariant == "one-version-of-each-output":
             return self._mixtures.recognise(*evidence["versions"])
         return None
+
+    def _is_held(self, stage: m.StageInfo) -> bool:
+        """Whether a job that got no further than its barrier check may have built this stage."""
+        requests = [job.request for job in self._checker.ledger.jobs.values() if job.request and not job.stages]
+        rdds = [
+            r.rdd if isinstance(r, m.JobSubmitted) else cast("m.MapStageSubmitted", r).shuffle.rdd for r in requests
+        ]
+        shuffles: set[int] = set()
+        for rdd in rdds:
+            fresh = [shuffle for shuffle in rdd.stage_shuffles() if shuffle.shuffle_id not in shuffles]
+            shuffles.update(shuffle.shuffle_id for shuffle in fresh)
+            rdds += [shuffle.rdd for shuffle in fresh]
+        return stage.shuffle_id in shuffles
+
+    def _was_aborted_while_held(self, stage: m.StageInfo) -> bool:
+        ledger = self._checker.ledger
+        record = ledger.task_sets.get((stage.stage_id, ledger.stages[stage.stage_id].info.attempt))
+        return stage.stage_id in self._held_stages and record is not None and record.zombie == "aborted"
 
     def _outlives_a_finished_job(self, record: TaskSetRecord) -> bool:
         """Spark 3.5 kills the tasks of a finished result stage, but leaves its retry's task set live (TSM-16)."""

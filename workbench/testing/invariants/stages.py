@@ -149,7 +149,7 @@ class CancellationStopsWork(Invariant):
         for info in job.stages:
             stage = self.ledger.stages[info.stage_id]
             if stage.running and stage.jobs == {job.id}:
-                self.fail(f"stage {info.stage_id} runs on after its last job, {job.id}, has ended")
+                self.fail(f"stage {info.stage_id} runs on after its last job, {job.id}, has ended", stage=info)
 
     @on(m.SparkListenerStageSubmitted)
     def submitted(self, event: m.SparkListenerStageSubmitted) -> None:
