@@ -8,7 +8,8 @@ LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
 .PHONY: run test lint bench compare install
 
-run: install
+run:
+	@$(MAKE) --no-print-directory install EXTRAS=
 	$(BIN)/sparksim run rides
 
 test: install
@@ -34,7 +35,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/extras-$(EXTRAS): pyproject.toml | $(BIN)/pip
-	$(INSTALL) --editable '.[$(EXTRAS)]'
+	$(INSTALL) 'setuptools>=77' --editable '.$(if $(EXTRAS),[$(EXTRAS)])'
 	touch $@
 
 $(LINKED): .venv/extras-$(EXTRAS)
