@@ -287,7 +287,7 @@ NOON = datetime(2024, 1, 1, 12, tzinfo=UTC)
         [Caseless("Oslo"), Caseless("OSLO"), "oslo"],
         ["\ud800", "\ud800"],
     ],
-    ids=ascii,
+    ids=lambda keys: type(keys[0]).__name__,
 )
 def test_keys_that_are_equal_meet(equal):
     pairs = [(key, 1) for key in equal]
