@@ -29,10 +29,10 @@ def why_stuck(job: JobRow, recorder: Recorder, env: Environment) -> str:
         return f"{name} is a barrier stage, and an earlier attempt finished one of its tasks: the rest cannot launch"
     if stage.id in recorder.barrier_stages and slots < stage.tasks:
         return f"{name} is a barrier stage that needs {stage.tasks} slots at once, and only {slots} are left"
-    if env.master.is_local:
-        return f"{name} waits for a better locality, and local mode has no periodic offer to end the wait"
     if overtaken:
         return f"{name} never relaunches a task that an earlier attempt finished and an executor's loss then undid"
     if env.conf[settings.EXCLUDE_TASK_AND_STAGE] or env.conf[settings.EXCLUDE_APPLICATION]:
         return f"{name} has a task left, and exclusion keeps it from every executor that still takes tasks"
+    if env.master.is_local:
+        return f"{name} waits for a better locality, and local mode has no periodic offer to end the wait"
     return f"{name} has tasks left, but its task set launches none of them although {slots} slots are free"

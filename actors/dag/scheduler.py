@@ -155,7 +155,10 @@ class DAGScheduler(SimActor):
             return
         outdated = self.rollback.is_outdated(task, stage)
         if task.stage_attempt < stage.latest_attempt and self.rollback.stands_for_later_attempts(task, stage):
-            self._task_scheduler.send(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
+            # Unless the result threads are stalled, this outruns the far slower submission of another attempt.
+            link = self._task_scheduler
+            tell = link.call if link.inbox.held is None else link.send
+            tell(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
         if isinstance(stage, ShuffleMapStage):
             self._map_task_succeeded(event, stage, outdated)
         elif isinstance(stage, ResultStage) and task.partition in stage.unfinished:

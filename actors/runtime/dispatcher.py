@@ -93,7 +93,7 @@ class Dispatcher:
         timers = self._timers
         while timers and timers[0][3] is None:
             heappop(timers)
-        if not timers:
+        if not timers or timers[0][0] >= NEVER:
             return None
         due: int = min(timers[0][0], self._idle_timers[0][0]) if self._idle_timers else timers[0][0]
         return due
@@ -135,7 +135,7 @@ class Dispatcher:
     def _play(self, until: int | None, steps: int) -> bool:
         ready, timers, idle, taps = self.ready, self._timers, self._idle_timers, self.taps
         take = ready.popleft
-        limit = NEVER if until is None else until
+        limit = NEVER - 1 if until is None else until
         while True:
             while ready:
                 link, message = take()
@@ -154,7 +154,11 @@ class Dispatcher:
                 return False
             while timers and timers[0][3] is None:
                 heappop(timers)
-            source = idle if idle and (idle[0] < timers[0] if timers else until is not None) else timers
+            source = (
+                idle
+                if idle and (idle[0] < timers[0] if timers and timers[0][0] < NEVER else until is not None)
+                else timers
+            )
             if not source or source[0][0] > limit:
                 return True
             time, _, _, callback, argument = heappop(source)

@@ -128,3 +128,13 @@ def test_a_barrier_job_told_to_wait_for_slots_for_ever_is_stuck(monkeypatch):
     assert result.jobs[0].status == "stuck"
     assert "needs 2 slots at once and the cluster has 1" in result.jobs[0].error
     assert result.makespan == 49 * 15
+
+
+def test_a_timer_set_for_the_end_of_time_does_not_keep_the_run_going():
+    scenario = parse_scenario("""
+        conf: {spark.scheduler.barrier.maxConcurrentTasksCheck.interval: 9223372036854775807s}
+        cluster: {executors: 1}
+        rdds: {a: {partitions: 2, barrier: true}}
+        jobs: [{rdd: a}]
+    """)
+    assert Simulation(scenario).run().jobs[0].status == "stuck"

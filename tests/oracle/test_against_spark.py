@@ -95,6 +95,13 @@ def test_spark_itself_hangs(spark, name):
     assert events["TaskStart"] <= events["TaskEnd"]
 
 
+@pytest.mark.parametrize("name", ["killed-task-gets-no-executor", "stage-held-by-unstarted-job"])
+def test_spark_itself_leaves_the_first_job_waiting(spark, name):
+    transcript = replay_defect(spark, name)
+    assert any(" JobStart 0 " in line for line in transcript)
+    assert not any(" JobEnd 0 " in line for line in transcript)
+
+
 def test_spark_itself_mixes_two_versions_of_indeterminate_output(spark):
     transcript = replay_defect(spark, "stale-output-of-earlier-job")
     submitted = [line.split(maxsplit=3)[3] for line in transcript if " StageSubmitted " in line]

@@ -66,3 +66,9 @@ def test_a_mixture_that_spark_3_5_does_guard_against_is_no_known_defect():
     assert check(scenario).jobs[0].status == "failed"
     with altered((Rollback, "after_fetch_failure", nothing)), pytest.raises(InvariantViolation, match="one-version"):
         check(scenario)
+
+
+def test_the_late_notice_needs_a_delay():
+    scenario = defect("late-completion-notice")
+    undelayed = [fault for fault in scenario.faults if not hasattr(fault, "delay")]
+    assert check(scenario.replace(faults=undelayed)).jobs[0].status == "succeeded"

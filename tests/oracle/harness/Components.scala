@@ -76,7 +76,7 @@ class Components(
   scheduler.taskResultGetter = new TaskResultGetter(context.env, scheduler) {
     override val getTaskResultExecutor = new java.util.concurrent.ScheduledThreadPoolExecutor(0) {
       override def execute(work: Runnable): Unit =
-        if (reportingExecutor == null) resultQueue.post(work.run())
+        if (reportingExecutor == null) resultQueue.run(work.run()) // the notice of an older attempt's success
         else if (offerRace.isHeld) work.run()
         else if (lane(reportingExecutor).isHeld) lane(reportingExecutor).post(resultQueue.run(work.run()))
         else resultQueue.post(work.run())
