@@ -155,14 +155,16 @@ class DAGScheduler(SimActor):
             return
         outdated = self.rollback.is_outdated(task, stage)
         if task.stage_attempt < stage.latest_attempt and self.rollback.stands_for_later_attempts(task, stage):
-            # Unless the result threads are stalled, this outruns the far slower submission of another attempt.
-            link = self._task_scheduler
-            tell = link.call if link.inbox.held is None else link.send
-            tell(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
+            self.notify_partition_completion(m.NotifyPartitionCompletion(stage_id=stage.id, partition=task.partition))
         if isinstance(stage, ShuffleMapStage):
             self._map_task_succeeded(event, stage, outdated)
         elif isinstance(stage, ResultStage) and task.partition in stage.unfinished:
             self._result_task_succeeded(event, stage, outdated)
+
+    def notify_partition_completion(self, notice: m.NotifyPartitionCompletion) -> None:
+        """Unless the result threads are stalled, the notice outruns the far slower submission of another attempt."""
+        link = self._task_scheduler
+        (link.call if link.inbox.held is None else link.send)(notice)
 
     def _map_task_succeeded(self, event: m.CompletionEvent, stage: ShuffleMapStage, outdated: bool) -> None:
         """DAG-18."""

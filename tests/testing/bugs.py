@@ -8,6 +8,7 @@ from unittest.mock import patch
 from sparksim.actors.commit_coordinator import OutputCommitCoordinator, StageState
 from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.dag.rollback import Rollback
+from sparksim.actors.dag.scheduler import DAGScheduler
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.scheduler import TaskScheduler
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
@@ -53,6 +54,10 @@ def _losers_held_output_too(_, manager, copy):
     return copy.task is None and bool(manager.queue.done[copy.index])
 
 
+def _slow_notice(_, scheduler, notice):
+    scheduler.link(TaskScheduler.role).send(notice)
+
+
 def _fresh_commit_state(_, coordinator, message):
     coordinator.stages[message.stage_id] = StageState()
 
@@ -88,7 +93,7 @@ BUGS = [
         "SPARK-19263",
         "a new task set makes the stage's older ones zombies",
         "one-live-task-set",
-        ((TaskScheduler, "supersede", nothing),),
+        ((TaskScheduler, "supersede", nothing), (DAGScheduler, "notify_partition_completion", _slow_notice)),
     ),
     Bug(
         "SPARK-22074",

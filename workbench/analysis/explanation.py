@@ -13,13 +13,12 @@ from sparksim.analysis.candidates import Candidates
 from sparksim.analysis.highlights import Stretch, highlights, stretches
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
-from sparksim.analysis.trial import core_hours
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
 from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario
 from sparksim.simulation import Simulation
-from sparksim.wording import duration, plural
+from sparksim.wording import core_hours, duration, plural
 
 Play = Callable[[Simulation], Result]
 

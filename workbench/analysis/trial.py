@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sparksim.analysis.candidates import Candidate
 from sparksim.result import Result
-from sparksim.wording import duration
+from sparksim.wording import core_hours, duration
 
 
 class Gain(StrEnum):
@@ -113,8 +113,3 @@ class Trial:
         if self.objection:
             return data | {"objection": self.objection}
         return data | {"gain": self.gain, "effect": self.effect, "assumes": self.assumes}
-
-
-def core_hours(core_seconds: float) -> str:
-    hours = core_seconds / 3600
-    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.3g}" if hours >= 0.001 or not hours else f"{hours:.5f}"

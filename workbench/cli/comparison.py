@@ -8,7 +8,7 @@ from sparksim.cli.table import WIDTH, clip, table
 from sparksim.errors import printable
 from sparksim.eventlog.replay import Replay, job_time
 from sparksim.result import JobRow, Result
-from sparksim.wording import duration
+from sparksim.wording import core_hours, duration
 
 _JOBS_SHOWN = 6
 
@@ -37,7 +37,7 @@ def _totals(runs: Mapping[str, Result]) -> Iterator[str]:
     rows = [
         row("makespan", lambda result: result.makespan, duration),
         row("with a job running", job_time, duration),
-        row("core-hours", lambda result: result.core_seconds / 3600, core_hours),
+        row("core-hours", lambda result: result.core_seconds, core_hours),
         row("executors, at most", _peak_executors),
         row("jobs that succeeded", lambda result: sum(job.status == "succeeded" for job in result.jobs)),
         row("stage attempts", lambda result: len(result.stages)),
@@ -66,10 +66,6 @@ def _jobs(replay: Replay, runs: Mapping[str, Result]) -> Iterator[str]:
     title = "job" if len(jobs) <= _JOBS_SHOWN else f"the longest of {len(jobs):,} jobs"
     header = [title, *runs, *["change"] * ("changed" in runs)]
     return table(header, rows, right=range(1, len(header)))
-
-
-def core_hours(hours: float) -> str:
-    return f"{hours:,.1f}" if hours >= 10 else f"{hours:.3g}"
 
 
 def _change(values: list[float]) -> list[str]:

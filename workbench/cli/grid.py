@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from sparksim.cli.comparison import core_hours
 from sparksim.cli.table import clip, table
 from sparksim.sweep import CLOSE_ENOUGH, Point, Settings, Sweep
-from sparksim.wording import duration, plural
+from sparksim.wording import core_hours, duration, plural
 
 _ROWS_SHOWN, _CURVES_SHOWN = 60, 8
 
@@ -39,7 +38,7 @@ def label(chosen: Settings) -> str:
 
 def _figures(point: Point, spread: bool) -> list[str]:
     times = [point.makespan, point.fastest, point.slowest] if spread else [point.makespan]
-    hours = "-" if point.core_hours is None else core_hours(point.core_hours)
+    hours = "-" if point.core_hours is None else core_hours(point.core_hours * 3600)
     return [*("-" if time is None else duration(time) for time in times), hours]
 
 

@@ -88,7 +88,9 @@ def test_a_map_can_promise_to_preserve_partitioning(step, f, preserves, stages):
 
 def test_take_runs_the_jobs_that_spark_ran():
     log = read_log(Path(__file__).parents[2] / "logs/recorded/wordcount-take.zstd")
-    recorded = [log.stages[job.stages[-1]].attempts[0].tasks for job in log.jobs.values() if job.group == "measured"]
+    recorded = [
+        log.stages[job.stages[-1]].attempts[0].tasks for job in list(log.jobs.values())[1:]
+    ]  # after the warm-up
 
     # As there: 16 keys, two in each of 8 partitions.
     value, result = run_driver(lambda sc: sc.parallelize([(k, 1) for k in range(16)], 4).reduceByKey(add, 8).take(12))
