@@ -138,7 +138,10 @@ class Health:
             self._bus.emit(m.SparkListenerNodeExcluded, host=host)
             if kill:
                 gently = self._conf[settings.DECOMMISSION_EXCLUDED]
-                self._backend.call_next(m.VacateHost(host=host, decommission=gently))
+                if excluded.executors:  # it must queue behind whatever getting rid of those queues
+                    self._backend.call_next(m.VacateHost(host=host, decommission=gently))
+                else:
+                    self._backend.send((m.DecommissionExecutorsOnHost if gently else m.KillExecutorsOnHost)(host=host))
 
     def _get_rid_of(self, executor_id: str) -> None:
         # The backend may be on the stack, in the middle of an offer round.
