@@ -110,6 +110,14 @@ def test_spark_itself_mixes_two_versions_of_indeterminate_output(spark):
     assert transcript[-1].endswith(("caller 1 succeeded", "JobEnd 1 true"))
 
 
+def test_spark_itself_keeps_output_that_an_aborted_rollback_should_have_cleared(spark):
+    transcript = replay_defect(spark, "rollback-ends-with-its-job")
+    ends = [line.split(maxsplit=3)[3] for line in transcript if " JobEnd " in line]
+    submitted = [line.split(maxsplit=3)[3] for line in transcript if " StageSubmitted " in line]
+    # Half of `a` is recomputed, and the second job still takes one of the two partitions of `b` from the first.
+    assert (ends, submitted[-3:]) == (["0 false", "1 true"], ["0.1 tasks=1", "4.0 tasks=1", "5.0 tasks=2"])
+
+
 def test_spark_itself_never_ends_a_locality_wait_in_local_mode(jar):
     command = [*real_spark.java_command(jar, "LocalMode"), "localhost", "elsewhere"]
     done = subprocess.run(command, capture_output=True, text=True, env=real_spark.ON_LOOPBACK, timeout=300, check=True)

@@ -97,12 +97,19 @@ def _was_killed(record: TaskSetRecord, index: int) -> bool:
     return bool(regular) and isinstance(regular[-1].end, m.TaskKilled)
 
 
+def _compares_checksums(event: m.CompletionEvent) -> bool:
+    output = event.task.binary and event.task.binary.output
+    return isinstance(event.reason, m.Success) and isinstance(output, m.ShuffleDependency) and output.checksum
+
+
 class KnownMixtures:
     def __init__(self, checker: "Checker") -> None:
         self._ledger = checker.ledger
         self._version = checker.conf.version
         # By stage id: how many tasks had launched when its last job ended.
         self._forgotten: dict[int, int] = {}
+        # By stage id: the attempt whose changed checksum aborted its last job.
+        self._cut_off_by: dict[int, tuple[int, int]] = {}
         # By stage id: the tasks whose results were taken, and those that a fetch failure should have aborted.
         self._taken: dict[int, list[int]] = {}
         self._condemned: set[int] = set()
@@ -112,6 +119,8 @@ class KnownMixtures:
         for info in self._ledger.jobs[event.job_id].stages:
             if self._ledger.stages[info.stage_id].jobs == {event.job_id}:
                 self._forgotten[info.stage_id] = len(self._ledger.copies)
+                if event.status == "failed" and (cause := self._ledger.completion) and _compares_checksums(cause):
+                    self._cut_off_by[info.stage_id] = cause.task.stage_id, cause.task.stage_attempt
 
     @on(m.ResultAccepted)
     def _accepted(self, event: m.ResultAccepted) -> None:
@@ -129,6 +138,8 @@ class KnownMixtures:
         *between, result = old.readers()
         if any(self._forgotten.get(task.stage_id, m.NEVER) <= new.task.task_id for task in between):
             return "stale-output-of-earlier-job"
+        if any(self._cut_off_by.get(task.stage_id) == (new.task.stage_id, new.task.stage_attempt) for task in between):
+            return "rollback-ends-with-its-job"
         if self._version == "3.5" and result.task_id not in self._condemned:
             return "incomplete-rollback-3.5"
         return None
