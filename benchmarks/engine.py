@@ -1,6 +1,6 @@
 """The engine's speed and scale, beside a baseline measured in the same run.
 
-Usage: python benchmarks/engine.py [REPEATS]    Every figure is a median of CPU times. It takes about ten minutes.
+Usage: python benchmarks/engine.py [REPEATS]    Every figure is a median of CPU times. It takes about eight minutes.
 """
 
 import json
@@ -60,7 +60,7 @@ def baseline() -> float:
 
 
 def report(work: str, figure: str, target: str) -> None:
-    print(f"{work:56} {figure:36} {target}", flush=True)
+    print(f"{work:58} {figure:36} {target}", flush=True)
 
 
 def throughput() -> None:
