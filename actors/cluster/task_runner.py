@@ -7,12 +7,10 @@ from typing import Any
 from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.physical import Process
-from sparksim.actors.cluster.rows import Products, compute_rows
+from sparksim.actors.cluster.rows import Block, Products, compute_rows
 from sparksim.actors.cluster.workload import StagePlan, TaskFault, Workload
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
-
-Block = tuple[m.RDD, int]
 
 
 class Run:

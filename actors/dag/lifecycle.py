@@ -63,6 +63,13 @@ class Lifecycle:
     def is_available(self, stage: ShuffleMapStage) -> bool:
         return bool(self._tracker.call(IsShuffleAvailable(shuffle_id=stage.shuffle.shuffle_id)))
 
+    def out_of_attempts(self, stage: Stage) -> str | None:
+        """The total limit of FET-5: the reason to abort, if it is reached."""
+        limit = self._env.policies.retry.max_stage_attempts
+        if stage.next_attempt < limit:
+            return None
+        return f"{stage} has used the {limit} attempts that spark.stage.maxAttempts allows"
+
     def start_job(self, job: ActiveJob) -> None:
         """DAG-7, DAG-22."""
         final = job.final_stage
@@ -137,11 +144,10 @@ class Lifecycle:
         if not self.is_live(stage) or stage in self.waiting or stage in self.running or stage in self.failed:
             return
         owner = min(filter(self.jobs.__contains__, stage.job_ids), default=None)
-        limit = self._env.policies.retry.max_stage_attempts
         if owner is None:
             self.abort_stage(stage, f"no active job needs {stage}")
-        elif stage.next_attempt >= limit:
-            self.abort_stage(stage, f"{stage} has used the {limit} attempts that spark.stage.maxAttempts allows")
+        elif reason := self.out_of_attempts(stage):
+            self.abort_stage(stage, reason)
         elif missing := self._missing_parents(stage):
             yield from missing
             if self.is_live(stage):

@@ -124,9 +124,7 @@ class Recovery:
         retry = self._env.policies.retry
         if len(stage.failed_attempts) >= retry.max_consecutive_stage_attempts:
             return f"{stage} failed {len(stage.failed_attempts)} attempts in a row, the last with {cause}"
-        if stage.next_attempt >= retry.max_stage_attempts and self._conf.version != "3.5":
-            return f"{stage} has used the {retry.max_stage_attempts} attempts that spark.stage.maxAttempts allows"
-        return None
+        return None if self._conf.version == "3.5" else self._lifecycle.out_of_attempts(stage)
 
     def plan_resubmission(self, stage: Stage) -> bool:
         if stage in self._lifecycle.failed:

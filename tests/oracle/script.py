@@ -85,7 +85,7 @@ def _watch(simulation, boundary):
     env.dispatcher.taps.append(lambda _, __, message: isinstance(message, called) and boundary.note(message))
     stalls = {(f.delay, f.executor) for f in simulation.scenario.faults if getattr(f, "delay", "network") != "network"}
     for queue, executor in stalls:
-        (gate,) = simulation.faults.gates(queue, executor)
+        gate = simulation.faults.gate(queue, executor)
         for verb in ("hold", "release"):
             step, act = {"do": verb, "queue": queue, "executor_id": executor}, getattr(gate, verb)
             setattr(gate, verb, lambda _=None, step=step, act=act: (boundary.note(step), act()))

@@ -46,16 +46,16 @@ class FaultInjector:
             clock = self._env.dispatcher
             clock.schedule(max(clock.now, microseconds(fault.at)), Phase.FAULT, self._strike, fault)
 
-    def gates(self, queue: f.Queue, executor_id: str | None = None) -> list[Gate]:
+    def gate(self, queue: f.Queue, executor_id: str | None = None) -> Gate:
         """Where to hold messages in order to stall this queue."""
         env = self._env
         if queue == "network":
-            return [env.wire(executor_id) if executor_id else env.network]
+            return env.wire(executor_id) if executor_id else env.network
         if queue == "results":
-            return [env.result_lane(executor_id) if executor_id else env.inbox(address.TASK_SCHEDULER)]
+            return env.result_lane(executor_id) if executor_id else env.inbox(address.TASK_SCHEDULER)
         if queue == "offers":
-            return [env.offer_race]
-        return [env.inbox(address.DAG_SCHEDULER if queue == "dag" else address.SCHEDULER_BACKEND)]
+            return env.offer_race
+        return env.inbox(address.DAG_SCHEDULER if queue == "dag" else address.SCHEDULER_BACKEND)
 
     def _job_requested(self, event: m.JobRequested) -> None:
         for fault in self._awaiting.pop(event.properties.name, ()):
@@ -65,8 +65,7 @@ class FaultInjector:
         target, cancel = f.target_of(fault), self._context.cancel
         match fault:
             case f.Delay():
-                for gate in self.gates(fault.delay, fault.executor):
-                    gate.stall(microseconds(fault.by))
+                self.gate(fault.delay, fault.executor).stall(microseconds(fault.by))
             case f.CancelJob():
                 self._script.cancel(target)
             case f.CancelGroup():

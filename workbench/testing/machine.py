@@ -93,9 +93,9 @@ class SchedulerMachine(RuleBasedStateMachine):
     def hold(self, queue: Queue, executor: int | None) -> None:
         executors = self.simulation.executors
         one = _pick(executors, executor).id if executors and executor is not None else None
-        for gate in self.simulation.faults.gates(queue, one):
-            gate.hold()
-            self.held.append(gate)
+        gate = self.simulation.faults.gate(queue, one)
+        gate.hold()
+        self.held.append(gate)
 
     @precondition(lambda self: self.held)
     @rule(which=_WHICH)

@@ -18,13 +18,16 @@ object Oracle {
     def doDestroy(blocking: Boolean): Unit = ()
   }
 
-  def main(arguments: Array[String]): Unit = {
-    val conf = new SparkConf()
-      .setMaster("local[1]")
-      .setAppName("oracle")
+  def onLoopback(master: String, name: String): SparkConf =
+    new SparkConf()
+      .setMaster(master)
+      .setAppName(name)
       .set("spark.ui.enabled", "false")
       .set("spark.driver.host", "127.0.0.1")
       .set("spark.driver.bindAddress", "127.0.0.1")
+
+  def main(arguments: Array[String]): Unit = {
+    val conf = onLoopback("local[1]", "oracle")
       .set("spark.cleaner.referenceTracking", "false") // shuffle ids are reused
     val context = new SparkContext(conf) {
       override def broadcast[T: ClassTag](value: T): Broadcast[T] = new NoBroadcast[T]
