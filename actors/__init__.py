@@ -2,13 +2,14 @@
 
 from sparksim.actors.application import ActorClasses, start_application
 from sparksim.actors.cluster.executor_backend import ExecutorBackend
-from sparksim.actors.cluster.manager import ClusterManager, ClusterPlan, Grant, OnDemand
+from sparksim.actors.cluster.manager import ClusterManager, ClusterPlan, ExecutorGrant, Supply
 from sparksim.actors.cluster.workload import DurationModel, TaskFault, Workload
 from sparksim.actors.context import SparkContext
 from sparksim.actors.dag.scheduler import DAGScheduler
-from sparksim.actors.runtime import ActorError, Environment, SimActor, SimulationError, handles
+from sparksim.actors.runtime import Environment, SimActor, handles
 from sparksim.actors.scheduler_backend import SchedulerBackend
 from sparksim.actors.tasks.scheduler import TaskScheduler
+from sparksim.support.errors import ActorError, SimulationError
 
 __all__ = [
     "ActorClasses",
@@ -19,12 +20,12 @@ __all__ = [
     "DurationModel",
     "Environment",
     "ExecutorBackend",
-    "Grant",
-    "OnDemand",
+    "ExecutorGrant",
     "SchedulerBackend",
     "SimActor",
     "SimulationError",
     "SparkContext",
+    "Supply",
     "TaskFault",
     "TaskScheduler",
     "Workload",

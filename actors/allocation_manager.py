@@ -2,8 +2,7 @@
 
 from sparksim import messages as m
 from sparksim.actors.executor_monitor import ExecutorMonitor
-from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
 from sparksim.policies import settings
 from sparksim.policies.allocation import AllocationPolicy
 

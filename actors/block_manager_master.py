@@ -1,8 +1,7 @@
 """Spark's BlockManagerMaster: which executors the driver believes to hold each cached partition."""
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, SimActor, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, SimActor, address, handles
 
 
 class BlockManagerMaster(SimActor):

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, SimActor, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, SimActor, address, handles
 
 # The stage attempt and the task's attempt number.
 TaskIdentifier = tuple[int, int]

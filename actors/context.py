@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import count
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, SimulationError
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, address
+from sparksim.support.errors import SimulationError
 
 
 class SparkContext:
@@ -23,7 +23,7 @@ class SparkContext:
 
     def submit_job(
         self,
-        rdd: m.RDD,
+        rdd: m.RDDNode,
         properties: m.JobProperties,
         listener: m.JobListener | None = None,
         partitions: Sequence[int] | None = None,

@@ -1,8 +1,7 @@
 """Spark's HeartbeatReceiver: gives up on executors that have gone quiet (BE-9)."""
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
 from sparksim.policies import settings
 
 

@@ -7,8 +7,7 @@ from functools import lru_cache
 from itertools import cycle
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, SimActor, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, SimActor, address, handles
 from sparksim.policies import settings
 
 # PREF-3

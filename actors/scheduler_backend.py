@@ -5,8 +5,7 @@ from operator import attrgetter
 from typing import Literal
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Link, Phase, SimActor, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Link, Phase, SimActor, address, handles
 from sparksim.policies import settings
 
 _RUNNING = m.TaskState.RUNNING

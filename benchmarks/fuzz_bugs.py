@@ -11,13 +11,13 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from sparksim import parallel
 from sparksim.scenario import Scenario, dump_scenario
+from sparksim.support import parallel
 from sparksim.testing import fuzz
 from sparksim.testing.search import Counterexample, shrunk
 from sparksim.testing.trial import Subject
-from tests.testing.bugs import BUGS
-from tests.testing.support import HERE
+from tests.workbench.testing.bugs import BUGS
+from tests.workbench.testing.support import HERE
 
 BUDGET = 5000
 SEEDS = range(5)
@@ -44,7 +44,7 @@ def smallest(number: int, found: list[Counterexample]) -> Scenario:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--save", action="store_true", help="rewrite tests/testing/counterexamples/")
+    parser.add_argument("--save", action="store_true", help="rewrite tests/workbench/testing/counterexamples/")
     parser.add_argument("--workers", type=int, help="by default, all cores")
     arguments = parser.parse_args()
     items = [(number, seed) for number in range(len(BUGS)) for seed in SEEDS]

@@ -38,7 +38,7 @@ class DeterministicLevel(IntEnum):
 class NarrowDependency:
     """Partition `offset + p` reads the parent's partition `p`. Only a union has offsets."""
 
-    rdd: "RDD"
+    rdd: "RDDNode"
     offset: int = 0
 
 
@@ -47,7 +47,7 @@ class ShuffleDependency:
     """Every partition reads a part of each of the parent's partitions."""
 
     shuffle_id: int
-    rdd: "RDD"
+    rdd: "RDDNode"
     # SQL shuffles detect changed output by checksum instead of assuming it (DET-6).
     checksum: bool = False
     # For real rows: splits one map partition into a bucket per reducer.
@@ -58,7 +58,7 @@ Dependency = NarrowDependency | ShuffleDependency
 
 
 @dataclass(eq=False, repr=False, slots=True)
-class RDD:
+class RDDNode:
     """A partitioned data set, and what computing a partition of it costs."""
 
     id: int
@@ -101,13 +101,13 @@ class RDD:
     def __repr__(self) -> str:
         return f"RDD({self.name!r})"
 
-    def narrow_parents(self) -> list["RDD"]:
+    def narrow_parents(self) -> list["RDDNode"]:
         return [dependency.rdd for dependency in self.dependencies if isinstance(dependency, NarrowDependency)]
 
     def shuffles(self) -> list[ShuffleDependency]:
         return [dependency for dependency in self.dependencies if isinstance(dependency, ShuffleDependency)]
 
-    def parent_partitions(self, partition: int) -> list[tuple["RDD", int]]:
+    def parent_partitions(self, partition: int) -> list[tuple["RDDNode", int]]:
         """The partitions that this one reads over narrow dependencies."""
         return [
             (dependency.rdd, partition - dependency.offset)
@@ -119,7 +119,7 @@ class RDD:
     def share(self, partition: int) -> float:
         return self.shares[partition] if self.shares else 1 / self.partitions
 
-    def stage_rdds(self, stop_at: Callable[["RDD"], bool] | None = None) -> Iterator["RDD"]:
+    def stage_rdds(self, stop_at: Callable[["RDDNode"], bool] | None = None) -> Iterator["RDDNode"]:
         """This RDD and all that it reaches over narrow dependencies (DAG-1), without those where the walk stops."""
         seen = {self}
         stack = [self]
@@ -132,7 +132,7 @@ class RDD:
                         seen.add(parent)
                         stack.append(parent)
 
-    def stage_shuffles(self, stop_at: Callable[["RDD"], bool] | None = None) -> list[ShuffleDependency]:
+    def stage_shuffles(self, stop_at: Callable[["RDDNode"], bool] | None = None) -> list[ShuffleDependency]:
         """The shuffles that feed this RDD's stage, in ascending id (DAG-3)."""
         found = {shuffle.shuffle_id: shuffle for rdd in self.stage_rdds(stop_at) for shuffle in rdd.shuffles()}
         return [found[shuffle_id] for shuffle_id in sorted(found)]
@@ -153,12 +153,12 @@ class Action:
 class TaskBinary:
     """The work that a stage attempt ships to executors. The TaskScheduler never opens it."""
 
-    rdd: RDD
+    rdd: RDDNode
     output: ShuffleDependency | Action
 
 
 # As fields of a message these are checked by type alone, since checking their contents would walk the lineage.
-RDDRef = InstanceOf[RDD]
+RDDRef = InstanceOf[RDDNode]
 ShuffleRef = InstanceOf[ShuffleDependency]
 ActionRef = InstanceOf[Action]
 TaskBinaryRef = InstanceOf[TaskBinary]

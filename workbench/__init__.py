@@ -11,39 +11,40 @@ if TYPE_CHECKING:
     from sparksim.actors import SimulationError as SimulationError
     from sparksim.analysis.explanation import Explanation as Explanation
     from sparksim.analysis.explanation import explain as explain
-    from sparksim.api import DriverResult as DriverResult
-    from sparksim.api import run as run
-    from sparksim.api import run_driver as run_driver
-    from sparksim.embedding.assembly import ScenarioWarning as ScenarioWarning
-    from sparksim.embedding.harness import Harness as Harness
-    from sparksim.embedding.jobs import JobHandle as JobHandle
-    from sparksim.embedding.realtime import AsyncioBridge as AsyncioBridge
-    from sparksim.embedding.simpy_bridge import SimPyBridge as SimPyBridge
-    from sparksim.errors import InputError as InputError
+    from sparksim.bridges.realtime import AsyncioBridge as AsyncioBridge
+    from sparksim.bridges.simpy_bridge import SimPyBridge as SimPyBridge
     from sparksim.policies import PolicyError as PolicyError
     from sparksim.rdd.context import Context as Context
     from sparksim.rdd.context import JobError as JobError
+    from sparksim.rdd.driver import DriverResult as DriverResult
+    from sparksim.rdd.driver import run_driver as run_driver
     from sparksim.rdd.rdd import RDD as RDD
-    from sparksim.result import Result as Result
     from sparksim.scenario import Scenario as Scenario
     from sparksim.scenario import load_scenario as load_scenario
     from sparksim.simulation import Simulation as Simulation
+    from sparksim.simulation.api import run as run
+    from sparksim.simulation.assembly import ScenarioWarning as ScenarioWarning
+    from sparksim.simulation.harness import Harness as Harness
+    from sparksim.simulation.host_jobs import JobHandle as JobHandle
+    from sparksim.simulation.result import Result as Result
+    from sparksim.support.errors import InputError as InputError
 
 # Each is imported on first use, so that the command line starts quickly.
 _HOMES = {
     "actors": ("ActorError", "SimulationError"),
     "analysis.explanation": ("Explanation", "explain"),
-    "api": ("DriverResult", "run", "run_driver"),
-    "embedding.assembly": ("ScenarioWarning",),
-    "embedding.harness": ("Harness",),
-    "embedding.jobs": ("JobHandle",),
-    "embedding.realtime": ("AsyncioBridge",),
-    "embedding.simpy_bridge": ("SimPyBridge",),
-    "errors": ("InputError",),
+    "simulation.api": ("run",),
+    "rdd.driver": ("DriverResult", "run_driver"),
+    "simulation.assembly": ("ScenarioWarning",),
+    "simulation.harness": ("Harness",),
+    "simulation.host_jobs": ("JobHandle",),
+    "bridges.realtime": ("AsyncioBridge",),
+    "bridges.simpy_bridge": ("SimPyBridge",),
+    "support.errors": ("InputError",),
     "policies": ("PolicyError",),
     "rdd.context": ("Context", "JobError"),
     "rdd.rdd": ("RDD",),
-    "result": ("Result",),
+    "simulation.result": ("Result",),
     "scenario": ("Scenario", "load_scenario"),
     "simulation": ("Simulation",),
 }

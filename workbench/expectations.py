@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from sparksim.result import Result
 from sparksim.scenario import Expect
 from sparksim.scenario.expect import Bounds
 from sparksim.scenario.values import format_seconds
+from sparksim.simulation.result import Result
 
 
 class Check(NamedTuple):

@@ -4,8 +4,7 @@ from itertools import cycle
 
 from sparksim import messages as m
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
-from sparksim.actors.runtime import Environment
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, address
 from sparksim.policies import settings
 
 
@@ -52,7 +51,7 @@ class BlockManager:
         files = self._cluster.processes[status.executor_id].shuffle_files
         return files[outputs.shuffle_id, map_index, status.version][reducer]
 
-    def holder_of(self, rdd: m.RDD, partition: int) -> Process | None:
+    def holder_of(self, rdd: m.RDDNode, partition: int) -> Process | None:
         if (rdd.id, partition) in self._process.blocks:
             return self._process
         for location in self._master.call(m.GetBlockLocations(rdd_id=rdd.id, partition=partition)):

@@ -4,10 +4,9 @@ from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.heartbeater import Heartbeater
 from sparksim.actors.cluster.physical import PhysicalCluster
-from sparksim.actors.cluster.task_runner import Run, TaskRunner
+from sparksim.actors.cluster.task_runner import TaskRun, TaskRunner
 from sparksim.actors.cluster.workload import Workload
-from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
 from sparksim.policies import settings
 
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
@@ -42,7 +41,7 @@ class ExecutorBackend(SimActor):
         self._blocks = BlockManager(env, self._cluster, self._process)
         self._runner = TaskRunner(self._workload, self._blocks, self._process)
         self._heartbeater = Heartbeater(env, self._id, self._serial, self._rates)
-        self._runs: dict[int, Run] = {}
+        self._runs: dict[int, TaskRun] = {}
         self._map_result = m.TaskResult(map_status=m.MapStatus(executor_id=self._id, host=spec.host))
         self._exit_check: Ticker | None = None
 
@@ -96,7 +95,7 @@ class ExecutorBackend(SimActor):
             run.failure = m.TaskKilled(description=message.reason)
             run.timer = self._clock.schedule(noticed, _TASK_END, self._finish, run)
 
-    def _time_is_up(self, run: Run) -> None:
+    def _time_is_up(self, run: TaskRun) -> None:
         task = run.task
         action = task.binary and task.binary.output
         if type(action) is m.Action and action.commit and run.failure is None:  # COM-4
@@ -110,7 +109,7 @@ class ExecutorBackend(SimActor):
                 return
         self._finish(run)
 
-    def _finish(self, run: Run) -> None:
+    def _finish(self, run: TaskRun) -> None:
         task_id, failure = run.task.task_id, run.failure
         del self._runs[task_id], run.timer
         if failure is None:
@@ -124,7 +123,7 @@ class ExecutorBackend(SimActor):
         if self._exit_check:
             self._exit_check.wake()
 
-    def _keep(self, run: Run) -> m.TaskResult | None:
+    def _keep(self, run: TaskRun) -> m.TaskResult | None:
         """Stores what a successful task leaves behind, and returns what it tells the driver."""
         task, products = run.task, run.products
         if task.binary is None:

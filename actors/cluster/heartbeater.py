@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Phase, Ticker
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, Ticker, address
 from sparksim.policies import settings
 
 

@@ -9,13 +9,13 @@ from sparksim import messages as m
 from sparksim.actors.cluster.executor_backend import ExecutorBackend
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
 from sparksim.actors.cluster.workload import Workload
-from sparksim.actors.runtime import Environment, Phase, SimActor, SimulationError, Timer, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
 from sparksim.policies import settings
+from sparksim.support.errors import SimulationError
 
 
 @dataclass(frozen=True)
-class Grant:
+class ExecutorGrant:
     """How one requested executor comes: after how long, and under what id and host if not new ones."""
 
     startup: int = 0
@@ -24,20 +24,20 @@ class Grant:
 
 
 @dataclass(frozen=True)
-class OnDemand:
+class Supply:
     cores: int = 1
     startup: int = 0
     # The most executors that the application may have at once.
     capacity: int = 100_000
     # The first executors granted, before the plain `startup` applies.
-    grants: Sequence[Grant] = ()
+    grants: Sequence[ExecutorGrant] = ()
 
 
 @dataclass(frozen=True)
 class ClusterPlan:
     # Each with the time at which it joins.
     executors: Sequence[tuple[int, m.ExecutorSpec]] = ()
-    on_demand: OnDemand | None = None
+    on_demand: Supply | None = None
     latency: int = 0
     workload: Workload = field(default_factory=Workload)
     executor_backend: type[ExecutorBackend] = ExecutorBackend
@@ -58,7 +58,7 @@ class ClusterManager(SimActor):
         self._clock = env.dispatcher
         self._backend = self.link(address.SCHEDULER_BACKEND)
         self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
-        self._starting: dict[int, tuple[Timer, Grant]] = {}
+        self._starting: dict[int, tuple[Timer, ExecutorGrant]] = {}
         self._requests = count()
         self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
         ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
@@ -99,7 +99,10 @@ class ClusterManager(SimActor):
             self._clock.cancel(timer)
             self._grants.appendleft(grant)  # it was never used, so it is the next again
         while len(self._starting) < wanted:
-            request, grant = next(self._requests), self._grants.popleft() if self._grants else Grant(offer.startup)
+            request, grant = (
+                next(self._requests),
+                self._grants.popleft() if self._grants else ExecutorGrant(offer.startup),
+            )
             # After the executors that are there from the start, which may make it needless.
             due, rank = self._clock.now + grant.startup, Phase.JOIN + 1
             timer = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
@@ -117,7 +120,7 @@ class ClusterManager(SimActor):
         self.plan.executor_backend.start(self.env, spec, self.cluster, self.plan.workload, self.plan.latency)
         self.live[spec.executor_id] = self.cluster.processes[spec.executor_id]
 
-    def _grant(self, granted: tuple[int, Grant, int]) -> None:
+    def _grant(self, granted: tuple[int, ExecutorGrant, int]) -> None:
         request, grant, cores = granted
         del self._starting[request]
         executor_id, host = grant.executor_id or self.new_executor_id(), grant.host

@@ -10,9 +10,9 @@ from types import FunctionType
 from typing import Any
 
 from sparksim.actors.cluster.block_manager import BlockManager
-from sparksim.messages import RDD, MapOutputStatuses, ShuffleDependency, TaskBinary
+from sparksim.messages import MapOutputStatuses, RDDNode, ShuffleDependency, TaskBinary
 
-Block = tuple[RDD, int]
+Block = tuple[RDDNode, int]
 
 # Rows stream through a stage's RDDs, but each holds a few frames of Python's stack, and a lineage can be very deep.
 _LONGEST_PIPELINE = 50

@@ -13,7 +13,7 @@ from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
 
 
-class Run:
+class TaskRun:
     """One launch on its executor."""
 
     __slots__ = ("duration", "failure", "products", "records", "task", "timer", "to_cache")
@@ -35,10 +35,10 @@ class TaskRunner:
         self._process = process
         self._spec = process.spec
         self._slowdown = process.spec.slowdown
-        self._set_up_at: dict[m.RDD, int] = {}
+        self._set_up_at: dict[m.RDDNode, int] = {}
 
-    def prepare(self, task: m.LaunchTask) -> Run:
-        run, workload, partition = Run(task), self._workload, task.partition
+    def prepare(self, task: m.LaunchTask) -> TaskRun:
+        run, workload, partition = TaskRun(task), self._workload, task.partition
         if task.binary is None:  # a task set made by hand costs what the duration model says
             run.duration = self._modelled(task, 0)
             return run
@@ -85,7 +85,7 @@ class TaskRunner:
                 run.failure = m.ExceptionFailure(description=f"{type(error).__name__}: {error}")
         return run
 
-    def _walk(self, final: m.RDD, partition: int, cached: dict[Block, Process]) -> list[Block]:
+    def _walk(self, final: m.RDDNode, partition: int, cached: dict[Block, Process]) -> list[Block]:
         """The partitions to compute, parents first. Those that can be read from a cache go into `cached`."""
         computed: list[Block] = []
         seen: set[Block] = set()
@@ -140,7 +140,7 @@ def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed:
     return None
 
 
-def _apply(faults: Sequence[TaskFault], run: Run) -> None:
+def _apply(faults: Sequence[TaskFault], run: TaskRun) -> None:
     for fault in faults:
         if fault.kind == "slow" and fault.time is not None:
             run.duration = fault.time

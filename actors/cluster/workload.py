@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from sparksim.messages import RDD, ExecutorSpec, LaunchTask, TaskBinary
+from sparksim.messages import ExecutorSpec, LaunchTask, RDDNode, TaskBinary
 
 # Takes the launch, the executor, and the seconds that the lineage gives it there. Returns seconds.
 DurationModel = Callable[[LaunchTask, ExecutorSpec, float], float]
@@ -81,7 +81,7 @@ class Workload:
         for partition in [None] if fault.partitions is None else fault.partitions:
             self._faults.setdefault((fault.rdd, partition), []).append(entry)
 
-    def faults_of(self, task: LaunchTask, computed: list[tuple[RDD, int]]) -> list[TaskFault]:
+    def faults_of(self, task: LaunchTask, computed: list[tuple[RDDNode, int]]) -> list[TaskFault]:
         """Counts this launch of these partitions, and returns the faults that strike it."""
         assert task.binary is not None
         aims: list[tuple[str | None, tuple[str, int]]] = [(None, (task.binary.rdd.name, task.partition))]

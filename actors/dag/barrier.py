@@ -1,7 +1,7 @@
 """Whether a barrier stage can be built at all (BAR-1, BAR-2)."""
 
 from sparksim.actors.runtime import Link
-from sparksim.messages import RDD, GetMaxConcurrentTasks
+from sparksim.messages import GetMaxConcurrentTasks, RDDNode
 from sparksim.policies import SparkConf, settings
 
 
@@ -10,7 +10,7 @@ class BarrierUnsupportedError(Exception):
 
 
 class TooFewSlotsError(BarrierUnsupportedError):
-    def __init__(self, rdd: RDD, slots: int) -> None:
+    def __init__(self, rdd: RDDNode, slots: int) -> None:
         super().__init__(
             f"the barrier stage of {rdd.name} needs {rdd.partitions} slots at once, and the cluster has {slots}"
         )
@@ -18,7 +18,7 @@ class TooFewSlotsError(BarrierUnsupportedError):
         self.slots = slots
 
 
-def check_barrier_stage(rdd: RDD, tasks: int, conf: SparkConf, backend: Link) -> None:
+def check_barrier_stage(rdd: RDDNode, tasks: int, conf: SparkConf, backend: Link) -> None:
     if not rdd.in_barrier_stage:
         return
     if conf[settings.DYNAMIC_ALLOCATION]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterable
 from itertools import count
 
 from sparksim.actors.dag.stage import ResultStage, ShuffleMapStage, Stage
-from sparksim.messages import RDD, Action, ShuffleDependency
+from sparksim.messages import Action, RDDNode, ShuffleDependency
 
 
 class StageGraph:
     """`admit` sees each stage before it is built, and may refuse it by raising. No walk here recurses."""
 
     def __init__(
-        self, admit: Callable[[RDD, int], None], register: Callable[[ShuffleDependency], None], in_rdd_order: bool
+        self, admit: Callable[[RDDNode, int], None], register: Callable[[ShuffleDependency], None], in_rdd_order: bool
     ) -> None:
         self._in_rdd_order = in_rdd_order
         self._admit = admit
@@ -21,7 +21,9 @@ class StageGraph:
         self.map_stages: dict[int, ShuffleMapStage] = {}
         self._stages_of_job: dict[int, list[Stage]] = {}
 
-    def create_result_stage(self, rdd: RDD, partitions: tuple[int, ...], action: Action, job_id: int) -> ResultStage:
+    def create_result_stage(
+        self, rdd: RDDNode, partitions: tuple[int, ...], action: Action, job_id: int
+    ) -> ResultStage:
         self._admit(rdd, len(partitions))
         if self._in_rdd_order:
             for shuffle in reversed(self._missing_ancestors(rdd)):
@@ -85,7 +87,7 @@ class StageGraph:
             parent.children[stage] = None
         self.link(stage, job_id)
 
-    def _missing_ancestors(self, rdd: RDD) -> list[ShuffleDependency]:
+    def _missing_ancestors(self, rdd: RDDNode) -> list[ShuffleDependency]:
         """The shuffles above this RDD that have no live stage, the one to create first coming last."""
         missing = []
         seen = set()

@@ -7,8 +7,7 @@ from sparksim.actors.dag.barrier import check_barrier_stage
 from sparksim.actors.dag.graph import StageGraph, by_first_job
 from sparksim.actors.dag.locations import LocationFinder
 from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
-from sparksim.actors.runtime import Environment, Phase
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, address
 from sparksim.messages import (
     FindMissingPartitions,
     IncrementEpoch,

@@ -3,31 +3,31 @@
 from collections.abc import Mapping, Sequence
 
 from sparksim.actors.runtime import Link
-from sparksim.messages import RDD, GetCacheLocations, GetPreferredLocationsForShuffle, Locations, ShuffleDependency
+from sparksim.messages import GetCacheLocations, GetPreferredLocationsForShuffle, Locations, RDDNode, ShuffleDependency
 
 
 class LocationFinder:
     def __init__(self, block_manager_master: Link, map_output_tracker: Link) -> None:
         self._block_manager_master = block_manager_master
         self._map_output_tracker = map_output_tracker
-        self._snapshot: dict[RDD, Mapping[int, Locations]] = {}
+        self._snapshot: dict[RDDNode, Mapping[int, Locations]] = {}
 
     def clear_snapshot(self) -> None:
         self._snapshot.clear()
 
-    def fully_cached(self, rdd: RDD) -> bool:
+    def fully_cached(self, rdd: RDDNode) -> bool:
         return len(self._cached(rdd)) == rdd.partitions
 
-    def preferred(self, final: RDD, partitions: Sequence[int]) -> tuple[Locations, ...]:
+    def preferred(self, final: RDDNode, partitions: Sequence[int]) -> tuple[Locations, ...]:
         """PREF-1 for each partition, or nothing if none has a preference."""
-        own: dict[RDD, Sequence[Locations]] = {}
+        own: dict[RDDNode, Sequence[Locations]] = {}
         # Most RDDs of most stages can have no preference, and are not worth a walk per task.
         if not any(rdd.cache or self._own(rdd, own) for rdd in final.stage_rdds()):
             return ()
         found = tuple(self._walk(final, partition, own) for partition in partitions)
         return found if any(found) else ()
 
-    def _walk(self, final: RDD, partition: int, own: dict[RDD, Sequence[Locations]]) -> Locations:
+    def _walk(self, final: RDDNode, partition: int, own: dict[RDDNode, Sequence[Locations]]) -> Locations:
         seen = set()
         stack = [(final, partition)]
         while stack:
@@ -42,7 +42,7 @@ class LocationFinder:
             stack += reversed(rdd.parent_partitions(partition))
         return ()
 
-    def _own(self, rdd: RDD, known: dict[RDD, Sequence[Locations]]) -> Sequence[Locations]:
+    def _own(self, rdd: RDDNode, known: dict[RDDNode, Sequence[Locations]]) -> Sequence[Locations]:
         if rdd not in known:
             # PREF-5: a join has no preferences of its own.
             reads_one_shuffle = len(rdd.dependencies) == 1 and isinstance(rdd.dependencies[0], ShuffleDependency)
@@ -52,7 +52,7 @@ class LocationFinder:
                 known[rdd] = rdd.locations
         return known[rdd]
 
-    def _cached(self, rdd: RDD) -> Mapping[int, Locations]:
+    def _cached(self, rdd: RDDNode) -> Mapping[int, Locations]:
         if not rdd.cache:
             return {}
         if rdd not in self._snapshot:

@@ -3,8 +3,7 @@
 from sparksim.actors.dag.graph import by_first_job
 from sparksim.actors.dag.lifecycle import Lifecycle
 from sparksim.actors.dag.stage import ResultStage, ShuffleMapStage, Stage
-from sparksim.actors.runtime import Environment, Phase
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, address
 from sparksim.messages import (
     MILLISECOND,
     DecommissionState,

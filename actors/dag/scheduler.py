@@ -9,8 +9,7 @@ from sparksim.actors.dag.lifecycle import Lifecycle
 from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.dag.rollback import Rollback, cannot_roll_back
 from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
-from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
 from sparksim.policies import settings
 
 _RELAYED: dict[type[m.Message], type[m.Event]] = {

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from sparksim.messages import RDD, Action, DeterministicLevel, JobRequest, ShuffleDependency, StageInfo
+from sparksim.messages import Action, DeterministicLevel, JobRequest, RDDNode, ShuffleDependency, StageInfo
 
 
 class Stage:
-    def __init__(self, stage_id: int, rdd: RDD, tasks: int, parents: list["ShuffleMapStage"], first_job: int) -> None:
+    def __init__(
+        self, stage_id: int, rdd: RDDNode, tasks: int, parents: list["ShuffleMapStage"], first_job: int
+    ) -> None:
         self.id = stage_id
         self.rdd = rdd
         self.parents = parents
@@ -55,7 +57,7 @@ class ResultStage(Stage):
     def __init__(
         self,
         stage_id: int,
-        rdd: RDD,
+        rdd: RDDNode,
         partitions: tuple[int, ...],
         action: Action,
         parents: list[ShuffleMapStage],

@@ -11,10 +11,11 @@ import pykka
 from pykka._envelope import Envelope
 from pykka.messages import _ActorStop
 
-from sparksim.actors.runtime.dispatcher import Dispatcher, SimulationError
+from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.actors.runtime.environment import Environment
 from sparksim.actors.runtime.links import Handler, Inbox, Link
 from sparksim.messages import SECOND
+from sparksim.support.errors import SimulationError
 
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])

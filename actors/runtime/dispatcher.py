@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sparksim.actors.runtime.loop import VirtualLoop
 from sparksim.messages import NEVER
+from sparksim.support.errors import SimulationError
 
 if TYPE_CHECKING:
     from sparksim.actors.runtime.links import Inbox, Link
@@ -35,18 +36,6 @@ class Phase(IntEnum):
     DECOMMISSION = 8 * _SPACING
     EXPIRY = 9 * _SPACING
     ALLOCATION = 10 * _SPACING
-
-
-class SimulationError(RuntimeError):
-    """The simulation was used in a way that cannot work."""
-
-
-class ActorError(RuntimeError):
-    """An actor raised, which ends the run. The exception is this one's cause."""
-
-
-class Halt(Exception):
-    """Raised by an observer to end the run. It is no actor's fault, and reaches the caller as it is."""
 
 
 class Dispatcher:

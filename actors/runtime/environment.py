@@ -8,21 +8,6 @@ from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.actors.runtime.links import Inbox, Link, Network, Wire, WireLink
 from sparksim.policies import Master, Policies, SparkConf
 
-SPARK_CONTEXT = "SparkContext"
-DAG_SCHEDULER = "DAGScheduler"
-TASK_SCHEDULER = "TaskScheduler"
-SCHEDULER_BACKEND = "SchedulerBackend"
-MAP_OUTPUT_TRACKER = "MapOutputTracker"
-BLOCK_MANAGER_MASTER = "BlockManagerMaster"
-COMMIT_COORDINATOR = "OutputCommitCoordinator"
-HEARTBEAT_RECEIVER = "HeartbeatReceiver"
-ALLOCATION_MANAGER = "ExecutorAllocationManager"
-CLUSTER_MANAGER = "ClusterManager"
-
-
-def executor_address(executor_id: str) -> str:
-    return f"ExecutorBackend[{executor_id}]"
-
 
 class Environment:
     """Nothing here belongs to the process, so two simulations never meet."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from sparksim.actors.runtime.dispatcher import ActorError, Dispatcher, Halt, Phase, SimulationError
+from sparksim.actors.runtime.dispatcher import Dispatcher, Phase
 from sparksim.messages import Message
 from sparksim.policies import PolicyError
+from sparksim.support.errors import ActorError, Halt, SimulationError
 
 if TYPE_CHECKING:
     from sparksim.actors.runtime.actor import SimActor

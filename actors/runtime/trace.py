@@ -8,7 +8,7 @@ import structlog
 
 from sparksim.actors.runtime.actor import unwrap
 from sparksim.actors.runtime.dispatcher import Dispatcher
-from sparksim.messages import RDD, SECOND, Action, Message, ShuffleDependency, TaskBinary, TaskEndReason
+from sparksim.messages import SECOND, Action, Message, RDDNode, ShuffleDependency, TaskBinary, TaskEndReason
 
 _ITEMS_SHOWN = 8
 
@@ -18,7 +18,7 @@ def summarise(value: Any) -> Any:
     match value:
         case Enum():
             return value.name
-        case RDD():
+        case RDDNode():
             return value.name
         case TaskBinary():
             return value.rdd.name

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from sparksim.actors.runtime import Environment, WireLink
-from sparksim.actors.runtime.environment import TASK_SCHEDULER
+from sparksim.actors.runtime.address import TASK_SCHEDULER
 from sparksim.messages import DecommissionState
 from sparksim.policies import settings
 

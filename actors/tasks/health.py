@@ -3,8 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Phase
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, address
 from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.policies import settings
 from sparksim.policies.exclusion import Excluded, HealthTracker, TaskSetExcludelist

@@ -3,8 +3,7 @@
 from itertools import count
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, handles
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
 from sparksim.actors.tasks.copy import Copy
 from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health

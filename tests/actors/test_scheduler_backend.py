@@ -4,7 +4,7 @@ import pytest
 
 from sparksim import messages as m
 from sparksim.actors import SchedulerBackend
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
 from tests.actors.bench import Bench, launch
 from tests.actors.stub import Stub
 

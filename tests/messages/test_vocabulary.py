@@ -47,12 +47,12 @@ def test_which_ends_count_as_failures(reason, counts):
 
 def child(parent, shuffled=False, **options):
     dependency = m.ShuffleDependency(parent.id, parent) if shuffled else m.NarrowDependency(parent)
-    return m.RDD(parent.id + 1, "child", parent.partitions, (dependency,), **options)
+    return m.RDDNode(parent.id + 1, "child", parent.partitions, (dependency,), **options)
 
 
 def test_indeterminacy_comes_from_order_sensitive_work_on_shuffled_input_and_is_inherited():
     """DET-1."""
-    source = m.RDD(0, "source", 1)
+    source = m.RDDNode(0, "source", 1)
     shuffled = child(source, shuffled=True)
     sampled = child(child(shuffled), order_sensitive=True)
     levels = [rdd.level.name for rdd in (child(source, order_sensitive=True), shuffled, child(sampled, shuffled=True))]
@@ -60,12 +60,12 @@ def test_indeterminacy_comes_from_order_sensitive_work_on_shuffled_input_and_is_
 
 
 def test_a_barrier_reaches_down_narrow_dependencies_only():
-    source = m.RDD(0, "source", 1, barrier=True)
+    source = m.RDDNode(0, "source", 1, barrier=True)
     assert [child(source, shuffled).in_barrier_stage for shuffled in (False, True)] == [True, False]
 
 
 def test_a_message_with_a_deep_lineage_can_be_built_compared_and_shown():
-    rdd = m.RDD(0, "source", 1)
+    rdd = m.RDDNode(0, "source", 1)
     for _ in range(5000):
         rdd = child(rdd)
     first, second = (m.JobSubmitted(job_id=0, properties=m.JobProperties(), rdd=rdd, partitions=(0,)) for _ in "ab")

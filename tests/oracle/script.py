@@ -9,8 +9,7 @@ from functools import partial
 
 from sparksim import messages as m
 from sparksim.actors import ActorClasses, ExecutorBackend, SimActor
-from sparksim.actors.runtime import Phase
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import Phase, address
 from sparksim.policies import settings
 from sparksim.simulation import Simulation
 from tests.oracle import names
@@ -222,7 +221,7 @@ class _Writer:
             return (self.executors if key == "executor_id" else self.hosts).get(value, "0")  # 0 never registered
         if isinstance(value, m.Message):
             return {"is": type(value).__name__} | self._fields(dict(value))
-        return value.id if isinstance(value, m.RDD) else getattr(value, "shuffle_id", value)
+        return value.id if isinstance(value, m.RDDNode) else getattr(value, "shuffle_id", value)
 
 
 def _pools_xml(pools):

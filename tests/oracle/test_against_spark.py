@@ -79,7 +79,7 @@ def test_the_comparison_fails_when_a_rule_is_altered(spark, cases, monkeypatch, 
 
 
 def replay_defect(spark, name):
-    scenario = load_scenario(Path(__file__).parents[1] / "testing" / "spark_defects" / f"{name}.yaml")
+    scenario = load_scenario(Path(__file__).parents[1] / "workbench" / "checking" / "spark_defects" / f"{name}.yaml")
     recording = record(scenario.replace(check=False))
     transcript = spark(recording.script)
     assert first_difference(recording.transcript, transcript) is None

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 
 from sparksim import messages as m
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
 
 _PINNED_IDS = 16  # Spark walks sets of larger stage and job ids in another order
 

@@ -7,11 +7,11 @@ from functools import partial
 from sparksim.analysis.candidates import Candidate
 from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.trial import Gain, Outcome, Trial
-from sparksim.errors import InputError
-from sparksim.parallel import Failure, run_all
-from sparksim.result import Result
 from sparksim.simulation import Simulation
-from sparksim.wording import duration, plural
+from sparksim.simulation.result import Result
+from sparksim.support.errors import InputError
+from sparksim.support.parallel import Failure, run_all
+from sparksim.support.wording import duration, plural
 
 # Up to this many tasks, trials run in this process and on more seeds.
 SMALL_RUN = 2000

@@ -13,7 +13,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
 from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, Job, Launch
 from sparksim.messages import SECOND
-from sparksim.result import Result
+from sparksim.simulation.result import Result
 
 
 class Cause(StrEnum):

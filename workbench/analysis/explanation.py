@@ -15,10 +15,10 @@ from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
-from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario
 from sparksim.simulation import Simulation
-from sparksim.wording import core_hours, duration, plural
+from sparksim.simulation.result import Result
+from sparksim.support.wording import core_hours, duration, plural
 
 Play = Callable[[Simulation], Result]
 

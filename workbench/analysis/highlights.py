@@ -8,7 +8,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt
 from sparksim.analysis.why import Why
 from sparksim.analysis.why.jobs import job_outcome
-from sparksim.result import Result
+from sparksim.simulation.result import Result
 
 _MOST_CAUSES = 3
 _NOTABLE = 0.10

@@ -9,8 +9,8 @@ from sparksim.analysis.records import Attempt, Decline, Executor, Job, Launch, O
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER, SECOND
 from sparksim.policies import settings
-from sparksim.result import Result
 from sparksim.simulation import Simulation
+from sparksim.simulation.result import Result
 
 Partition = tuple[int, int]
 
@@ -242,7 +242,7 @@ def _outage_cause(event: m.Event) -> str:
     return "host excluded" if hasattr(event, "host") else "excluded"
 
 
-def _cost_of_block(final: m.RDD, rdd_id: int, partition: int) -> int:
+def _cost_of_block(final: m.RDDNode, rdd_id: int, partition: int) -> int:
     """The time to compute a cached partition from the cached ones before it, if this stage computes it at all."""
     cached = next((rdd for rdd in final.stage_rdds() if rdd.id == rdd_id), None)
     if cached is None:

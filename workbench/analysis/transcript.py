@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
 from sparksim.actors.runtime.actor import unwrap
 from sparksim.actors.runtime.dispatcher import Dispatcher
 

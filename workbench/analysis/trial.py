@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from sparksim.analysis.candidates import Candidate
-from sparksim.result import Result
-from sparksim.wording import core_hours, duration
+from sparksim.simulation.result import Result
+from sparksim.support.wording import core_hours, duration
 
 
 class Gain(StrEnum):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import accumulate
 
 from sparksim.cli.table import WIDTH, clip, table
-from sparksim.errors import printable
 from sparksim.eventlog.replay import Replay, job_time
-from sparksim.result import JobRow, Result
-from sparksim.wording import core_hours, duration
+from sparksim.simulation.result import JobRow, Result
+from sparksim.support.errors import printable
+from sparksim.support.wording import core_hours, duration
 
 _JOBS_SHOWN = 6
 

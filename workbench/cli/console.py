@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from sparksim.errors import printable
+from sparksim.support.errors import printable
 
 _QUIET_SECONDS = 0.5
 

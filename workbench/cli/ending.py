@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from sparksim.cli.console import say
-from sparksim.errors import CheckFailed, InputError
+from sparksim.support.errors import CheckFailed, InputError
 
 _INSIST_SECONDS = 0.2
 

@@ -36,10 +36,10 @@ def explain(
     from sparksim.cli.findings import answers_text, explanation_text, try_changes
     from sparksim.cli.running import play
     from sparksim.expectations import unexpectedly_stuck
-    from sparksim.files import check_output, output_file
     from sparksim.policies import settings
-    from sparksim.result import Result
     from sparksim.simulation import Simulation
+    from sparksim.simulation.result import Result
+    from sparksim.support.files import check_output, output_file
 
     change = Change.parse(executors, cores, conf, seed)
     inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]

@@ -10,11 +10,11 @@ from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why.words import span
 from sparksim.cli.console import progress_line
 from sparksim.cli.table import clip, fitted, labelled, table
-from sparksim.errors import printable
-from sparksim.files import check_output, output_file
-from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
+from sparksim.simulation.result import Result
+from sparksim.support.errors import printable
+from sparksim.support.files import check_output, output_file
 
 _STRETCHES_SHOWN = 5
 _MOST_LINES = 6

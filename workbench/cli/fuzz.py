@@ -48,9 +48,9 @@ def fuzz(
     from sparksim.cli import fuzzing
     from sparksim.cli.console import progress_line, say, write_bytes
     from sparksim.cli.running import load, with_options
-    from sparksim.errors import InputError
-    from sparksim.files import check_output
     from sparksim.scenario.loader import find_scenario
+    from sparksim.support.errors import InputError
+    from sparksim.support.files import check_output
     from sparksim.testing import search, strategies
 
     workload: search.Workload

@@ -14,13 +14,13 @@ import orjson
 from hypothesis.configuration import set_hypothesis_home_dir
 
 from sparksim.cli.table import labelled, table
-from sparksim.errors import InputError, printable
-from sparksim.files import output_file
 from sparksim.scenario import Scenario, dump_scenario
+from sparksim.support.errors import InputError, printable
+from sparksim.support.files import output_file
+from sparksim.support.wording import plural
 from sparksim.testing.faults import ALL_FAULTS, KINDS, SURVIVABLE, Faults
 from sparksim.testing.search import Counterexample, Report, Workload
 from sparksim.testing.situations import SITUATIONS
-from sparksim.wording import plural
 
 
 def names(text: str | None) -> list[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from sparksim.cli.table import clip, table
-from sparksim.sweep import CLOSE_ENOUGH, Point, Settings, Sweep
-from sparksim.wording import core_hours, duration, plural
+from sparksim.support.wording import core_hours, duration, plural
+from sparksim.sweep.results import CLOSE_ENOUGH, Point, Settings, Sweep
 
 _ROWS_SHOWN, _CURVES_SHOWN = 60, 8
 

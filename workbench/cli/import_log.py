@@ -27,9 +27,9 @@ def import_log(
     from sparksim.cli.console import say, warn, write_bytes
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.eventlog.annotate import annotated_yaml
-    from sparksim.files import check_output, output_file
     from sparksim.scenario.limits import FILE_BYTES
-    from sparksim.wording import plural
+    from sparksim.support.files import check_output, output_file
+    from sparksim.support.wording import plural
 
     changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]

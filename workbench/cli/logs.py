@@ -7,15 +7,15 @@ from typing import Any, Self
 from sparksim.cli.console import warn
 from sparksim.cli.missed import missed_faults
 from sparksim.cli.running import play
-from sparksim.errors import InputError, quoted
 from sparksim.eventlog.replay import Replay, replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.policies import settings
-from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.scenario.document import Document
 from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
+from sparksim.simulation.result import Result
+from sparksim.support.errors import InputError, quoted
 
 
 def open_replay(log: str, *, what_if: bool) -> Replay:

@@ -8,7 +8,7 @@ import typer
 
 from sparksim.cli import explain, fuzz, import_log, reference, replay, run, sweep
 from sparksim.cli.ending import clean_ending
-from sparksim.files import protecting_inputs
+from sparksim.support.files import protecting_inputs
 
 app = typer.Typer(
     no_args_is_help=True,

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from sparksim.errors import shortened
-from sparksim.result import Result
 from sparksim.scenario.faults import CancelJob, Delay, Fault, TimedFault, executor_of, kind_of
 from sparksim.scenario.values import format_seconds
+from sparksim.simulation.result import Result
+from sparksim.support.errors import shortened
 
 _SHOWN = 3
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sparksim.files import check_distinct
+from sparksim.support.files import check_distinct
 
 
 def _own_path(context: typer.Context, path: Path | None) -> Path | None:

@@ -27,8 +27,8 @@ def list_scenarios(json: options.Json = False) -> None:
 def show(name: Annotated[str, typer.Argument(help="The name of a bundled scenario.")]) -> None:
     """Print a bundled scenario's YAML, to start from."""
     from sparksim.cli.console import write_bytes
-    from sparksim.errors import InputError, quoted, suggest
     from sparksim.scenario import gallery
+    from sparksim.support.errors import InputError, quoted, suggest
 
     bundled = gallery()
     name = name.removesuffix(".yaml")

@@ -35,8 +35,8 @@ def replay(
     from sparksim.cli.export import exporting
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.cli.running import play
-    from sparksim.files import check_output, output_file
     from sparksim.simulation import Simulation
+    from sparksim.support.files import check_output, output_file
 
     changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]

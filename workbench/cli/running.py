@@ -5,14 +5,14 @@ import os
 import sys
 
 from sparksim.cli.console import progress_line, warn
-from sparksim.errors import InputError, printable
-from sparksim.result import Result
 from sparksim.scenario import Scenario, load_scenario, override
 from sparksim.scenario.notices import notices
 from sparksim.scenario.overrides import parse_conf
 from sparksim.scenario.values import Notify
 from sparksim.simulation import Simulation
-from sparksim.wording import duration, plural
+from sparksim.simulation.result import Result
+from sparksim.support.errors import InputError, printable
+from sparksim.support.wording import duration, plural
 
 
 def load(source: str, notify: Notify = warn) -> Scenario:

@@ -8,8 +8,8 @@ from itertools import accumulate
 from typing import TypeVar
 
 from sparksim.cli.table import WIDTH, clip, fitted, labelled
-from sparksim.result import Result, StageRow
-from sparksim.wording import duration, plural
+from sparksim.simulation.result import Result, StageRow
+from sparksim.support.wording import duration, plural
 
 Row = TypeVar("Row")
 

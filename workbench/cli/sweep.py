@@ -32,16 +32,16 @@ def sweep(
     """Run a scenario or an event log over a grid of changes, and compare time and cost."""
     import orjson
 
-    from sparksim import sweep as sweeping
     from sparksim.cli.console import progress_line, say, warn, write_bytes
     from sparksim.cli.grid import grid_summary, label
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.cli.running import load, with_options
-    from sparksim.errors import InputError
     from sparksim.eventlog.containers import looks_like_log
     from sparksim.eventlog.whatif import what_if
-    from sparksim.files import check_output, output_file
     from sparksim.scenario import override
+    from sparksim.support.errors import InputError
+    from sparksim.support.files import check_output, output_file
+    from sparksim.sweep import grid as sweeping
 
     axes = sweeping.parse_vary(vary or ())
     changes = Changes.parse(executors, cores, conf, None, None, seed)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from sparksim.errors import printable
+from sparksim.support.errors import printable
 
 WIDTH = 80
 

@@ -1,10 +1,10 @@
 """Whether a run came to what its scenario expects, and how that is told."""
 
 from sparksim.cli.console import say
-from sparksim.errors import printable, shortened
 from sparksim.expectations import check_expectations, unexpectedly_stuck
-from sparksim.result import Result
 from sparksim.scenario import Expect
+from sparksim.simulation.result import Result
+from sparksim.support.errors import printable, shortened
 
 _MISSES_SHOWN = 8
 

@@ -3,9 +3,9 @@
 import re
 import textwrap
 
-from sparksim.errors import printable
 from sparksim.eventlog.replay import Replay
 from sparksim.scenario import dump_scenario
+from sparksim.support.errors import printable
 
 _WIDTH = 110
 

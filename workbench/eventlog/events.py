@@ -8,11 +8,11 @@ from collections.abc import Callable
 from sys import intern
 from typing import Any
 
-from sparksim.errors import some
 from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.properties import modelled_settings, resource_slots
 from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
+from sparksim.support.errors import some
 
 Json = dict[str, Any]
 

@@ -5,9 +5,9 @@ from itertools import accumulate, pairwise
 from math import ceil
 from statistics import median_low
 
-from sparksim.errors import some
 from sparksim.eventlog.recording import Executor, Job, Recording, Stage, Task
 from sparksim.policies import SparkConf, settings
+from sparksim.support.errors import some
 
 
 def date_jobs(log: Recording, undated: list[Job]) -> None:

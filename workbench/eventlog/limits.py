@@ -1,6 +1,6 @@
 """What the log reader refuses. Each limit is far above real use; docs/event-logs.md states them."""
 
-from sparksim.errors import InputError
+from sparksim.support.errors import InputError
 
 MIB = 1 << 20
 

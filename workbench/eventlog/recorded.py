@@ -3,7 +3,7 @@
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.recording import Job, Recording, Stage
 from sparksim.policies import SparkConf, settings
-from sparksim.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
+from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 
 # Spark's own messages can quote data, so they are not passed on.
 _ERRORS = {"failed": "it failed", "cancelled": "it was cancelled", "stuck": "the log ends before it does"}

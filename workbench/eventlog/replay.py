@@ -10,9 +10,9 @@ from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
 from sparksim.eventlog.recording import Recording
 from sparksim.policies import SparkConf, settings
-from sparksim.result import Result
 from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
+from sparksim.simulation.result import Result
 
 TRUSTED_ERROR = 0.10
 # Past this error, simulated dynamic allocation gives way to the recorded arrivals if they do better.

@@ -39,7 +39,7 @@ def stage_info(stage: m.StageInfo) -> Json:
     }
 
 
-def _rdd_info(rdd: m.RDD) -> Json:
+def _rdd_info(rdd: m.RDDNode) -> Json:
     level = {"Use Disk": False, "Use Memory": rdd.cache, "Deserialized": rdd.cache, "Replication": 1}
     return {
         "RDD ID": rdd.id,
@@ -113,7 +113,7 @@ class TaskMetrics:
     """The metrics that the model knows: run time, shuffle bytes and records."""
 
     def __init__(self) -> None:
-        self._readers: dict[m.RDD, list[tuple[m.RDD, int]]] = {}
+        self._readers: dict[m.RDDNode, list[tuple[m.RDDNode, int]]] = {}
 
     def of(self, task: m.LaunchTask, finished: int, succeeded: bool) -> Json:
         metrics: Json = {
@@ -139,7 +139,7 @@ class TaskMetrics:
             metrics["Shuffle Write Metrics"] = {"Shuffle Bytes Written": written, "Shuffle Write Time": 0}
         return metrics
 
-    def _inputs(self, final: m.RDD) -> list[tuple[m.RDD, int]]:
+    def _inputs(self, final: m.RDDNode) -> list[tuple[m.RDDNode, int]]:
         """The RDDs of the stage that read anything, each with the bytes in its shuffles."""
         if final not in self._readers:
             sized = ((rdd, sum(_total_output(shuffle.rdd) for shuffle in rdd.shuffles())) for rdd in final.stage_rdds())
@@ -149,5 +149,5 @@ class TaskMetrics:
         return self._readers[final]
 
 
-def _total_output(rdd: m.RDD) -> int:
+def _total_output(rdd: m.RDDNode) -> int:
     return rdd.output * rdd.partitions if isinstance(rdd.output, int) else sum(rdd.output)

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 from statistics import median_low
 from typing import Any
 
-from sparksim.errors import InputError, some
 from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
 from sparksim.scenario.faults import DecommissionExecutor, KillExecutor, PreemptExecutor, executor_of, target_of
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.values import Notify, ignore
+from sparksim.support.errors import InputError, some
 
 _FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
 

@@ -10,14 +10,14 @@ import orjson
 import zstandard
 
 from sparksim import messages as m
-from sparksim.errors import InputError
 from sparksim.eventlog import spark_json
 from sparksim.eventlog.events import SIMULATION_EVENT
 from sparksim.eventlog.spark_json import Json, timestamp
-from sparksim.files import output_file
 from sparksim.policies import settings
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
+from sparksim.support.files import output_file
 
 _NOT_WRITTEN = (".lz4", ".lzf", ".snappy", ".gz", ".zip", ".zst")
 _MASTER_URLS = {"standalone": "spark://sparksim:7077", "k8s": "k8s://sparksim", "yarn": "yarn", "generic": "sparksim"}

@@ -9,14 +9,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 from sparksim import messages as m
-from sparksim.actors import SimulationError
 from sparksim.actors.cluster.rows import pack, unpack
-from sparksim.errors import InputError, quoted, suggest
 from sparksim.policies import settings
 from sparksim.rdd.partitioning import KeyHasher
 from sparksim.rdd.rdd import RDD, partition_count
 from sparksim.rdd.text import read_splits
-from sparksim.result import JobRow
+from sparksim.simulation.result import JobRow
+from sparksim.support.errors import InputError, SimulationError, quoted, suggest
 
 if TYPE_CHECKING:
     from sparksim.simulation import Simulation
@@ -50,7 +49,7 @@ class Context:
     def __init__(self, simulation: "Simulation") -> None:
         self.simulation = simulation
         self.hasher = KeyHasher()
-        self.named_rdds: dict[str, m.RDD] = {}
+        self.named_rdds: dict[str, m.RDDNode] = {}
         self._local: ContextVar[dict[str, Any]] = ContextVar("local properties")
         self._awaited: dict[int, asyncio.Future[m.JobOutcome]] = {}
         self._exceptions: deque[Exception] = deque(maxlen=_EXCEPTIONS_KEPT)
@@ -107,7 +106,7 @@ class Context:
         self.simulation.inject({"cancel_all": "jobs"})
 
     async def run_job(
-        self, name: str, rdd: m.RDD, function: Callable[[Iterator[Any]], U], partitions: Sequence[int] | None = None
+        self, name: str, rdd: m.RDDNode, function: Callable[[Iterator[Any]], U], partitions: Sequence[int] | None = None
     ) -> tuple[U, ...]:
         """What `function` makes of each partition. Cancelling the wait cancels the job."""
         simulation = self.simulation

@@ -10,13 +10,12 @@ from random import Random
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from sparksim import messages as m
-from sparksim.actors import SimulationError
-from sparksim.embedding.arguments import Time, checking, plain
-from sparksim.errors import InputError, quoted
 from sparksim.policies import settings
 from sparksim.rdd.partitioning import Partitioner
 from sparksim.scenario import Distribution, Rdd, limits
 from sparksim.scenario.lineage import build_lineage
+from sparksim.simulation.arguments import Time, checking, plain
+from sparksim.support.errors import InputError, SimulationError, quoted
 
 if TYPE_CHECKING:
     from sparksim.rdd.context import Context
@@ -73,7 +72,7 @@ class RDD(Generic[T]):
         self.context = context
         # Every key is in the partition that this names, so grouping it that way needs no shuffle.
         self._partitioner = partitioner
-        self.lineage = m.RDD(
+        self.lineage = m.RDDNode(
             id=rdd_id,
             name=f"{operation}[{rdd_id}]",
             partitions=partitions,
@@ -283,7 +282,7 @@ class RDD(Generic[T]):
         if other.context is not self.context:
             raise SimulationError("these RDDs belong to different simulations")
 
-    def _as_in_scenario(self, call: str, **keys: Any) -> m.RDD:
+    def _as_in_scenario(self, call: str, **keys: Any) -> m.RDDNode:
         name = self.lineage.name
         with checking(call):
             spec = Rdd.model_validate({"partitions": self.getNumPartitions()} | plain(keys))

@@ -7,7 +7,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from sparksim.errors import InputError
+from sparksim.support.errors import InputError
 
 _LOCAL_SCHEME = re.compile("^file:(//)?")
 _LOCAL_BLOCK = 32 * 2**20

@@ -5,8 +5,8 @@ from typing import Any
 from sparksim import messages as m
 from sparksim.actors.runtime.trace import fields_of
 from sparksim.analysis.transcript import LIFELINES, Delivery, Transcript, lifeline
-from sparksim.errors import shortened
 from sparksim.messages import SECOND
+from sparksim.support.errors import shortened
 
 _MEANINGS: dict[type, str] = {
     m.JobSubmitted: "The program has called an action. The DAGScheduler cuts the job into stages at each shuffle.",

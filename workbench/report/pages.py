@@ -14,13 +14,13 @@ from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Subject
-from sparksim.errors import printable
 from sparksim.report.decisions import critical_steps, stage_graph, waits
 from sparksim.report.messages import sequence
 from sparksim.report.sweep import sweep_data
 from sparksim.report.timeline import timeline
-from sparksim.result import Result
-from sparksim.wording import core_hours, duration, plural
+from sparksim.simulation.result import Result
+from sparksim.support.errors import printable
+from sparksim.support.wording import core_hours, duration, plural
 
 # Okabe and Ito's palette, whose colours stay apart with every common kind of colour blindness.
 CAUSE_COLOURS = {

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sparksim.sweep import Point, Run, Sweep
+from sparksim.sweep.results import Point, Run, Sweep
 
 # Colour and dash together tell this many lines apart. The table has them all.
 _MOST_LINES = 14

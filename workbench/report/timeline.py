@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from sparksim.messages import SECOND
-from sparksim.result import ExecutorRow, Result, TaskRow
+from sparksim.simulation.result import ExecutorRow, Result, TaskRow
 
 # How the engine and the log reader say that an executor went by plan, rather than being lost.
 _PLANNED = ("killed by the driver", "released", "decommission")

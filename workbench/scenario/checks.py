@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-from sparksim.errors import quoted, suggest
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import limits, resolve
 from sparksim.scenario.conf import misspelt_setting
@@ -11,6 +10,7 @@ from sparksim.scenario.faults import FailFetch, TaskFault, kind_of, target_of
 from sparksim.scenario.lineage import CycleError, parents_first, partition_counts
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Path, Problem
+from sparksim.support.errors import quoted, suggest
 
 _SIZES = {
     settings.EXECUTOR_CORES: limits.CORES,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from sparksim.errors import nearest
 from sparksim.policies import Master, SparkConf, settings
 from sparksim.scenario.model import Scenario
+from sparksim.support.errors import nearest
 
 _SLIP = 2  # letters added or left out
 _LETTERS = {key: Counter(key.lower()) for key in settings.SETTINGS}

@@ -10,9 +10,9 @@ from typing import Any
 
 import yaml
 
-from sparksim.errors import InputError, quoted, shortened
 from sparksim.scenario import limits, syntax
 from sparksim.scenario.values import Path, has_unit
+from sparksim.support.errors import InputError, quoted, shortened
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")

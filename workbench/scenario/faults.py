@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from sparksim.errors import suggest
 from sparksim.scenario.values import FIRST_ERROR, Count, Counts, Name, Positive, Problem, Seconds, Section, choice
+from sparksim.support.errors import suggest
 
 
 class TimedFault(Section):

@@ -7,10 +7,10 @@ from itertools import count
 from random import Random
 
 from sparksim import messages as m
-from sparksim.errors import quoted, suggest
 from sparksim.scenario import limits
 from sparksim.scenario.rdds import Distribution, Rdd
 from sparksim.scenario.values import Problem, microseconds
+from sparksim.support.errors import quoted, suggest
 
 
 def parents_first(graph: Mapping[str, Iterable[str]]) -> list[str]:
@@ -94,7 +94,7 @@ def _check_lists(name: str, rdd: Rdd, partitions: int) -> None:
         raise Problem(problem, "rdds", name, key)
 
 
-def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random]) -> dict[str, m.RDD]:
+def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random]) -> dict[str, m.RDDNode]:
     """RDD ids follow the file, parents first. Shuffle ids follow the file's order of their readers."""
     new_shuffle_id = count()
     shared_ids: dict[str, int] = {}
@@ -105,7 +105,7 @@ def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random])
                 shared_ids[parent] = next(new_shuffle_id)
             shuffle_ids.setdefault(name, []).append(shared_ids[parent])
 
-    built: dict[str, m.RDD] = {}
+    built: dict[str, m.RDDNode] = {}
     shuffles: dict[int, m.ShuffleDependency] = {}
     for name, partitions in partition_counts(rdds).items():
         rdd = rdds[name]
@@ -118,7 +118,7 @@ def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random])
             dependencies.append(m.NarrowDependency(built[parent], offset))
             offset += built[parent].partitions
         total_skew = sum(rdd.skew or ()) or 1
-        built[name] = m.RDD(
+        built[name] = m.RDDNode(
             id=len(built),
             name=name,
             partitions=partitions,

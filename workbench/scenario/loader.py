@@ -8,7 +8,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from sparksim.errors import InputError, nearest, printable, quoted
 from sparksim.policies import settings
 from sparksim.scenario import limits, syntax, values
 from sparksim.scenario.document import Document
@@ -17,6 +16,7 @@ from sparksim.scenario.model import OPTIONAL_SECTIONS, Scenario
 from sparksim.scenario.pools import read_pools
 from sparksim.scenario.problems import describe, problems
 from sparksim.scenario.values import Notify, ignore
+from sparksim.support.errors import InputError, nearest, printable, quoted
 
 _EXAMPLE = "`sparksim show rides` prints an example"
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from sparksim.errors import quoted
 from sparksim.policies.conf import SparkVersion
 from sparksim.scenario import limits
 from sparksim.scenario.cluster import Cluster
@@ -26,6 +25,7 @@ from sparksim.scenario.values import (
     Section,
     choice,
 )
+from sparksim.support.errors import quoted
 
 FORMAT = 1
 OPTIONAL_SECTIONS = ("conf", "pools", "plugins", "faults", "expect")

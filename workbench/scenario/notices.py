@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from sparksim.errors import nearest, quoted, shortened, some
 from sparksim.policies import SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.scenario import resolve
@@ -11,6 +10,7 @@ from sparksim.scenario.conf import instead_of, is_modelled
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import format_seconds
+from sparksim.support.errors import nearest, quoted, shortened, some
 
 _HINTS_SHOWN = 3
 _IGNORED_SHOWN = 50

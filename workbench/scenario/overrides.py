@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from itertools import count, islice
 from typing import Any
 
-from sparksim.errors import InputError, quoted, shortened
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Setting
 from sparksim.scenario import limits, resolve
@@ -15,6 +14,7 @@ from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Notify, ignore
+from sparksim.support.errors import InputError, quoted, shortened
 
 
 def parse_conf(pairs: Iterable[str]) -> dict[str, str]:

@@ -6,11 +6,11 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
-from sparksim.errors import InputError, printable, quoted, suggest
-from sparksim.files import note_input
 from sparksim.scenario import limits
 from sparksim.scenario.model import Pool
 from sparksim.scenario.values import Notify, ignore
+from sparksim.support.errors import InputError, printable, quoted, suggest
+from sparksim.support.files import note_input
 
 _MINIMUM = {"weight": 1, "minShare": 0}
 _MODE = "schedulingMode"

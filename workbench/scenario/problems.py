@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sparksim.errors import quoted, shortened
 from sparksim.scenario.faults import KINDS
 from sparksim.scenario.values import Path, Problem
+from sparksim.support.errors import quoted, shortened
 
 _SHOWN = 5
 # The steps by which pydantic picks a member of a union, which are not in the file.

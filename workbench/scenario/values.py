@@ -20,9 +20,9 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema
 
-from sparksim.errors import nearest, quoted, suggest
 from sparksim.messages import SECOND
 from sparksim.scenario import limits
+from sparksim.support.errors import nearest, quoted, suggest
 
 Path = tuple[str | int, ...]
 Notify = Callable[[str], object]

@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from sparksim.checking.invariant import Invariant as Invariant
+    from sparksim.checking.invariant import InvariantViolation as InvariantViolation
+    from sparksim.checking.invariants import INVARIANTS as INVARIANTS
+    from sparksim.checking.observer import after as after
+    from sparksim.checking.observer import on as on
     from sparksim.testing.faults import ALL_FAULTS as ALL_FAULTS
     from sparksim.testing.faults import SURVIVABLE as SURVIVABLE
     from sparksim.testing.faults import Faults as Faults
     from sparksim.testing.generators import FEATURES as FEATURES
-    from sparksim.testing.invariant import Invariant as Invariant
-    from sparksim.testing.invariant import InvariantViolation as InvariantViolation
-    from sparksim.testing.invariants import INVARIANTS as INVARIANTS
     from sparksim.testing.machine import SchedulerMachine as SchedulerMachine
-    from sparksim.testing.observer import after as after
-    from sparksim.testing.observer import on as on
     from sparksim.testing.search import Report as Report
     from sparksim.testing.search import fuzz as fuzz
     from sparksim.testing.strategies import clusters as clusters
@@ -23,17 +23,17 @@ if TYPE_CHECKING:
     from sparksim.testing.strategies import workloads as workloads
     from sparksim.testing.trial import check as check
 
-# Loaded on first use, so that `sparksim run --check` does not wait for hypothesis.
+# Loaded on first use, so that an invariant of your own does not wait for hypothesis.
 _MODULES = {
-    "faults": ("ALL_FAULTS", "SURVIVABLE", "Faults"),
-    "generators": ("FEATURES",),
-    "invariant": ("Invariant", "InvariantViolation"),
-    "invariants": ("INVARIANTS",),
-    "machine": ("SchedulerMachine",),
-    "observer": ("after", "on"),
-    "search": ("Report", "fuzz"),
-    "strategies": ("clusters", "confs", "lineages", "scenarios", "workloads"),
-    "trial": ("check",),
+    "testing.faults": ("ALL_FAULTS", "SURVIVABLE", "Faults"),
+    "testing.generators": ("FEATURES",),
+    "checking.invariant": ("Invariant", "InvariantViolation"),
+    "checking.invariants": ("INVARIANTS",),
+    "testing.machine": ("SchedulerMachine",),
+    "checking.observer": ("after", "on"),
+    "testing.search": ("Report", "fuzz"),
+    "testing.strategies": ("clusters", "confs", "lineages", "scenarios", "workloads"),
+    "testing.trial": ("check",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
@@ -43,7 +43,7 @@ if not TYPE_CHECKING:  # a type checker that saw this would let any misspelt nam
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"sparksim.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

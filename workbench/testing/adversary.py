@@ -10,7 +10,8 @@ from functools import partial
 from typing import Any
 
 from sparksim import messages as m
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
+from sparksim.checking.observer import on
 from sparksim.policies import settings
 from sparksim.scenario import faults as f
 from sparksim.scenario import resolve
@@ -18,7 +19,6 @@ from sparksim.scenario.values import microseconds
 from sparksim.simulation import Simulation
 from sparksim.testing.dice import Dice
 from sparksim.testing.faults import KINDS, Faults
-from sparksim.testing.observer import on
 
 _ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
 _TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
@@ -198,7 +198,9 @@ class Adversary:
         self.faults.append(fault)
         self._simulation.faults.add(fault, from_start=True)
 
-    def _strike_task(self, kind: str, name: str, partitions: list[int], reads: list[m.RDD], time: float = 0) -> None:
+    def _strike_task(
+        self, kind: str, name: str, partitions: list[int], reads: list[m.RDDNode], time: float = 0
+    ) -> None:
         """Takes its victim out of `partitions`. `time` is when it is to throw or finish, if that is not to be drawn."""
         dice, partition = self._dice, partitions.pop(self._dice.below(len(partitions)))
         run = self._launches[name, partition] + 1

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sparksim.errors import InputError, quoted, suggest
+from sparksim.support.errors import InputError, quoted, suggest
 
 
 class Kind(NamedTuple):

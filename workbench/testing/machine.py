@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from sparksim.actors.runtime import Gate
+from sparksim.checking.invariant import Invariant
+from sparksim.checking.invariants import INVARIANTS
 from sparksim.scenario import Scenario
 from sparksim.scenario.faults import Queue
 from sparksim.simulation import Simulation
-from sparksim.testing.invariant import Invariant
-from sparksim.testing.invariants import INVARIANTS
 from sparksim.testing.strategies import workloads
 
 T = TypeVar("T")

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import hypothesis
 from hypothesis import strategies as st
 
-from sparksim import parallel
+from sparksim.checking.invariant import Invariant, InvariantViolation
+from sparksim.checking.invariants import INVARIANTS
 from sparksim.scenario import Expect, Scenario
 from sparksim.scenario.lineage import partition_counts
 from sparksim.simulation import Simulation
+from sparksim.support import parallel
 from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
 from sparksim.testing.faults import ALL_FAULTS, SURVIVABLE, Faults
-from sparksim.testing.invariant import Invariant, InvariantViolation
-from sparksim.testing.invariants import INVARIANTS
 from sparksim.testing.shrink import shrink
 from sparksim.testing.strategies import workloads
 from sparksim.testing.trial import Build, Subject, Trial

@@ -11,9 +11,9 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from sparksim.errors import InputError
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.scenario.values import parse_seconds
+from sparksim.support.errors import InputError
 
 Data = dict[str, Any]
 Path = tuple[str | int, ...]

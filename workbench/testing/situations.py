@@ -1,9 +1,9 @@
 """Which of the scheduler's awkward situations a run reached, so that a search which finds nothing means something."""
 
 from sparksim import messages as m
-from sparksim.actors.runtime import environment as address
-from sparksim.testing.ledger import Ledger
-from sparksim.testing.observer import on
+from sparksim.actors.runtime import address
+from sparksim.checking.ledger import Ledger
+from sparksim.checking.observer import on
 
 _BY_EVENT: dict[type[m.Event], str] = {
     m.PartitionCompleted: "partition finished by an old attempt",

@@ -10,11 +10,11 @@ from typing import TypeVar
 from hypothesis import note
 from hypothesis import strategies as st
 
-from sparksim.actors import ActorError
-from sparksim.errors import InputError, suggest
+from sparksim.checking.observer import Switchboard
 from sparksim.policies import PolicyError
 from sparksim.scenario import Cluster, Rdd, Scenario, dump_scenario
 from sparksim.simulation import Simulation
+from sparksim.support.errors import ActorError, InputError, suggest
 from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
 from sparksim.testing.faults import ALL_FAULTS, Faults
@@ -26,7 +26,6 @@ from sparksim.testing.generators import (
     draw_lineage,
     draw_workload,
 )
-from sparksim.testing.observer import Switchboard
 from sparksim.testing.trial import Build, unchecked
 
 T = TypeVar("T")

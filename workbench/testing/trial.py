@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sparksim import messages as m
-from sparksim.result import Result
+from sparksim.checking.checker import Checker
+from sparksim.checking.invariant import Invariant, InvariantViolation
+from sparksim.checking.invariants import INVARIANTS
 from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
-from sparksim.testing.checker import Checker
-from sparksim.testing.invariant import Invariant, InvariantViolation
-from sparksim.testing.invariants import INVARIANTS
+from sparksim.simulation.result import Result
 from sparksim.testing.situations import Situations
 
 # Makes a fresh simulation of a scenario, with any policies and actors of your own.

@@ -4,7 +4,7 @@ import pytest
 
 from sparksim import messages as m
 from sparksim.actors.commit_coordinator import OutputCommitCoordinator
-from sparksim.actors.runtime.environment import COMMIT_COORDINATOR
+from sparksim.actors.runtime.address import COMMIT_COORDINATOR
 from tests.actors.bench import Bench, launch
 from tests.actors.whole import Run
 

@@ -10,7 +10,7 @@ from sparksim.actors import DAGScheduler, SparkContext
 from sparksim.actors.block_manager_master import BlockManagerMaster
 from sparksim.actors.commit_coordinator import OutputCommitCoordinator
 from sparksim.actors.map_output_tracker import MapOutputTracker
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
 from tests.actors.bench import Bench, launch
 from tests.actors.stub import Stub
 
@@ -37,8 +37,8 @@ class Dag(Bench):
 
     def rdd(self, partitions=2, *dependencies, **options):
         rdd_id = next(self.context.rdd_ids)
-        dependencies = tuple(m.NarrowDependency(d) if isinstance(d, m.RDD) else d for d in dependencies)
-        return m.RDD(rdd_id, f"rdd{rdd_id}", partitions, dependencies, **options)
+        dependencies = tuple(m.NarrowDependency(d) if isinstance(d, m.RDDNode) else d for d in dependencies)
+        return m.RDDNode(rdd_id, f"rdd{rdd_id}", partitions, dependencies, **options)
 
     def shuffle(self, partitions=2, *dependencies, checksum=False, **options):
         """The shuffle of a new RDD."""
@@ -62,7 +62,7 @@ class Dag(Bench):
 
     def submit(self, what, partitions=None, **properties):
         """A job on an RDD, or a map-stage job on a shuffle."""
-        if isinstance(what, m.RDD):
+        if isinstance(what, m.RDDNode):
             self.context.submit_job(what, m.JobProperties(**properties), self._ended, partitions)
         else:
             self.context.submit_map_stage(what, m.JobProperties(**properties), self._ended)

@@ -7,11 +7,12 @@ import pytest
 import structlog
 
 from sparksim import messages as m
-from sparksim.actors.runtime import ActorError, Halt, Phase, SimulationError, Ticker
+from sparksim.actors.runtime import Phase, Ticker
 from sparksim.actors.runtime.trace import text_logger, trace
 from sparksim.messages import SECOND
 from sparksim.scenario import load_scenario
 from sparksim.simulation import Simulation
+from sparksim.support.errors import ActorError, Halt, SimulationError
 from tests.actors.bench import Bench
 from tests.actors.stub import Stub
 from tests.actors.whole import Run

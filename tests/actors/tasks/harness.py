@@ -5,7 +5,7 @@ An executor's host is the first letter of its id.
 
 from sparksim import messages as m
 from sparksim.actors import TaskScheduler
-from sparksim.actors.runtime import environment as address
+from sparksim.actors.runtime import address
 from tests.actors.bench import Bench
 from tests.actors.stub import Stub
 

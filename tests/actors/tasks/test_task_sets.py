@@ -3,7 +3,7 @@
 import pytest
 
 from sparksim import messages as m
-from sparksim.actors.runtime.environment import TASK_SCHEDULER
+from sparksim.actors.runtime.address import TASK_SCHEDULER
 from tests.actors.tasks.harness import Tasks, host
 
 LEGACY = "locality.wait.legacyResetOnTaskLaunch=true"

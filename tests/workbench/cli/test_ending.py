@@ -99,7 +99,7 @@ def test_a_full_disk_under_the_trace():
 def test_only_a_fault_in_sparksim_has_a_traceback(error, status):
     program = f"""if True:
         from sparksim.cli.ending import clean_ending
-        from sparksim.errors import CheckFailed
+        from sparksim.support.errors import CheckFailed
         from sparksim.policies import PolicyError
         with clean_ending():
             raise {error}("the cause")

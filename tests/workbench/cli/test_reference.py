@@ -6,9 +6,9 @@ import pytest
 from typer.testing import CliRunner
 
 from sparksim.cli.main import app
-from sparksim.errors import InputError
 from sparksim.policies.settings import SETTINGS
 from sparksim.scenario import gallery, load_scenario, parse_scenario
+from sparksim.support.errors import InputError
 
 
 def output(*arguments):

@@ -9,9 +9,9 @@ import pytest
 from typer.testing import CliRunner
 
 from sparksim.cli.main import app
-from sparksim.errors import InputError
 from sparksim.scenario import load_scenario
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
 from tests.workbench.cli.process import sparksim
 from tests.workbench.scenario.samples import ALL
 

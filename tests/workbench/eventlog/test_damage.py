@@ -6,11 +6,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sparksim.cli.comparison import comparison
-from sparksim.errors import InputError
 from sparksim.eventlog.annotate import annotated_yaml
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.scenario import parse_scenario
+from sparksim.support.errors import InputError
 from tests.workbench.eventlog.samples import FORMATS, events_of, recorded, text_of, write_events
 
 NAMES = [

@@ -1,9 +1,9 @@
 import pytest
 
-from sparksim.errors import InputError
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
 from tests.workbench.eventlog.samples import Log, recorded
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from sparksim.errors import InputError
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.writer import event_log
 from sparksim.scenario import gallery, load_scenario, parse_scenario
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
 from tests.oracle.spark import missing
 
 EVENTFUL = parse_scenario("""

@@ -10,13 +10,13 @@ import pytest
 import yaml
 
 from sparksim.cli.summary import summary
-from sparksim.errors import CheckFailed, InputError
 from sparksim.expectations import check_expectations
 from sparksim.policies.settings import SETTINGS
 from sparksim.scenario import dump_scenario, override, parse_scenario
 from sparksim.scenario.lineage import partition_counts
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
+from sparksim.support.errors import CheckFailed, InputError
 from tests.workbench.scenario.samples import ALL, sections
 
 EXAMPLES = int(os.environ.get("SPARKSIM_DAMAGE_EXAMPLES", 400))

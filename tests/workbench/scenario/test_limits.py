@@ -77,7 +77,7 @@ def test_each_limit(tmp_path):
     """In one process, as starting it takes longer than the refusals."""
     program = """if True:
         import sys
-        from sparksim.errors import InputError
+        from sparksim.support.errors import InputError
         from sparksim.scenario import load_scenario
         for path in sys.argv[1:]:
             try:

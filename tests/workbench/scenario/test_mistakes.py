@@ -2,8 +2,8 @@
 
 import pytest
 
-from sparksim.errors import InputError
 from sparksim.scenario import parse_scenario
+from sparksim.support.errors import InputError
 from tests.workbench.scenario.samples import CLEAN, edited
 
 FAULT = '{kill_executor: "2", at: 30s}'

@@ -2,10 +2,10 @@
 
 import pytest
 
-from sparksim.errors import InputError
 from sparksim.scenario import build_scenario, override, resolve
 from sparksim.scenario.overrides import parse_conf
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
 
 MIXED = [{"id": "a", "cores": 4}, {"id": "b", "host": "big", "rack": "r1", "cores": 2, "slowdown": 3, "joins": 5}]
 DYNAMIC = {"spark.dynamicAllocation.enabled": True}

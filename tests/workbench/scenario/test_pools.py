@@ -2,9 +2,9 @@
 
 import pytest
 
-from sparksim.errors import InputError
 from sparksim.scenario import Pool, load_scenario
 from sparksim.scenario.pools import read_pools
+from sparksim.support.errors import InputError
 from tests.workbench.scenario.samples import edited
 
 XML = """<?xml version="1.0"?>

@@ -5,10 +5,10 @@ import json
 import pytest
 import yaml
 
-from sparksim.errors import InputError
 from sparksim.scenario import OnDemand, build_scenario, dump_scenario, gallery, load_scenario, parse_scenario
 from sparksim.scenario.values import format_seconds, parse_bytes, parse_seconds
 from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError
 from tests.workbench.scenario.samples import ALL, CLEAN, SAME, edited
 
 

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from sparksim import result
 from sparksim.cli.main import app
 from sparksim.policies.conf import Setting, Time
 from sparksim.policies.settings import SETTINGS
 from sparksim.scenario import limits
+from sparksim.simulation import result
 from tests.workbench.scenario.samples import sections
 
 DOCS = Path(__file__).parents[3] / "docs"

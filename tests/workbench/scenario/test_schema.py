@@ -6,9 +6,9 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
-from sparksim.errors import InputError
 from sparksim.scenario import dump_scenario, load_scenario, parse_scenario
 from sparksim.scenario.schema import json_schema
+from sparksim.support.errors import InputError
 from tests.workbench.scenario.samples import ALL, CLEAN, SAME, edited
 
 VALIDATOR = Draft202012Validator(json_schema())

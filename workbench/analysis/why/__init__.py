@@ -11,9 +11,9 @@ from sparksim.analysis.why.stages import why_again, why_stage
 from sparksim.analysis.why.tasks import why_failed, why_slow, why_task
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, span, task_name
-from sparksim.errors import InputError, quoted, suggest
-from sparksim.result import Result
-from sparksim.wording import plural
+from sparksim.simulation.result import Result
+from sparksim.support.errors import InputError, quoted, suggest
+from sparksim.support.wording import plural
 
 _MOST_NAMESAKES = 3
 

@@ -13,7 +13,7 @@ from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
 from sparksim.messages import NEVER
 from sparksim.policies import settings
-from sparksim.wording import plural
+from sparksim.support.wording import plural
 
 _KEPT: dict[m.KeepCause, str] = {
     "idle_timeout": "its idle timeout had not run out (spark.dynamicAllocation.executorIdleTimeout)",

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sparksim.analysis.records import Job, known_as
 from sparksim.analysis.why.words import span
-from sparksim.result import JobRow
-from sparksim.wording import duration, plural
+from sparksim.simulation.result import JobRow
+from sparksim.support.wording import duration, plural
 
 
 def job_outcome(job: JobRow) -> str:

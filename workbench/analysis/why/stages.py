@@ -12,7 +12,7 @@ from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, some, span
 from sparksim.messages import NEVER
-from sparksim.wording import plural
+from sparksim.support.wording import plural
 
 _MOST_ATTEMPTS, _MOST_LOSSES = 4, 3
 

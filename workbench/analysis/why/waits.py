@@ -8,7 +8,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Decline, known_as
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
-from sparksim.wording import plural
+from sparksim.support.wording import plural
 
 
 def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:

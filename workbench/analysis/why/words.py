@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sparksim.analysis.breakdown import Shares
 from sparksim.analysis.records import Launch
 from sparksim.messages import SECOND
-from sparksim.wording import duration
+from sparksim.support.wording import duration
 
 _MOST_NAMES = 4
 

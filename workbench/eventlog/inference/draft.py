@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sparksim.errors import some
 from sparksim.eventlog.recording import Job, Recording, Stage, Task
+from sparksim.support.errors import some
 
 Yaml = dict[str, Any]
 

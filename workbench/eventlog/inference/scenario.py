@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparksim.errors import InputError
 from sparksim.eventlog.inference.cluster import infer_cluster, limit_cores, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
@@ -18,6 +17,7 @@ from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Recording
 from sparksim.policies import Master, settings
 from sparksim.scenario import Scenario, build_scenario
+from sparksim.support.errors import InputError
 
 
 @dataclass(frozen=True)

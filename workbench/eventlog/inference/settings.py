@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from sparksim.errors import InputError
 from sparksim.eventlog.inference.draft import Draft, Yaml
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import SparkVersion, Time
 from sparksim.scenario.pools import read_pools
+from sparksim.support.errors import InputError
 
 # These made the log's jobs, partitions and executors what they are. A replay takes those as they came.
 BAKED_IN = frozenset(

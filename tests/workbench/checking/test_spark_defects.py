@@ -1,0 +1,75 @@
+"""Where Spark's own rules break an invariant, and that nothing else is mistaken for one of these."""
+
+from pathlib import Path
+
+import pytest
+
+from sparksim import Simulation
+from sparksim.actors.dag.rollback import Rollback
+from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.scheduler import TaskScheduler
+from sparksim.actors.tasks.task_set_manager import TaskSetManager
+from sparksim.checking.invariants.progress import EveryJobEnds
+from sparksim.scenario import load_scenario, parse_scenario
+from sparksim.testing import InvariantViolation, check
+from tests.workbench.testing.bugs import altered, nothing
+
+DEFECTS = sorted((Path(__file__).parent / "spark_defects").glob("*.yaml"))
+
+
+def defect(name):
+    return load_scenario(Path(__file__).parent / "spark_defects" / f"{name}.yaml")
+
+
+@pytest.mark.parametrize("path", DEFECTS, ids=lambda path: path.stem)
+def test_each_is_counted_under_its_own_name_and_does_not_fail(path):
+    simulation = Simulation(scenario := load_scenario(path))
+    statuses = simulation.run().job_statuses()
+    assert list(simulation.checker.defects) == [path.stem]
+    assert statuses.items() >= scenario.expect.jobs.items()
+
+
+def test_each_is_in_the_manual():
+    manual = (Path(__file__).parents[3] / "docs" / "property-testing.md").read_text()
+    assert [path.stem for path in DEFECTS if f"`{path.stem}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["stranded-task", "late-completion-notice", "barrier-partly-done"])
+def test_these_hangs_need_the_notice_of_an_older_attempts_success(name):
+    with altered((TaskScheduler, "handle_partition_completed", nothing)):
+        assert not Simulation(defect(name).replace(check=False)).run().stuck
+
+
+def test_a_task_that_is_lost_in_another_way_is_no_stranded_task():
+    def miscounts(original, manager, copy):
+        original(manager, copy)
+        manager.queue.copies[copy.index] -= 1
+
+    scenario = parse_scenario(
+        "{cluster: {executors: 2}, rdds: {a: {partitions: 4}, b: {shuffle: a}}, jobs: [{rdd: b}],"
+        " faults: [{kill_executor: 1, at: 1.5}]}"
+    )
+    with altered((TaskSetManager, "_resubmit", miscounts)), pytest.raises(InvariantViolation):
+        check(scenario, [EveryJobEnds])
+
+
+def test_a_task_with_nowhere_to_run_that_never_aborts_is_no_known_defect():
+    scenario = defect("excluded-beside-leaving-executor")
+    scenario = scenario.replace(faults=[{"fail_task": "a", "runs": [1, 2]}])
+    assert check(scenario).jobs[0].status == "failed"
+    with altered((Health, "launched_nothing", nothing)), pytest.raises(InvariantViolation, match="every-job-ends"):
+        check(scenario)
+
+
+def test_a_mixture_that_spark_3_5_does_guard_against_is_no_known_defect():
+    late = [{"fail_fetch": "b", "partition": 0, "after": 2}]  # by then the other partition has its result
+    scenario = defect("incomplete-rollback-3.5").replace(faults=late)
+    assert check(scenario).jobs[0].status == "failed"
+    with altered((Rollback, "after_fetch_failure", nothing)), pytest.raises(InvariantViolation, match="one-version"):
+        check(scenario)
+
+
+def test_the_late_notice_needs_a_delay():
+    scenario = defect("late-completion-notice")
+    undelayed = [fault for fault in scenario.faults if not hasattr(fault, "delay")]
+    assert check(scenario.replace(faults=undelayed)).jobs[0].status == "succeeded"

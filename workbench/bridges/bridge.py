@@ -1,0 +1,74 @@
+"""Letting another clock drive a simulation."""
+
+import asyncio
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from sparksim.messages import SECOND
+from sparksim.simulation import Simulation
+from sparksim.simulation.host_jobs import JobHandle
+from sparksim.support.errors import InputError, SimulationError, quoted
+
+# What `Simulation.submit` and `Simulation.start` return.
+Work = JobHandle | asyncio.Task[Any]
+
+
+class Bridge(ABC):
+    """Keeps one alarm on the host's clock, set for the simulation's next event.
+
+    The simulation's time goes on from where it is. `scale` is its seconds for each unit of the host's time.
+    """
+
+    def __init__(self, simulation: Simulation, scale: float) -> None:
+        if not isinstance(simulation, Simulation):
+            raise TypeError(f"a bridge takes a Simulation, not {quoted(simulation)}")
+        if not (isinstance(scale, int | float) and 0 < scale < math.inf):
+            raise InputError(f"time can only be scaled by a finite number above 0, not {quoted(scale)}")
+        if simulation.host_clock is not None:
+            raise SimulationError("this simulation already follows another clock")
+        simulation.next_due()  # a finished one is refused before it is bound
+        self.simulation = simulation
+        self._scale = scale
+        self._origin = self._host_time() - simulation.now / scale
+        self._due: float | None = None
+        simulation.host_clock = self
+        self.changed()
+
+    def elapsed(self) -> int:
+        return round((self._host_time() - self._origin) * self._scale * SECOND)
+
+    def changed(self) -> None:
+        due = None if self.simulation.closed else self.simulation.next_due()
+        if due != self._due:
+            self._due = due
+            self._set_alarm(None if due is None else self._origin + due / self._scale)
+
+    def _ring(self) -> None:
+        due, self._due = self._due, None
+        # The host may have played this instant itself, by acting on the simulation.
+        if not self.simulation.closed and self.simulation.next_due() == due:
+            self.simulation.play_next()
+        self.changed()
+
+    def _check_own(self, work: Work) -> None:
+        if isinstance(work, JobHandle):
+            own = work.name in self.simulation.script.jobs and self.simulation.job(work.name) is work
+        else:
+            own = isinstance(work, asyncio.Task) and work.get_loop() is self.simulation.env.dispatcher.loop
+        if not own:
+            raise SimulationError(f"{quoted(work)} is not a job or a driver program of this simulation")
+
+    @abstractmethod
+    def _host_time(self) -> float: ...
+
+    @abstractmethod
+    def _set_alarm(self, time: float | None) -> None:
+        """Calls `_ring` at this time of the host's, in place of any earlier alarm."""
+
+
+def outcome_of(work: Work) -> Any:
+    """What waiting for it gives: a job's handle, or what a driver program returned."""
+    if not work.done() or (isinstance(work, asyncio.Task) and work.cancelled()):
+        raise SimulationError("this was cancelled, or its simulation closed, before it could end")
+    return work if isinstance(work, JobHandle) else work.result()

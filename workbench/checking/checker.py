@@ -1,0 +1,94 @@
+"""Applying invariants to one run."""
+
+from collections.abc import Iterable, Mapping
+from types import TracebackType
+from typing import Any, NoReturn, Self
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment
+from sparksim.checking.defects import KnownDefects
+from sparksim.checking.exclusions import Exclusions
+from sparksim.checking.invariant import FinalResult, Invariant, InvariantViolation
+from sparksim.checking.invariants import INVARIANTS
+from sparksim.checking.invariants.progress import EveryJobEnds, RetriesEnd
+from sparksim.checking.ledger import Ledger
+from sparksim.checking.observer import Switchboard
+from sparksim.checking.story import Story
+from sparksim.policies import PolicyError
+from sparksim.scenario import Scenario
+from sparksim.support.errors import ActorError, Livelock
+
+ACTORS_DO_NOT_RAISE = "actors-do-not-raise"
+
+
+class Checker:
+    """Make it before the run starts, play the run inside `with checker:`, and call `finish` at the end."""
+
+    def __init__(
+        self, env: Environment, scenario: Scenario, invariants: Iterable[type[Invariant]] | None = None
+    ) -> None:
+        self.scenario = scenario
+        self.conf = env.conf
+        self.policies = env.policies
+        self.master = env.master
+        self.rack_of = env.rack_of
+        self.ledger = Ledger()
+        self.exclusions = Exclusions(env.conf, env.policies)
+        # By name, the known defects of Spark's that this run met, each with what it broke.
+        self.defects: dict[str, InvariantViolation] = {}
+        # The run was stopped for going round in circles, so tasks are still under way.
+        self.cut_short = False
+        self._story = Story(env.dispatcher)
+        self._known = KnownDefects(self)
+        self._switchboard = Switchboard(env)
+        self._invariants = [kind(self) for kind in (INVARIANTS if invariants is None else invariants)]
+        for observer in (*self._known.observers, *self._invariants, self.exclusions, self.ledger):
+            self._switchboard.connect(observer)
+
+    @property
+    def now(self) -> int:
+        return self._switchboard.now
+
+    @property
+    def met_known_hang(self) -> bool:
+        hangs = (EveryJobEnds.name, RetriesEnd.name)
+        return any(violation.invariant in hangs for violation in self.defects.values())
+
+    def story(self, subject: m.LaunchTask | None = None) -> tuple[str, ...]:
+        return self._story.tell(self.ledger, subject)
+
+    def watch(self, observer: object) -> None:
+        """Connects an observer that sees the ledger as it is after each event."""
+        self._switchboard.connect(observer)
+
+    def finish(self, result: FinalResult, *, cut_short: bool = False) -> None:
+        self.cut_short = cut_short
+        self._switchboard.flush()
+        for invariant in self._invariants:
+            invariant.at_end(result)
+
+    def verdict(self) -> str:
+        """Of a run that has finished."""
+        broken = {violation.invariant for violation in self.defects.values()}
+        held = f"{len(self._invariants) - len(broken)} of {len(self._invariants)} invariants hold"
+        return f"{held}; Spark's own rules break {', '.join(sorted(broken))}" if broken else held
+
+    def report(self, invariant: str, problem: str, task: m.LaunchTask | None, evidence: Mapping[str, Any]) -> None:
+        defect = self._known.recognise(invariant, evidence)
+        if defect is None:
+            self._raise(invariant, problem, task)
+        self.defects.setdefault(defect, InvariantViolation(invariant, problem, self.now / m.SECOND))
+        if invariant == RetriesEnd.name:  # waiting for the simulation's own limit would take most of a minute
+            raise Livelock(f"{problem}, and Spark would go on retrying")
+
+    def _raise(
+        self, invariant: str, problem: str, task: m.LaunchTask | None, cause: BaseException | None = None
+    ) -> NoReturn:
+        raise InvariantViolation(invariant, problem, self.now / m.SECOND, self.story(task)) from cause
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        if isinstance(error, ActorError | PolicyError):  # in Spark this stops the application (ACT-6)
+            self._raise(ACTORS_DO_NOT_RAISE, str(error), None, error)

@@ -1,0 +1,34 @@
+"""The invariants that Spark's scheduler keeps."""
+
+from sparksim.checking.invariant import Invariant
+from sparksim.checking.invariants import data, executors, placement, progress, stages, tasks
+
+INVARIANTS: tuple[type[Invariant], ...] = (
+    executors.CoresNotOversubscribed,
+    executors.CoresComeBack,
+    executors.OnlyActiveExecutors,
+    executors.BlamelessLosses,
+    executors.ExclusionHolds,
+    executors.AllocationBounds,
+    tasks.OneLiveTaskSet,
+    tasks.LaunchEndsOnce,
+    tasks.TaskAttemptLimit,
+    tasks.SpeculationAvoidsHost,
+    tasks.FinishedTasksStayFinished,
+    tasks.RerunOnlyWhatIsLost,
+    tasks.BarrierTasksStartTogether,
+    stages.InputsExist,
+    stages.FailedByOwnTask,
+    stages.StageAttemptLimit,
+    stages.ResultsTakenOnce,
+    stages.CancellationStopsWork,
+    data.LostOutputsAreForgotten,
+    data.OneCommitter,
+    data.OneVersionOfEachOutput,
+    placement.LocalityIsWaitedFor,
+    placement.LocalityWaitEnds,
+    placement.PoolOrder,
+    progress.EveryJobEnds,
+    progress.NoOrphanedPartition,
+    progress.RetriesEnd,
+)

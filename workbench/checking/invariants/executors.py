@@ -1,0 +1,131 @@
+"""Cores, losses, exclusion and dynamic allocation."""
+
+from sparksim import messages as m
+from sparksim.actors.runtime import address
+from sparksim.checking.invariant import FinalResult, Invariant, describe
+from sparksim.checking.observer import after, on
+from sparksim.policies import settings
+
+
+class CoresNotOversubscribed(Invariant):
+    """An executor never runs more tasks than it has slots."""
+
+    @on(m.TaskLaunched)
+    def launched(self, event: m.TaskLaunched) -> None:
+        task, executor = event.task, self.ledger.executors[event.task.executor_id]
+        if (len(executor.tasks) + 1) * self.conf[settings.TASK_CPUS] > executor.cores:
+            self.fail(
+                f"{describe(task)} went to executor {executor.id}, which has {executor.cores} cores "
+                f"and runs {len(executor.tasks)} tasks already",
+                task,
+            )
+
+
+class CoresComeBack(Invariant):
+    """Every offer is of exactly the cores that no task holds, and in the end no task holds any."""
+
+    @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
+    def offered(self, message: m.ResourceOffers) -> None:
+        cpus = self.conf[settings.TASK_CPUS]
+        for offer in message.offers:
+            executor = self.ledger.executors[offer.executor_id]
+            free = executor.cores - len(executor.tasks) * cpus if executor.launched else 0
+            if offer.cores != free:
+                self.fail(f"executor {executor.id} is offered with {offer.cores} free cores, but has {free}")
+
+    def at_end(self, result: FinalResult) -> None:
+        for executor in self.ledger.executors.values():
+            if executor.tasks and not self.checker.cut_short:
+                task = self.ledger.copies[min(executor.tasks)].task
+                self.fail(f"{describe(task)} never gave back its cores on executor {executor.id}", task)
+
+
+class OnlyActiveExecutors(Invariant):
+    """No task goes to an executor that is lost, being killed or decommissioning."""
+
+    @on(m.TaskLaunched)
+    def launched(self, event: m.TaskLaunched) -> None:
+        if not self.ledger.executors[event.task.executor_id].active:
+            self.fail(f"{describe(event.task)} went to executor {event.task.executor_id}, which is leaving", event.task)
+
+
+class BlamelessLosses(Invariant):
+    """Pre-emption, decommissioning and the driver's own kills are not held against the tasks that they end."""
+
+    def start(self) -> None:
+        self._dead: set[str] = set()
+        self._preempted: set[str] = set()
+        self._blameless: set[str] = set()
+
+    @on(m.ExecutorDied)
+    def died(self, event: m.ExecutorDied) -> None:
+        self._dead.add(event.executor_id)
+
+    @on(m.PreemptExecutor, to=address.CLUSTER_MANAGER)
+    def preempted(self, message: m.PreemptExecutor) -> None:
+        if message.executor_id in self.ledger.executors and message.executor_id not in self._dead:
+            self._preempted.add(message.executor_id)
+
+    @on(m.ExecutorLost, to=address.TASK_SCHEDULER)
+    def lost(self, loss: m.ExecutorLost) -> None:
+        # A heartbeat timeout may get to the driver before the news of a pre-emption does.
+        preempted = loss.executor_id in self._preempted and isinstance(loss.reason, m.ExecutorExited)
+        if preempted or self.ledger.executors[loss.executor_id].decommissioned or not loss.reason.caused_by_app:
+            self._blameless.add(loss.executor_id)
+
+    @on(m.TaskSettled)
+    def settled(self, event: m.TaskSettled) -> None:
+        reason = event.reason
+        if isinstance(reason, m.ExecutorLostFailure) and reason.caused_by_app and reason.executor_id in self._blameless:
+            self.fail(f"{describe(event.task)} is blamed for {reason.describe()}", event.task)
+
+
+class ExclusionHolds(Invariant):
+    """No task goes where it, its stage attempt or the application is excluded."""
+
+    @on(m.TaskLaunched)
+    def launched(self, event: m.TaskLaunched) -> None:
+        task = event.task
+        task_set = self.ledger.task_sets[task.stage_id, task.stage_attempt].task_set
+        if level := self.checker.exclusions.level(task_set, task.index, task.executor_id, task.host):
+            self.fail(f"{describe(task)} went to executor {task.executor_id}, which is excluded for {level}", task)
+
+
+class AllocationBounds(Invariant):
+    """Dynamic allocation keeps its target within the limits, and releases only executors that have idled."""
+
+    def start(self) -> None:
+        self._idle_since: dict[str, int] = {}
+        self._busy: set[str] = set()
+
+    @on(m.RequestExecutors, by=address.ALLOCATION_MANAGER)
+    def requested(self, request: m.RequestExecutors) -> None:
+        least, most = self.conf[settings.MIN_EXECUTORS], self.conf[settings.MAX_EXECUTORS]
+        if not least <= request.total <= most:
+            self.fail(f"{request.total} executors are asked for, and the limits are {least} and {most}")
+
+    @on(m.SparkListenerExecutorAdded)
+    def added(self, event: m.SparkListenerExecutorAdded) -> None:
+        self._idle_since[event.executor_id] = event.time
+
+    @on(m.SparkListenerTaskEnd)
+    def task_ended(self, event: m.SparkListenerTaskEnd) -> None:
+        self._idle_since[event.task.executor_id] = event.time
+
+    @on(m.KillExecutors, m.DecommissionExecutors, by=address.ALLOCATION_MANAGER)
+    def releasing(self, request: m.KillExecutors | m.DecommissionExecutors) -> None:
+        executors = [self.ledger.executors[executor_id] for executor_id in request.executor_ids]
+        self._busy = {executor.id for executor in executors if executor.tasks and executor.active}
+        for executor in executors:
+            idle = self.checker.now - self._idle_since[executor.id]
+            if executor.active and idle < self.conf[settings.IDLE_TIMEOUT]:
+                self.fail(f"executor {executor.id} is released after only {idle / m.SECOND:g}s without a task")
+        staying = sum(not e.removed and e.id not in request.executor_ids for e in self.ledger.executors.values())
+        if staying < self.conf[settings.MIN_EXECUTORS] and any(executor.active for executor in executors):
+            self.fail(f"releasing {', '.join(request.executor_ids)} leaves {staying} executors, below the minimum")
+
+    @after(m.KillExecutors, to=address.SCHEDULER_BACKEND, by=address.ALLOCATION_MANAGER)
+    def released(self, _: m.KillExecutors) -> None:
+        for executor_id in sorted(self._busy):
+            if not self.ledger.executors[executor_id].active:
+                self.fail(f"executor {executor_id} is killed as idle while it runs a task")

@@ -1,1 +1,0 @@
-"""Acting out a scenario on the actors: its jobs and its faults."""

@@ -1,0 +1,101 @@
+"""From a scenario to what the actors are started with."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from sparksim import actors
+from sparksim.actors import ClusterPlan, Environment, Workload
+from sparksim.policies import Master, PoolSpec, SpeculationPolicy, settings
+from sparksim.scenario import Scenario, build_scenario, load_scenario, override, resolve
+from sparksim.scenario.loader import with_pools_read
+from sparksim.scenario.notices import notices
+from sparksim.scenario.values import microseconds
+from sparksim.simulation.arguments import plain
+from sparksim.simulation.parts import policies_of
+from sparksim.support.errors import InputError, quoted
+
+# A scenario, a mapping in the shape of the YAML, a file, or the name of a bundled scenario.
+Source = Scenario | Mapping[str, Any] | str | os.PathLike[str]
+
+
+class ScenarioWarning(UserWarning):
+    """A scenario is valid, but may not say what its author meant."""
+
+
+def scenario_from(source: Source | None, **changes: Any) -> Scenario:
+    """What is read or changed here is also warned about. A ready-made Scenario is taken as meant."""
+    if isinstance(source, Scenario):
+        scenario = source
+    elif isinstance(source, str | os.PathLike):
+        scenario = load_scenario(source)
+    elif isinstance(source, Mapping):
+        scenario = build_scenario(plain(source))
+    elif source is None:
+        scenario = build_scenario({"cluster": {"executors": 2, "cores": 2}})
+    else:
+        raise TypeError(f"expected a Scenario, a mapping, a path or a bundled scenario's name, not {quoted(source)}")
+    found: list[str] = []
+    try:
+        scenario = override(scenario, notify=found.append, **plain(changes))
+    except InputError as error:  # it speaks of the command line's options
+        raise InputError(re.sub(r"--(?=conf|cores|executors|seed)", "", str(error))) from None
+    for notice in found if scenario is source else [*found, *notices(scenario)]:
+        warnings.warn(notice, ScenarioWarning, stacklevel=_callers_level())
+    return with_pools_read(scenario)
+
+
+def _callers_level() -> int:
+    """The stack level of the first frame outside this package."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("sparksim."):
+        level, frame = level + 1, frame.f_back
+    return level
+
+
+def environment(
+    scenario: Scenario, executors: list[resolve.Placement], parts: Mapping[str, Any], every_tick: bool
+) -> Environment:
+    conf, master = resolve.spark_conf(scenario), Master.parse(scenario.cluster.master)
+    pools = None
+    if scenario.pools is not None:
+        pools = {name: PoolSpec(pool.mode, pool.weight, pool.min_share) for name, pool in scenario.pools.items()}
+    policies = policies_of(parts, conf, pools)
+    from_settings = not isinstance(parts.get("speculation"), SpeculationPolicy)
+    if from_settings and master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
+        policies = replace(policies, speculation=replace(policies.speculation, executor_slots=1))
+    return Environment(
+        conf,
+        policies=policies,
+        master=master,
+        racks=resolve.racks(scenario, executors),
+        seed=scenario.seed,
+        every_tick=every_tick,
+        stages_in_rdd_order=scenario.stage_order == "file",
+        revive_phase=microseconds(scenario.cluster.revive_phase),
+    )
+
+
+def cluster_plan(
+    scenario: Scenario, executors: list[resolve.Placement], env: Environment, parts: Mapping[str, Any]
+) -> ClusterPlan:
+    cluster, on_demand, durations = scenario.cluster, None, parts.get("durations")
+    if offer := cluster.on_demand:
+        grants = [
+            actors.ExecutorGrant(
+                microseconds(offer.startup if grant.startup is None else grant.startup), grant.id, grant.host
+            )
+            for grant in offer.grants
+        ]
+        on_demand = actors.Supply(resolve.default_cores(scenario), microseconds(offer.startup), offer.capacity, grants)
+    workload = Workload(
+        duration_model=durations() if isinstance(durations, type) else durations,
+        fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
+        kill_delay=microseconds(cluster.kill_delay),
+        count_records=env.policies.speculation.enabled and env.policies.speculation.efficiency,
+    )
+    return ClusterPlan([executor.spec() for executor in executors], on_demand, microseconds(cluster.latency), workload)

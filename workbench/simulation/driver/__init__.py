@@ -1,0 +1,1 @@
+"""The driver program: a scenario's jobs and faults acted out, or a user's `async def main`."""

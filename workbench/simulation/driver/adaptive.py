@@ -1,0 +1,118 @@
+"""Adaptive query execution as the scheduler sees it: a job per shuffle, and fewer reducers (DAG-24)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from sparksim import messages as m
+from sparksim.policies import SparkConf, settings
+from sparksim.policies.coalescing import coalesce
+
+Runs = tuple[range, ...] | None
+
+
+class AdaptivePlanner:
+    """Rewrites each stage just before it runs. Copies keep their originals' ids and names."""
+
+    def __init__(self, conf: SparkConf, registered_cores: Callable[[], int]) -> None:
+        self._conf = conf
+        self._registered_cores = registered_cores
+        self._shuffles: dict[int, m.ShuffleDependency] = {}
+        self._rdds: dict[tuple[m.RDDNode, Runs], m.RDDNode] = {}
+        self.materialised: set[int] = set()
+
+    def shuffle(self, original: m.ShuffleDependency) -> m.ShuffleDependency:
+        """The shuffles that feed this one must have been planned."""
+        if original.shuffle_id not in self._shuffles:
+            self._shuffles[original.shuffle_id] = replace(original, rdd=self.stage(original.rdd))
+        return self._shuffles[original.shuffle_id]
+
+    def stage(self, final: m.RDDNode, *, may_coalesce: bool = True) -> m.RDDNode:
+        members = sorted(final.stage_rdds(), key=lambda rdd: rdd.id)
+        runs = self._runs(final, members) if may_coalesce and self._conf[settings.COALESCE] else None
+        for rdd in members:
+            if (rdd, runs) not in self._rdds:
+                dependencies = tuple(
+                    self._shuffles[dependency.shuffle_id]
+                    if isinstance(dependency, m.ShuffleDependency)
+                    else replace(dependency, rdd=self._rdds[dependency.rdd, runs])
+                    for dependency in rdd.dependencies
+                )
+                copy = replace(rdd, dependencies=dependencies)
+                self._rdds[rdd, runs] = _merged(copy, runs) if runs else copy
+        return self._rdds[final, runs]
+
+    def _runs(self, final: m.RDDNode, members: list[m.RDDNode]) -> Runs:
+        """Only a stage whose every input is a shuffle, read partition by partition, can be coalesced."""
+        if not final.partitions or any(
+            not rdd.dependencies or rdd.cache or rdd.barrier or rdd.locations or rdd.partitions != final.partitions
+            for rdd in members
+        ):
+            return None
+        sizes = [0.0] * final.partitions
+        for rdd in members:
+            for shuffle in rdd.shuffles():
+                total = _total(shuffle.rdd.output, range(shuffle.rdd.partitions))
+                sizes = [size + total * rdd.share(partition) for partition, size in enumerate(sizes)]
+        parallelism = self._conf.get(settings.DEFAULT_PARALLELISM) or max(self._registered_cores(), 2)
+        runs = tuple(coalesce([round(size) for size in sizes], self._conf, parallelism))
+        return runs if len(runs) < final.partitions else None
+
+
+def _total(value: m.PerPartition, run: range) -> int:
+    return value * len(run) if isinstance(value, int) else sum(value[run.start : run.stop])
+
+
+def _merged(rdd: m.RDDNode, runs: Sequence[range]) -> m.RDDNode:
+    return replace(
+        rdd,
+        partitions=len(runs),
+        time=[_total(rdd.time, run) for run in runs],
+        output=[_total(rdd.output, run) for run in runs],
+        records=[_total(rdd.records, run) for run in runs] if rdd.records else 0,
+        shares=[sum(map(rdd.share, run)) for run in runs],
+    )
+
+
+class Exchanges:
+    """The shuffles that one query still has to write, each ready once those that feed it are done."""
+
+    def __init__(self, planner: AdaptivePlanner, needed: list[m.ShuffleDependency]) -> None:
+        self._planner = planner
+        self._waiting: dict[int, tuple[m.ShuffleDependency, set[int]]] = {}
+        self._readers: dict[int, list[int]] = {}
+        self._ready: list[m.ShuffleDependency] = []
+        stack = list(needed)
+        while stack:
+            shuffle = stack.pop()
+            if shuffle.shuffle_id not in self._waiting and shuffle.shuffle_id not in planner.materialised:
+                inputs = shuffle.rdd.stage_shuffles()
+                missing = {parent.shuffle_id for parent in inputs} - planner.materialised
+                self._waiting[shuffle.shuffle_id] = shuffle, missing
+                for shuffle_id in missing:
+                    self._readers.setdefault(shuffle_id, []).append(shuffle.shuffle_id)
+                if not missing:
+                    self._ready.append(shuffle)
+                stack += inputs
+
+    @property
+    def done(self) -> bool:
+        return not self._waiting
+
+    def take_ready(self) -> list[m.ShuffleDependency]:
+        ready = []
+        while self._ready:
+            shuffle = self._planner.shuffle(self._ready.pop())
+            if shuffle.rdd.partitions:
+                ready.append(shuffle)
+            else:
+                self.finished(shuffle.shuffle_id)
+        return sorted(ready, key=lambda shuffle: shuffle.shuffle_id)
+
+    def finished(self, shuffle_id: int) -> None:
+        self._planner.materialised.add(shuffle_id)
+        del self._waiting[shuffle_id]
+        for reader in self._readers.pop(shuffle_id, ()):
+            shuffle, missing = self._waiting[reader]
+            missing.remove(shuffle_id)
+            if not missing:
+                self._ready.append(shuffle)

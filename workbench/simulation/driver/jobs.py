@@ -1,0 +1,140 @@
+"""The driver program that a scenario's `jobs` describe."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from sparksim import messages as m
+from sparksim.actors import Environment, SparkContext
+from sparksim.actors.runtime import Phase
+from sparksim.policies import settings
+from sparksim.scenario import Job
+from sparksim.scenario.values import microseconds
+from sparksim.simulation.driver.adaptive import AdaptivePlanner, Exchanges
+from sparksim.simulation.driver.readiness import Readiness
+
+
+class ScriptedJob:
+    """One entry of `jobs`. Repeats and adaptive execution make it several Spark jobs."""
+
+    def __init__(self, job: Job, name: str, rdd: m.RDDNode, rank: int) -> None:
+        self.job = job
+        self.name = name
+        self.rdd = rdd
+        self.rank = rank
+        self.properties = m.JobProperties(
+            name=name, pool=job.pool, group=job.group, tags=job.tags, interrupt_on_cancel=job.interrupt_on_cancel
+        )
+        self.runs_left = job.repeat
+        self.waits_for: dict[str, None] = {}
+        self.followers: list[ScriptedJob] = []
+        # The Spark jobs of the current run that have not ended.
+        self.active: set[int] = set()
+        self.exchanges: Exchanges | None = None
+        self.cancelled = False
+        self.ended = False
+
+
+class JobScript:
+    def __init__(self, env: Environment, context: SparkContext, readiness: Readiness) -> None:
+        self._clock = env.dispatcher
+        self._context = context
+        self._readiness = readiness
+        self._planner = AdaptivePlanner(env.conf, lambda: readiness.cores) if env.conf[settings.ADAPTIVE] else None
+        self.jobs: dict[str, ScriptedJob] = {}
+        # Spark's id for each job that asked to be reported under another.
+        self.labels: dict[int, int] = {}
+
+    def add(self, jobs: list[tuple[Job, str, m.RDDNode]]) -> None:
+        """Takes each job with its name and its RDD. They may wait for each other, or for jobs added before."""
+        added = [ScriptedJob(*entry, Phase.JOB + len(self.jobs) + i) for i, entry in enumerate(jobs)]
+        self.jobs |= {entry.name: entry for entry in added}
+        for entry in added:
+            entry.waits_for = {name: None for name in entry.job.after if not self.jobs[name].ended}
+            for name in entry.waits_for:
+                self.jobs[name].followers.append(entry)
+            if not entry.waits_for:
+                self._readiness.when_ready(partial(self._plan_first_run, entry))
+
+    def cancel(self, name: str) -> None:
+        """Cancels the current run, with whatever an adaptive query has yet to submit."""
+        self.jobs[name].cancelled = True
+        for job_id in sorted(self.jobs[name].active):
+            self._context.cancel(m.JobCancelled(job_id=job_id))
+
+    def unsubmitted(self) -> Iterator[ScriptedJob]:
+        """An entry for each run that has not begun."""
+        for entry in self.jobs.values():
+            yield from [entry] * entry.runs_left
+
+    def _later(self, entry: ScriptedJob, step: Callable[[ScriptedJob], None], time: int = 0) -> None:
+        self._clock.schedule(max(time, self._clock.now), entry.rank, step, entry)
+
+    def _plan_first_run(self, entry: ScriptedJob) -> None:
+        self._later(entry, self._run, max(self._clock.now, microseconds(entry.job.at)) + microseconds(entry.job.delay))
+
+    def _run(self, entry: ScriptedJob) -> None:
+        entry.runs_left -= 1
+        entry.cancelled = False
+        if entry.job.cancel_after is not None:
+            due = self._clock.now + microseconds(entry.job.cancel_after)
+            self._clock.schedule(due, Phase.FAULT, self._cancel_run, (entry, entry.runs_left))
+        if self._planner and entry.job.partitions != ():
+            needed = entry.rdd.stage_shuffles()
+            entry.exchanges = Exchanges(
+                self._planner, needed[0].rdd.stage_shuffles() if entry.job.map_stage else needed
+            )
+        self._advance(entry)
+
+    def _cancel_run(self, run: tuple[ScriptedJob, int]) -> None:
+        if run[0].runs_left == run[1]:
+            self.cancel(run[0].name)
+
+    def _advance(self, entry: ScriptedJob) -> None:
+        """Submits whatever can run next."""
+        job, rdd, properties = entry.job, entry.rdd, entry.properties
+        planner = self._planner if entry.exchanges else None
+        if entry.exchanges:
+            for shuffle in entry.exchanges.take_ready():
+                listener = partial(self._ended, entry, shuffle.shuffle_id)
+                entry.active.add(self._context.submit_map_stage(shuffle, properties, listener))
+            if not entry.exchanges.done:
+                return
+            entry.exchanges = None
+        listener = partial(self._ended, entry, None)
+        if job.map_stage:
+            shuffle = rdd.stage_shuffles()[0]
+            job_id = self._context.submit_map_stage(
+                planner.shuffle(shuffle) if planner else shuffle, properties, listener
+            )
+        else:
+            rdd = planner.stage(rdd, may_coalesce=job.partitions is None) if planner else rdd
+            action = m.Action(commit=job.commit, commit_time=microseconds(job.commit_time), result_size=job.result_size)
+            job_id = self._context.submit_job(rdd, properties, listener, job.partitions, action)
+        entry.active.add(job_id)
+        if job.id is not None and not self._planner:
+            self.labels[job_id] = job.id
+
+    def _ended(self, entry: ScriptedJob, shuffle_id: int | None, outcome: m.JobOutcome) -> None:
+        self._later(entry, lambda _: self._carry_on(entry, shuffle_id, outcome))
+
+    def _carry_on(self, entry: ScriptedJob, shuffle_id: int | None, outcome: m.JobOutcome) -> None:
+        entry.active.remove(outcome.job_id)
+        if entry.exchanges and shuffle_id is not None:
+            if outcome.status == "succeeded":
+                entry.exchanges.finished(shuffle_id)
+                self._advance(entry)
+                if entry.cancelled:
+                    self.cancel(entry.name)
+            else:  # the query fails, and takes its other stages with it
+                entry.exchanges = None
+                self.cancel(entry.name)
+        if entry.active:
+            return
+        if entry.runs_left:
+            self._run(entry)
+            return
+        entry.ended = True
+        for follower in entry.followers:
+            del follower.waits_for[entry.name]
+            if not follower.waits_for:
+                self._plan_first_run(follower)

@@ -1,0 +1,154 @@
+"""A simulation's clock and lifetime: moving it, refusing what comes at the wrong moment, and ending it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Protocol, Self
+
+from sparksim.actors import Environment
+from sparksim.actors.runtime import Phase
+from sparksim.messages import SECOND
+from sparksim.simulation.arguments import Time, checking, to_microseconds
+from sparksim.simulation.listeners import ListenerFailed
+from sparksim.support.errors import Livelock, SimulationError
+
+if TYPE_CHECKING:
+    from sparksim.checking.checker import Checker
+
+
+class HostClock(Protocol):
+    """A bridge to a clock that runs on between the simulation's events."""
+
+    def elapsed(self) -> int:
+        """The host's time, in the simulation's microseconds."""
+
+    def changed(self) -> None:
+        """The next event may have moved, or the simulation has ended."""
+
+
+class Playback:
+    """The part of `Simulation` that knows nothing of Spark."""
+
+    def __init__(self, env: Environment) -> None:
+        self.env = env
+        env.dispatcher.owned = True
+        self.checker: Checker | None = None
+        self.host_clock: HostClock | None = None
+        self.closed = False
+        # The exception that ended it, if one did.
+        self.error: BaseException | None = None
+        # An executor or a fault has been asked for in this instant, and has not had its turn.
+        self.has_requests = False
+        self._livelock: str | None = None
+        self._ended_at_rest = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def now(self) -> float:
+        return self._now() / SECOND
+
+    def next_due(self) -> float | None:
+        """When something next happens, or None if nothing will unless the host does something."""
+        self._check_open()
+        due = None if self._livelock else self.env.dispatcher.next_due()
+        return None if due is None else due / SECOND
+
+    def step(self) -> bool:
+        """Advances to `next_due` and plays that whole instant. Returns False if nothing was due."""
+        self._check_own_clock()
+        return self.play_next()
+
+    def play_next(self) -> bool:
+        """`step` for a bridge, which is the one thing that may move a clock that follows its host's."""
+        due = self.next_due()
+        if due is not None:
+            self._advance(round(due * SECOND))
+        return due is not None
+
+    def advance_to(self, time: Time) -> None:
+        """Plays all that is due up to and including this time, and leaves the clock there."""
+        self._check_own_clock()
+        self._advance(to_microseconds(time, "advance_to"))
+
+    def advance_by(self, duration: Time) -> None:
+        self._check_own_clock()
+        self._advance(self.env.dispatcher.now + to_microseconds(duration, "advance_by"))
+
+    def close(self) -> None:
+        """Stops the actors and cancels any driver program. The result can still be read."""
+        if self.closed:
+            return
+        self._check_at_rest()
+        self._ended_at_rest = self.error is None and self.next_due() is None
+        self.closed = True
+        self.env.close()
+        if self.host_clock:
+            self.host_clock.changed()
+
+    def _is_over(self) -> bool:
+        """Whether what has not ended never will, unless the host acts."""
+        return self._ended_at_rest if self.closed else not self.env.dispatcher.running and self.next_due() is None
+
+    def _now(self) -> int:
+        clock = self.env.dispatcher
+        if self.host_clock and not clock.running and not self.closed:
+            return max(clock.now, self.host_clock.elapsed())
+        return clock.now
+
+    def _advance(self, until: int) -> None:
+        self._check_at_rest()
+        dispatcher = self.env.dispatcher
+        if until < dispatcher.now:
+            raise SimulationError(f"time cannot go back from {dispatcher.now / SECOND}s to {until / SECOND}s")
+        with self._playing():
+            if not self._livelock:
+                dispatcher.run(until)
+        dispatcher.now = until
+
+    def _check_open(self) -> None:
+        if self.closed:
+            how = "has finished" if self.error is None else f"was ended by {self.error!r}"
+            raise SimulationError(f"this simulation {how}; read its result(), or make a new one") from self.error
+
+    def _check_at_rest(self) -> None:
+        self._check_open()
+        if self.env.dispatcher.running:
+            raise SimulationError("a simulation cannot be advanced or closed from inside; a driver program can sleep")
+
+    def _check_own_clock(self) -> None:
+        if self.host_clock:
+            raise SimulationError("this simulation follows its host's clock through a bridge; advance that instead")
+
+    @contextmanager
+    def _playing(self) -> Iterator[None]:
+        try:
+            with self.checker or nullcontext():
+                yield
+        except Livelock as livelock:
+            self._livelock = str(livelock)
+        except BaseException as error:  # an actor was cut off in the middle of a message, so there is no going on
+            self.error = error.args[0] if isinstance(error, ListenerFailed) else error
+            self.close()
+            if self.error is error:
+                raise
+        if self.error is not None:
+            raise self.error
+
+    @contextmanager
+    def _acting(self, call: str) -> Iterator[None]:
+        self._check_open()
+        if (now := self._now()) > self.env.dispatcher.now:
+            self._advance(now)
+        if self._livelock:
+            raise SimulationError(f"this simulation was given up: {self._livelock}")
+        with checking(call):
+            yield
+        if self.env.dispatcher.running and not self.has_requests:
+            self.has_requests = True
+            self.env.dispatcher.schedule(now, Phase.JOB - 1, lambda _: setattr(self, "has_requests", False))
+        if self.host_clock:
+            self.host_clock.changed()

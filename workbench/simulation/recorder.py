@@ -1,0 +1,186 @@
+"""Builds a Result from the stream of events."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import count
+from operator import itemgetter
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.actors.runtime import ListenerBus
+from sparksim.messages import SECOND
+from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
+from sparksim.support.errors import Livelock
+
+# Spark retries some things without limit. Past these, a run counts as going round in circles.
+MAX_TASK_ATTEMPTS = 100_000
+MAX_STAGE_ATTEMPTS = 5_000
+MAX_BARRIER_CHECKS = 20_000
+
+_LOCALITY = [level.name for level in m.TaskLocality]
+_new_row = tuple.__new__
+
+
+class Recorder:
+    def __init__(self, bus: ListenerBus) -> None:
+        self.jobs: dict[int, JobRow] = {}
+        self.stages: dict[tuple[int, int], StageRow] = {}
+        self.executors: dict[str, ExecutorRow] = {}
+        self.running: dict[int, m.LaunchTask] = {}
+        self.inactive: set[str] = set()
+        self.barrier_stages: set[int] = set()
+        # Stage attempts that an older attempt has done a partition for.
+        self.partly_done: set[tuple[int, int]] = set()
+        self._last_time = 0
+        self._tasks: list[TaskRow] = []
+        self._resubmitted: list[int] = []
+        self._barrier_checks: Counter[int] = Counter()
+        # A job skipped the stages that neither ran nor waited while it was active.
+        self._sequence = count(1)
+        self._last_needed: dict[int, int] = {}
+        self._job_started: dict[int, int] = {}
+        handlers: dict[type[m.Event], Callable[[Any], object]] = {
+            m.JobRequested: self._job_requested,
+            m.SparkListenerJobStart: self._job_start,
+            m.SparkListenerJobEnd: self._job_end,
+            m.JobRefused: self._job_end,
+            m.BarrierCheckFailed: self._barrier_check_failed,
+            m.StageWaiting: lambda event: self._last_needed.update({event.stage_id: m.NEVER}),
+            m.SparkListenerStageSubmitted: self._stage_submitted,
+            m.SparkListenerStageCompleted: self._stage_completed,
+            m.SparkListenerExecutorAdded: self._executor_added,
+            m.SparkListenerExecutorRemoved: self._executor_removed,
+            m.PartitionCompleted: lambda event: self.partly_done.add((event.stage_id, event.stage_attempt)),
+            m.ExecutorDeactivated: lambda event: self.inactive.add(event.executor_id),
+        }
+        bus.subscribe(self._note_time, *handlers)
+        for kind, handler in handlers.items():
+            bus.subscribe(handler, kind)
+        bus.subscribe(self._task_start, m.BeginEvent)
+        bus.subscribe(self._task_end, m.CompletionEvent)
+
+    @property
+    def tasks_ended(self) -> int:
+        return len(self._tasks)
+
+    @property
+    def last_time(self) -> int:
+        ends = (round((task.finished or 0) * SECOND) for task in self._tasks)
+        return max([self._last_time, *ends, *(task.launch_time for task in self.running.values())])
+
+    def result(
+        self, unfinished: Callable[[JobRow], JobRow], unsubmitted: list[JobRow], labels: Mapping[int, int], cpus: float
+    ) -> Result:
+        """`unfinished` fills in the row of a job that has not ended."""
+        jobs = [
+            (job if job.finished is not None else unfinished(self._with_skipped(job)))._replace(id=labels.get(id_, id_))
+            for id_, job in self.jobs.items()
+        ]
+        if labels:
+            jobs.sort(key=lambda job: job.id or 0)
+        times = [time for job in jobs for time in (job.submitted, job.finished) if time is not None]
+        tasks = self._tasks + [_row(task, None, None) for task in self.running.values()]
+        tasks.sort(key=itemgetter(0))
+        if any(job.finished is None for job in jobs):
+            times.append(self.last_time / SECOND)
+        return Result(
+            round(max(times) - min(times), 6) if times else 0.0,
+            jobs + unsubmitted,
+            list(self.stages.values()),
+            tasks,
+            list(self.executors.values()),
+            list(self._resubmitted),
+            cpus,
+        )
+
+    def _note_time(self, event: m.Event) -> None:
+        self._last_time = event.time
+
+    def _job_requested(self, event: m.JobRequested) -> None:
+        self.jobs[event.job_id] = JobRow(
+            event.job_id, event.properties.name, "running", event.seconds, None, None, [], []
+        )
+
+    def _job_start(self, event: m.SparkListenerJobStart) -> None:
+        self._job_started[event.job_id] = next(self._sequence)
+        self.jobs[event.job_id].stages.extend(stage.stage_id for stage in event.stages)
+
+    def _job_end(self, event: m.SparkListenerJobEnd | m.JobRefused) -> None:
+        job = self._with_skipped(self.jobs[event.job_id])
+        self.jobs[event.job_id] = job._replace(status=event.status, finished=event.seconds, error=event.error)
+
+    def _barrier_check_failed(self, event: m.BarrierCheckFailed) -> None:
+        self._barrier_checks[event.job_id] += 1
+        if self._barrier_checks[event.job_id] >= MAX_BARRIER_CHECKS:
+            raise Livelock(
+                f"a barrier stage needs {event.tasks} slots at once and the cluster has {event.slots}; "
+                f"Spark has checked {MAX_BARRIER_CHECKS:,} times, and would go on checking"
+            )
+
+    def _with_skipped(self, job: JobRow) -> JobRow:
+        started = self._job_started.get(-1 if job.id is None else job.id, 0)
+        return job._replace(skipped_stages=[stage for stage in job.stages if self._last_needed.get(stage, 0) < started])
+
+    def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
+        stage = event.stage
+        self._last_needed[stage.stage_id] = m.NEVER
+        row = StageRow(stage.stage_id, stage.attempt, stage.rdd.name, stage.tasks, "running", event.seconds, None)
+        self.stages[stage.stage_id, stage.attempt] = row
+        if stage.rdd.in_barrier_stage:
+            self.barrier_stages.add(stage.stage_id)
+        if stage.attempt >= MAX_STAGE_ATTEMPTS:
+            raise Livelock(f"stage {stage.stage_id} has had {stage.attempt:,} attempts, and Spark would go on retrying")
+
+    def _stage_completed(self, event: m.SparkListenerStageCompleted) -> None:
+        key = event.stage.stage_id, event.stage.attempt
+        self._last_needed[key[0]] = next(self._sequence)
+        if key in self.stages and self.stages[key].finished is None:  # it can complete twice (DAG-25)
+            status = "succeeded" if event.failure_reason is None else "failed"
+            self.stages[key] = self.stages[key]._replace(
+                status=status, finished=event.seconds, error=event.failure_reason
+            )
+
+    def _task_start(self, event: m.BeginEvent) -> None:
+        task = event.task
+        self.running[task.task_id] = task
+        if task.attempt >= MAX_TASK_ATTEMPTS:
+            raise Livelock(
+                f"partition {task.partition} of stage {task.stage_id} has been launched {task.attempt:,} times, "
+                "and Spark would go on retrying"
+            )
+
+    def _task_end(self, event: m.CompletionEvent) -> None:
+        task, outcome = event.task, type(event.reason).__name__
+        if self.running.pop(task.task_id, None):
+            self._tasks.append(_row(task, event.finish_time / SECOND, outcome))
+        elif outcome == "Resubmitted":
+            self._resubmitted.append(task.task_id)
+
+    def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
+        self.executors[event.executor_id] = ExecutorRow(event.executor_id, event.host, event.cores, event.seconds, None)
+
+    def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
+        row = self.executors.get(event.executor_id)
+        if row and row.removed is None:
+            self.executors[row.id] = row._replace(removed=event.seconds, reason=event.reason.description)
+
+
+def _row(task: m.LaunchTask, finished: float | None, outcome: str | None) -> TaskRow:
+    # Past the named tuple's own constructor, which takes twice as long.
+    return _new_row(
+        TaskRow,
+        (
+            task.task_id,
+            task.stage_id,
+            task.stage_attempt,
+            task.partition,
+            task.attempt,
+            task.executor_id,
+            task.host,
+            _LOCALITY[task.locality],
+            task.speculative,
+            task.launch_time / SECOND,
+            finished,
+            outcome,
+        ),
+    )

@@ -1,0 +1,229 @@
+"""One run of a scenario on the actors, and what a host can ask of it. Its clock is in `playback`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+
+from sparksim import actors
+from sparksim.actors import ActorClasses, SparkContext
+from sparksim.policies import settings
+from sparksim.scenario import Executors, Job, Rdd, resolve
+from sparksim.scenario.faults import Fault
+from sparksim.scenario.lineage import build_lineage
+from sparksim.simulation.arguments import checking, plain
+from sparksim.simulation.assembly import Source, cluster_plan, environment, scenario_from
+from sparksim.simulation.driver.faults import FaultInjector
+from sparksim.simulation.driver.jobs import JobScript
+from sparksim.simulation.driver.polling import PollingWatch
+from sparksim.simulation.driver.programs import Programs
+from sparksim.simulation.driver.readiness import Readiness
+from sparksim.simulation.host_cluster import HostCluster
+from sparksim.simulation.host_jobs import HostJobs, JobHandle
+from sparksim.simulation.listeners import E, Listener, subscribe
+from sparksim.simulation.parts import Parts, actor_classes, choose_parts
+from sparksim.simulation.playback import Playback
+from sparksim.simulation.recorder import Recorder
+from sparksim.simulation.result import ExecutorRow, JobRow, Result
+from sparksim.simulation.stuck import why_stuck
+from sparksim.support.errors import InputError, SimulationError, quoted, suggest
+
+if TYPE_CHECKING:
+    from sparksim.checking.checker import Checker
+    from sparksim.checking.invariant import Invariant
+    from sparksim.rdd.context import Context
+
+T = TypeVar("T")
+
+_STEPS_AT_A_TIME = 2000
+_REMOVALS = ("preempt", "kill", "decommission", "silence")
+
+
+class Simulation(Playback):
+    """A Spark application in virtual time. Times are seconds from its start, or text such as "250ms".
+
+    Nothing happens until it is advanced. What is asked of it between steps takes effect at the current time, as the
+    first thing in the next step. An exception from a policy, a subscriber or a driver program ends it.
+
+    With no scenario there are two executors of two cores. `executors`, `cores`, `conf` and `seed` change the scenario
+    as they do on the command line.
+    """
+
+    def __init__(
+        self,
+        scenario: Source | None = None,
+        *,
+        executors: int | None = None,
+        cores: int | None = None,
+        conf: Mapping[str, object] | None = None,
+        seed: int | None = None,
+        classes: ActorClasses | None = None,
+        every_tick: bool = False,
+        **parts: Unpack[Parts],
+    ) -> None:
+        self.scenario = scenario = scenario_from(scenario, executors=executors, cores=cores, conf=conf, seed=seed)
+        chosen, placements = choose_parts(parts, scenario.plugins), resolve.placements(scenario)
+        classes = actor_classes(classes, chosen)
+        env = environment(scenario, placements, chosen, every_tick)
+        super().__init__(env)
+        self.rdds = build_lineage(scenario.rdds, env.random)
+        self.recorder = Recorder(env.bus)
+        plan = cluster_plan(scenario, placements, env, chosen)
+        shuffles = sum(len(rdd.shuffle) for rdd in scenario.rdds.values())
+        self.context = SparkContext(env, first_rdd_id=len(self.rdds), first_shuffle_id=shuffles)
+        self.readiness = Readiness(env, len(placements))
+        self.script = JobScript(env, self.context, self.readiness)
+        self.faults = FaultInjector(env, self.context, self.script, plan.workload, self.rdds)
+        self._jobs = HostJobs(env, self.context, self.script, self.rdds)
+        grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
+        self._cluster = HostCluster(env, scenario, placements, grows)
+        self._programs = Programs(env, self.readiness)
+        if scenario.check:
+            self.check()
+        with self._playing():
+            actors.start_application(env, plan, classes)
+            names = scenario.job_names
+            self.script.add([(job, name, self.rdds[job.rdd]) for job, name in zip(scenario.jobs, names, strict=True)])
+            for fault in scenario.faults:
+                self.faults.add(fault)
+
+    def run(self, progress: Callable[[Self], object] | None = None) -> Result:
+        """Plays until nothing more can happen, and closes. `progress` is called every few thousand events."""
+        self._check_at_rest()
+        dispatcher, polling = self.env.dispatcher, PollingWatch(self.env, self.recorder)
+        with self, self._playing():
+            while not self._livelock:
+                dispatcher.run(steps=_STEPS_AT_A_TIME)
+                if progress:
+                    progress(self)
+                if dispatcher.next_due() is None:
+                    if not self._abandon_jobs():
+                        self._programs.check_all_ended()
+                        break
+                elif polling.is_in_vain() and not self._abandon_jobs():
+                    job = next(job for job in self.recorder.jobs.values() if job.finished is None)
+                    raise SimulationError(
+                        f"the driver program goes on while job {job.id} is stuck: {self._why_stuck(job)}"
+                    )
+        result = self.result()
+        if self.checker:
+            self.checker.finish(result, cut_short=self._livelock is not None)
+        return result
+
+    def result(self) -> Result:
+        """The run so far. Jobs that have not ended are stuck if nothing more can happen, and otherwise running."""
+        over = self._is_over()
+
+        def unfinished(job: JobRow) -> JobRow:
+            return job._replace(status="stuck", error=self._why_stuck(job)) if over else job
+
+        unsubmitted = []
+        for entry in self.script.unsubmitted() if over else ():
+            cause = f"it waits for {next(iter(entry.waits_for), 'its previous run')}, which never ends"
+            unsubmitted.append(JobRow(None, entry.name, "stuck", None, None, self._livelock or cause, [], []))
+        cpus = float(self.env.conf[settings.TASK_CPUS])
+        result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
+        if over:
+            result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
+        return result
+
+    # Jobs
+
+    def add_rdds(self, rdds: Mapping[str, Rdd | Mapping[str, Any]]) -> None:
+        """Adds lineage in the shape of a scenario's `rdds`. It may build on the RDDs that are there."""
+        with self._acting("add_rdds"):
+            self._jobs.add_rdds(rdds)
+
+    def submit(self, rdd: str | Job, **options: Any) -> JobHandle:
+        """Submits a job on a named RDD. The options are the keys of an entry in a scenario's `jobs`."""
+        with self._acting("submit"):
+            fields = rdd.model_dump(exclude_unset=True) if isinstance(rdd, Job) else {"rdd": rdd}
+            return self._jobs.submit(Job.model_validate(fields | plain(options)))
+
+    def job(self, name: str) -> JobHandle:
+        with checking("job"):
+            return self._jobs.handle(name)
+
+    def cancel(self, job: JobHandle | str) -> None:
+        """A job whose time has not come is cancelled as it is submitted. One that has ended is left alone."""
+        with self._acting("cancel"):
+            self._jobs.cancel(job)
+
+    @cached_property
+    def sc(self) -> "Context":
+        """The context that driver programs get."""
+        from sparksim.rdd.context import Context
+
+        return Context(self)
+
+    def start(self, main: Callable[["Context"], Awaitable[T]]) -> asyncio.Task[T]:
+        """Starts a driver program. The task is done, and holds what it returned, once the clock has got that far."""
+        with self._acting("start"):
+            return self._programs.start(main, self.sc)
+
+    # The cluster
+
+    @property
+    def executors(self) -> list[ExecutorRow]:
+        """Those that the driver knows to be there."""
+        return [executor for executor in self.recorder.executors.values() if executor.removed is None]
+
+    def add_executor(
+        self,
+        *,
+        cores: int | None = None,
+        id: str | None = None,
+        host: str | None = None,
+        rack: str | None = None,
+        slowdown: float = 1,
+    ) -> str:
+        """Returns its id. By default it has the cluster's size, and a host of its own."""
+        with self._acting("add_executor"):
+            return self._cluster.add_executor(Executors(cores=cores, id=id, host=host, rack=rack, slowdown=slowdown))
+
+    def remove_executor(self, id: str, how: Literal["preempt", "kill", "decommission", "silence"] = "preempt") -> None:
+        """Short for the fault `<how>_executor`. A pre-emption does not count against its tasks; a kill does."""
+        if how not in _REMOVALS:
+            raise InputError(f"remove_executor: {quoted(how)} is not a way to go; {suggest(str(how), _REMOVALS)}")
+        self._inject({f"{how}_executor": id}, "remove_executor")
+
+    def inject(self, fault: Fault | Mapping[str, Any]) -> None:
+        """Adds a fault in the shape of an entry in a scenario's `faults`. Its `at` defaults to now."""
+        self._inject(fault, "inject")
+
+    # Events
+
+    def subscribe(self, listener: Listener[E], *kinds: type[E]) -> Callable[[], None]:
+        """Calls a function, or tells an actor, each event of these types and their subclasses, or with none of any.
+
+        Returns a function that ends the subscription.
+        """
+        self._check_open()
+        return subscribe(self.env.bus, listener, kinds)
+
+    def trace(self, logger: Any) -> None:
+        """Logs every message between actors to a structlog logger, stamped with virtual time."""
+        from sparksim.actors.runtime.trace import trace
+
+        self._check_open()
+        trace(self.env.dispatcher, logger)
+
+    def check(self, invariants: "Iterable[type[Invariant]] | None" = None) -> "Checker":
+        """Applies these invariants, or the standard ones, as `check: true` does. Call it before the first step."""
+        from sparksim.checking.checker import Checker
+
+        if self.checker or self.recorder.executors or self.recorder.jobs:
+            raise SimulationError("invariants are applied once, before the first step; `check: true` counts as once")
+        self.checker = Checker(self.env, self.scenario, invariants)
+        return self.checker
+
+    def _inject(self, fault: Fault | Mapping[str, Any], call: str) -> None:
+        with self._acting(call):
+            rdds = self.rdds | self.sc.named_rdds if "sc" in vars(self) else self.rdds
+            self.faults.add(self._cluster.checked_fault(fault, self.script.jobs, rdds))
+
+    def _abandon_jobs(self) -> bool:
+        return "sc" in vars(self) and self.sc.abandon_jobs(self._why_stuck)
+
+    def _why_stuck(self, job: JobRow) -> str:
+        return self._livelock or why_stuck(job, self.recorder, self.env)

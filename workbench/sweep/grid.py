@@ -1,0 +1,126 @@
+"""Runs a scenario over a grid of changes and seeds."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from itertools import product
+from math import prod
+from typing import Any
+
+from sparksim.policies import SettingError, SparkConf, settings
+from sparksim.scenario import Scenario, override
+from sparksim.scenario.notices import notices
+from sparksim.scenario.values import Notify, ignore
+from sparksim.simulation import Simulation
+from sparksim.support.errors import InputError, quoted
+from sparksim.support.parallel import Failure, run_all
+from sparksim.sweep.results import Run, Settings, Sweep
+
+MAX_RUNS = 100_000
+
+_NOTICES_SHOWN = 10
+_SHAPE = ("executors", "cores")
+
+
+def parse_vary(pairs: Iterable[str]) -> dict[str, list[str]]:
+    grid: dict[str, list[str]] = {}
+    for pair in pairs:
+        key, equals, listed = pair.partition("=")
+        values = [value.strip() for value in listed.split(",") if value.strip()]
+        if not equals or not values:
+            raise InputError(f"--vary {quoted(pair)}: write KEY=A,B,C, such as executors=2,4,8")
+        grid.setdefault(key.strip(), []).extend(values)
+    return grid
+
+
+def sweep(
+    scenario: Scenario,
+    vary: Mapping[str, Iterable[object]],
+    seeds: int = 1,
+    *,
+    change: Callable[..., Scenario] = override,
+    workers: int | None = None,
+    address: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    notify: Notify = ignore,
+) -> Sweep:
+    """Every combination of the values in `vary`, each with `seeds` seeds from the scenario's own.
+
+    A key is `executors`, `cores` or a setting. `change` applies them: pass `what_if` for a scenario from a log.
+    `notify` is told what else has to change with them.
+    """
+    axes = {key: _axis(key, values) for key, values in vary.items()}
+    total = prod(map(len, axes.values())) * seeds
+    if not 1 <= total <= MAX_RUNS:
+        raise InputError(f"a sweep takes 1 to the limit of {MAX_RUNS:,} runs, not {total:,}")
+    grid = [
+        (dict(zip(axes, values, strict=True)), scenario.seed + offset)
+        for values in product(*axes.values())
+        for offset in range(seeds)
+    ]
+    _try_values(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
+    results = run_all(partial(_run, scenario, change), grid, workers=workers, address=address, progress=progress)
+    return Sweep(
+        [
+            Run(chosen, seed, None, None, error=result.error) if isinstance(result, Failure) else result
+            for (chosen, seed), result in zip(grid, results, strict=True)
+        ]
+    )
+
+
+def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Notify) -> None:
+    """Passes on what each value brings with it, and refuses a grid of which nothing can run."""
+    refusal, any_runs = None, False
+    tried: set[tuple[str, int | str]] = set()
+    said: list[str] = []
+    known = set(notices(scenario))
+    for chosen in points:
+        if any_runs and tried.issuperset(chosen.items()):
+            continue
+        tried.update(chosen.items())
+        try:
+            changed = _changed(scenario, change, chosen, notify=said.append)
+        except InputError as error:
+            refusal = refusal or str(error)
+        else:
+            any_runs = True
+            said += [notice for notice in notices(changed) if notice not in known and not notice.startswith("rdds.")]
+    if not any_runs:
+        raise InputError(re.sub(r"^--conf", "--vary", str(refusal)))
+    for text in list(dict.fromkeys(said))[:_NOTICES_SHOWN]:
+        notify(text)
+
+
+def _changed(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:
+    conf = {key: value for key, value in chosen.items() if key not in _SHAPE}
+    return change(scenario, executors=chosen.get("executors"), cores=chosen.get("cores"), conf=conf, **options)
+
+
+def _axis(key: str, values: Iterable[object]) -> list[int | str]:
+    """Refuses what is mistyped before anything runs. A combination that Spark would refuse fails only its own runs."""
+    texts = list(dict.fromkeys(str(value).lower() if isinstance(value, bool) else str(value) for value in values))
+    if key in _SHAPE:
+        if odd := [text for text in texts if not (text.isdecimal() and len(text) < 10)]:
+            raise InputError(f"--vary {key}: {quoted(odd[0])} is not a whole number")
+        return list(dict.fromkeys(map(int, texts)))
+    if not key.startswith("spark.") and f"spark.{key}" not in settings.SETTINGS:
+        raise InputError(f"--vary {key}: the key must be executors, cores or a setting that starts with spark.")
+    try:
+        for text in texts if key in settings.SETTINGS else ():
+            SparkConf({key: text}).get(settings.SETTINGS[key])
+    except SettingError as error:
+        raise InputError(f"--vary {error}") from None
+    return [*texts]
+
+
+def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settings, int]) -> Run:
+    chosen, seed = cell
+    try:
+        result = Simulation(_changed(scenario, change, chosen, seed=seed)).run()
+    except InputError as error:
+        return Run(chosen, seed, None, None, error=str(error))
+    if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
+        return Run(chosen, seed, None, None, error=f"job {stuck.name} is stuck: {stuck.error}")
+    return Run(
+        chosen, seed, result.makespan, result.core_seconds, sum(job.status != "succeeded" for job in result.jobs)
+    )

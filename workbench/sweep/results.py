@@ -1,0 +1,117 @@
+"""What each change in a sweep does to time and cost."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from sparksim.policies import settings
+
+# More executors have stopped helping once the makespan is within this share of the best.
+CLOSE_ENOUGH = 0.05
+_SIZES = ("executors", settings.EXECUTOR_INSTANCES.key, settings.MAX_EXECUTORS.key, "cores")
+
+Settings = dict[str, int | str]
+
+
+class Run(NamedTuple):
+    settings: Settings
+    seed: int
+    makespan: float | None
+    core_seconds: float | None
+    failed_jobs: int = 0  # failed or cancelled
+    error: str | None = None  # why it gave no result, or was stuck
+
+
+class Point(NamedTuple):
+    """One combination of settings, over the seeds that gave a result."""
+
+    settings: Settings
+    makespan: float | None  # the mean
+    fastest: float | None
+    slowest: float | None
+    core_hours: float | None
+    errors: int
+    failed_jobs: int  # the most in one run
+
+
+class Enough(NamedTuple):
+    """The least size that comes close to the best makespan, with the other settings held."""
+
+    settings: Settings
+    key: str
+    value: int
+    still_helping: bool  # it is the largest tried, so more might do better
+
+
+@dataclass(frozen=True)
+class Sweep:
+    runs: list[Run]
+
+    @property
+    def points(self) -> list[Point]:
+        groups: dict[tuple[int | str, ...], list[Run]] = {}
+        for run in self.runs:
+            groups.setdefault(tuple(run.settings.values()), []).append(run)
+        return [_point(runs) for runs in groups.values()]
+
+    @property
+    def enough(self) -> list[Enough]:
+        points = self.points
+        key = next((key for key in _SIZES if len({point.settings.get(key) for point in points}) > 1), None)
+        if key is None:
+            return []
+        curves: dict[tuple[tuple[str, int | str], ...], dict[int, float]] = {}
+        fewest_failures = min((point.failed_jobs for point in points if not point.errors), default=0)
+        for point in points:
+            # A run that is short because a job failed has not been helped.
+            if point.makespan is not None and not point.errors and point.failed_jobs == fewest_failures:
+                others = tuple(item for item in point.settings.items() if item[0] != key)
+                curves.setdefault(others, {})[int(point.settings[key])] = point.makespan
+        found = []
+        for others, curve in curves.items():
+            if len(curve) > 1:
+                bar = min(curve.values()) * (1 + CLOSE_ENOUGH)
+                size = min(size for size, makespan in curve.items() if makespan <= bar)
+                found.append(Enough(dict(others), key, size, size == max(curve)))
+        return found
+
+    def to_dict(self) -> dict[str, list[dict[str, Any]]]:
+        tables: dict[str, Sequence[Run | Point | Enough]] = {
+            "runs": self.runs,
+            "points": self.points,
+            "enough": self.enough,
+        }
+        return {name: [row._asdict() for row in rows] for name, rows in tables.items()}
+
+    def to_csv(self) -> str:
+        """A row for each run."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow([*self.runs[0].settings, *Run._fields[1:]])
+        for run in self.runs:
+            cells = (*run.settings.values(), *run[1:])
+            # A spreadsheet would take such text for a formula.
+            writer.writerow(
+                f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells
+            )
+        return text.getvalue()
+
+
+def _point(runs: list[Run]) -> Point:
+    times = [run.makespan for run in runs if run.makespan is not None]
+    if not times:
+        return Point(runs[0].settings, None, None, None, None, len(runs), 0)
+    hours = fmean(run.core_seconds for run in runs if run.core_seconds is not None) / 3600
+    failed = max(run.failed_jobs for run in runs)
+    return Point(
+        runs[0].settings,
+        round(fmean(times), 6),
+        min(times),
+        max(times),
+        round(hours, 9),
+        len(runs) - len(times),
+        failed,
+    )
