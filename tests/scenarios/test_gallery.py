@@ -6,7 +6,7 @@ import pytest
 
 from sparksim.expectations import check_expectations
 from sparksim.scenario import Pool, Rdd, gallery, load_scenario, override
-from sparksim.scenario.faults import DecommissionExecutor
+from sparksim.scenario.faults import DecommissionExecutorFault
 from sparksim.simulation import Simulation
 
 
@@ -131,7 +131,7 @@ def test_skew_takes_as_long_without_speculation_and_goes_when_the_key_is_spread(
 
 def test_decommissioning_the_spot_executors_helps_once_the_driver_remembers_them():
     notices = [
-        DecommissionExecutor(decommission_executor=loss.preempt_executor, at=loss.at)
+        DecommissionExecutorFault(decommission_executor=loss.preempt_executor, at=loss.at)
         for loss in load_scenario("spot-losses").faults
     ]
     settings = "spark.decommission.enabled=true", "spark.storage.decommission.enabled=true"

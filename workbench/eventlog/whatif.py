@@ -10,7 +10,7 @@ from typing import Any
 from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
-from sparksim.scenario.faults import DecommissionExecutor, KillExecutor, PreemptExecutor, executor_of, target_of
+from sparksim.scenario import faults as f
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
@@ -103,16 +103,16 @@ def _with_cluster(
 ) -> Scenario:
     """With these executors, and those of the recorded faults that still apply."""
     ids = {None, *(each.id for each in listed), *(grant.id for grant in (offer.grants if offer else ()))}
-    faults = [fault for fault in scenario.faults if not isinstance(fault, DecommissionExecutor)]
+    faults = [fault for fault in scenario.faults if not isinstance(fault, f.DecommissionExecutorFault)]
     if len(faults) < len(scenario.faults):
         notify("executors are no longer released at their recorded times")
-    lost = [target_of(fault) for fault in faults if isinstance(fault, KillExecutor | PreemptExecutor)]
+    lost = [f.target_of(fault) for fault in faults if isinstance(fault, f.KillExecutor | f.PreemptExecutorFault)]
     if offer is None and ids <= {None, *lost} and listed:
         spared = [executor for executor in lost if executor in ids][-1]
         notify(f"the loss of executor {spared} is left out, as no other would remain")
-        faults = [fault for fault in faults if executor_of(fault) != spared]
-    kept = [fault for fault in faults if executor_of(fault) in ids]
-    if gone := sorted({str(executor_of(fault)) for fault in faults if executor_of(fault) not in ids}):
+        faults = [fault for fault in faults if f.executor_of(fault) != spared]
+    kept = [fault for fault in faults if f.executor_of(fault) in ids]
+    if gone := sorted({str(f.executor_of(fault)) for fault in faults if f.executor_of(fault) not in ids}):
         notify(f"the recorded faults of executors that are not kept ({some(gone, 4)}) are left out")
     cluster = dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer}
     hosts = {each.host for each in listed} | {grant.host for grant in (offer.grants if offer else ())}

@@ -1,78 +1,150 @@
-"""The `faults` section. Each kind of fault is told by its first key."""
+"""The `faults` section. A kind of fault is one class here, from which the loader, the injector and the search learn it.
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
+A kind is told by its first key. A key's last word says what it names, so `kill_host` is checked against the hosts.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from sparksim import messages as m
 from sparksim.scenario.values import FIRST_ERROR, Count, Counts, Name, Positive, Problem, Seconds, Section, choice
 from sparksim.support.errors import suggest
+
+K = TypeVar("K", bound="type[TimedFault | TaskFault]")
+
+
+class Odds(NamedTuple):
+    """How the search for failures draws a kind."""
+
+    # Its place in the order of draws, on which a seed's examples depend.
+    rank: int
+    # The field of `testing.Faults` whose budget it draws on.
+    group: str
+    # In what share of examples it is switched on, and how it weighs against the others that are.
+    chance: float
+    weight: int
+
+
+KINDS: dict[str, "type[TimedFault | TaskFault]"] = {}
+ODDS: dict[str, Odds] = {"cancel": Odds(11, "others", 0.1, 1)}  # all cancellations are one kind to the search
+_KIND_OF: dict[type, str] = {}
+
+
+def _kind(key: str, odds: Odds | None = None) -> Callable[[K], K]:
+    def declare(kind: K) -> K:
+        KINDS[key], _KIND_OF[kind] = kind, key
+        if odds:
+            ODDS[key] = odds
+        return kind
+
+    return declare
 
 
 class TimedFault(Section):
     at: Seconds
     since_job: Name | None = Field(default=None, description="Counts `at` from this job's submission.")
+    becomes: ClassVar[type[m.Message]]
+
+    def message(self) -> m.Message:
+        """What is sent when it strikes. Its target goes in the message's first field."""
+        return self.becomes.model_validate({next(iter(self.becomes.model_fields)): target_of(self)})
 
 
-class KillExecutor(TimedFault):
+class Loss(TimedFault):
+    """Takes an executor or a host away. Its message goes to the cluster manager."""
+
+
+@_kind("kill_executor", Odds(3, "losses", 0.5, 3))
+class KillExecutor(Loss):
     """A crash, noticed at once, that counts against its tasks."""
 
     kill_executor: Name
+    becomes = m.CrashExecutor
 
 
-class PreemptExecutor(TimedFault):
+@_kind("preempt_executor", Odds(4, "losses", 0.25, 2))
+class PreemptExecutorFault(Loss):
     """A loss that does not count against its tasks."""
 
     preempt_executor: Name
+    becomes = m.PreemptExecutor
 
 
-class SilenceExecutor(TimedFault):
+@_kind("silence_executor", Odds(6, "losses", 0.12, 2))
+class SilenceExecutorFault(Loss):
     """It stops answering, and nobody is told."""
 
     silence_executor: Name
+    becomes = m.SilenceExecutor
 
 
-class DecommissionExecutor(TimedFault):
+@_kind("decommission_executor", Odds(7, "losses", 0.2, 2))
+class DecommissionExecutorFault(Loss):
     decommission_executor: Name
+    becomes = m.DrainExecutor
 
 
-class KillHost(TimedFault):
+@_kind("kill_host", Odds(5, "losses", 0.25, 2))
+class KillHost(Loss):
     kill_host: Name
+    becomes = m.CrashHost
 
 
-class DecommissionHost(TimedFault):
+@_kind("decommission_host", Odds(8, "losses", 0.08, 2))
+class DecommissionHost(Loss):
     decommission_host: Name
+    becomes = m.DrainHost
 
 
+@_kind("cancel_job")
 class CancelJob(TimedFault):
     cancel_job: Name
 
 
+@_kind("cancel_group")
 class CancelGroup(TimedFault):
     cancel_group: Name
     future_jobs: bool = Field(default=False, description="Also refuse the group's later jobs.")
 
+    def message(self) -> m.Message:
+        return m.JobGroupCancelled(group=self.cancel_group, cancel_future_jobs=self.future_jobs)
 
+
+@_kind("cancel_tag")
 class CancelTag(TimedFault):
     cancel_tag: Name
+    becomes = m.JobTagCancelled
 
 
+@_kind("cancel_stage")
 class CancelStage(TimedFault):
     cancel_stage: Count
+    becomes = m.StageCancelled
 
 
+@_kind("cancel_all")
 class CancelAll(TimedFault):
     cancel_all: Annotated[Literal["jobs"], choice("jobs")]
 
+    def message(self) -> m.Message:
+        return m.AllJobsCancelled()
 
-class KillTask(TimedFault):
+
+@_kind("kill_task", Odds(10, "others", 0.1, 1))
+class KillTaskFault(TimedFault):
     """Kills one launch, by its task id. It is retried, and not held against the task."""
 
     kill_task: Count
+    becomes = m.KillTaskAttempt
 
 
 Queue = Literal["network", "backend", "results", "dag", "offers"]
 
 
+@_kind("delay", Odds(12, "delays", 0.65, 6))
 class Delay(TimedFault):
     """Stalls a queue. While `offers` is delayed, a task's result is handled before its core is offered again."""
 
@@ -115,44 +187,43 @@ class TaskFault(Section):
             raise Problem("a fault on tasks strikes launches, not at a time; remove `at`, and pick them by `runs`", key)
         super().refuse(key, data)
 
+    @abstractmethod
+    def effect(self) -> dict[str, Any]:
+        """What the executors are to do to a launch that it strikes. `time` is in seconds."""
 
+
+@_kind("fail_task", Odds(1, "task_failures", 0.6, 2))
 class FailTask(TaskFault):
     fail_task: Name
     after: Seconds | None = Field(default=None, description="It throws after this long, or when its time is up.")
     fatal: bool = Field(default=False, description="Spark does not retry it, as when a result cannot be serialised.")
 
+    def effect(self) -> dict[str, Any]:
+        return {"kind": "fail", "time": self.after, "fatal": self.fatal}
 
+
+@_kind("fail_fetch", Odds(2, "fetch_failures", 0.65, 4))
 class FailFetch(TaskFault):
     fail_fetch: Name
     map: Count = Field(default=0, description="The map output that cannot be read.")
     source: Name | None = Field(default=None, description="Whose output, if the task reads several shuffles.")
     after: Seconds | None = Field(default=None, description="It fails after this long, or `fetch_failure_delay`.")
 
+    def effect(self) -> dict[str, Any]:
+        return {"kind": "fetch", "time": self.after, "map_index": self.map, "source": self.source}
 
+
+@_kind("slow_task", Odds(9, "others", 0.7, 2))
 class SlowTask(TaskFault):
     slow_task: Name
     time: Seconds
 
+    def effect(self) -> dict[str, Any]:
+        return {"kind": "slow", "time": self.time}
 
-KINDS: dict[str, type[TimedFault | TaskFault]] = {
-    "kill_executor": KillExecutor,
-    "preempt_executor": PreemptExecutor,
-    "silence_executor": SilenceExecutor,
-    "decommission_executor": DecommissionExecutor,
-    "kill_host": KillHost,
-    "decommission_host": DecommissionHost,
-    "cancel_job": CancelJob,
-    "cancel_group": CancelGroup,
-    "cancel_tag": CancelTag,
-    "cancel_stage": CancelStage,
-    "cancel_all": CancelAll,
-    "kill_task": KillTask,
-    "delay": Delay,
-    "fail_task": FailTask,
-    "fail_fetch": FailFetch,
-    "slow_task": SlowTask,
-}
-_KIND_OF: dict[type, str] = {kind: key for key, kind in KINDS.items()}
+
+LOSSES = tuple(key for key, kind in KINDS.items() if issubclass(kind, Loss))
+ON_TASKS = tuple(key for key, kind in KINDS.items() if issubclass(kind, TaskFault))
 
 
 def kind_of(fault: object) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 
 from sparksim import actors
 from sparksim.actors import ActorClasses, SparkContext
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _STEPS_AT_A_TIME = 2000
-_REMOVALS = ("preempt", "kill", "decommission", "silence")
+Departure = Literal["preempt", "kill", "decommission", "silence"]
 
 
 class Simulation(Playback):
@@ -73,7 +73,7 @@ class Simulation(Playback):
         self.context = SparkContext(env, first_rdd_id=len(self.rdds), first_shuffle_id=shuffles)
         self.readiness = Readiness(env, len(placements))
         self.script = JobScript(env, self.context, self.readiness)
-        self.faults = FaultInjector(env, self.context, self.script, plan.workload, self.rdds)
+        self.faults = FaultInjector(env, self.script, plan.workload, self.rdds)
         self._jobs = HostJobs(env, self.context, self.script, self.rdds)
         grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
         self._cluster = HostCluster(env, scenario, placements, grows)
@@ -181,10 +181,10 @@ class Simulation(Playback):
         with self._acting("add_executor"):
             return self._cluster.add_executor(Executors(cores=cores, id=id, host=host, rack=rack, slowdown=slowdown))
 
-    def remove_executor(self, id: str, how: Literal["preempt", "kill", "decommission", "silence"] = "preempt") -> None:
+    def remove_executor(self, id: str, how: Departure = "preempt") -> None:
         """Short for the fault `<how>_executor`. A pre-emption does not count against its tasks; a kill does."""
-        if how not in _REMOVALS:
-            raise InputError(f"remove_executor: {quoted(how)} is not a way to go; {suggest(str(how), _REMOVALS)}")
+        if how not in (ways := get_args(Departure)):
+            raise InputError(f"remove_executor: {quoted(how)} is not a way to go; {suggest(str(how), ways)}")
         self._inject({f"{how}_executor": id}, "remove_executor")
 
     def inject(self, fault: Fault | Mapping[str, Any]) -> None:

@@ -20,8 +20,8 @@ from sparksim.simulation import Simulation
 from sparksim.testing.dice import Dice
 from sparksim.testing.faults import KINDS, Faults
 
-_ON_TASKS = ("fail_task", "fail_fetch", "slow_task")
-_TIMED = frozenset(KINDS) - frozenset(_ON_TASKS)
+_WITHOUT_SHUFFLE = frozenset(f.ON_TASKS) - {"fail_fetch"}
+_TIMED = frozenset(KINDS) - frozenset(f.ON_TASKS)
 _QUEUES: Mapping[f.Queue, float] = {"dag": 0.5, "results": 0.6, "network": 0.7, "backend": 0.3, "offers": 0.25}
 # The odds of a strike at each kind of moment, in a run with few of them. The rarer the moment, the better the odds.
 _ODDS = {"routine": 0.06, "unusual": 0.18, "race": 0.6}
@@ -73,7 +73,7 @@ class Adversary:
         self._hosts: dict[str, str] = {}
         self._usable: set[str] = set()
         # The executors and hosts that a fault is going to take, the scenario's own included.
-        self._doomed = {target for fault in simulation.scenario.faults if (target := _victim(fault))}
+        self._doomed = {f.target_of(fault) for fault in simulation.scenario.faults if isinstance(fault, f.Loss)}
         self._launches: Counter[tuple[str, int]] = Counter()
         # How long each straggler that is yet to launch will take, and by stage when the last one will end.
         self._stragglers: dict[tuple[str, int], float] = {}
@@ -86,7 +86,7 @@ class Adversary:
         self._odds_on_last = (0.7 if refilled else 0.1) if allowed.last_executor else 0
         self._last_task = 0
         self._stalled_until = -1
-        if any(kind in self._kinds for kind in _ON_TASKS):
+        if any(kind in self._kinds for kind in f.ON_TASKS):
             for name in simulation.scenario.rdds:  # so that launches are counted from the start, as they will be later
                 simulation.faults.add(f.SlowTask(slow_task=name, time=0, runs=(_NEVER_RUN,)))
 
@@ -124,7 +124,7 @@ class Adversary:
             kind = self._dice.weighted(kinds)
             margin = self._dice.among((0.1, 0.5, 1, -0.5) if kind == "fail_task" else (2, 4, 6))
             self._strike_task(kind, rdd.name, partitions, reads, max(0.1, round(remaining + margin, 3)))
-        while partitions and (kinds := self._open(_ON_TASKS if reads else ("fail_task", "slow_task"))):
+        while partitions and (kinds := self._open(f.ON_TASKS if reads else _WITHOUT_SHUFFLE)):
             if not self._dice.chance(0.6 if reads else 0.35):
                 break
             kind = self._dice.weighted(kinds)
@@ -213,7 +213,7 @@ class Adversary:
             source = dice.among(reads)
             aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}
             aim |= {"runs": (run + dice.pick(0, 0, 0, 0, 1),), "after": dice.pick(None, None, None, 0.5, 2, 5)}
-        else:
+        elif kind == "slow_task":
             aim["time"] = self._stragglers[name, partition] = time or dice.pick(2, 3, 4, 6, 10)
         self._add(kind, f.KINDS[kind](**aim))
 
@@ -234,7 +234,7 @@ class Adversary:
         elif kind == "cancel":
             self._add(kind, dice.among(self._cancellations())(at=at))
         elif kind == "kill_task":
-            self._add(kind, f.KillTask(kill_task=self._last_task, at=at))
+            self._add(kind, f.KillTaskFault(kill_task=self._last_task, at=at))
         elif executor_id is not None and not self._simulation.env.master.is_local:
             target = self._hosts[executor_id] if kind.endswith("_host") else executor_id
             doomed = self._doomed | {target}
@@ -260,11 +260,6 @@ class Adversary:
             *(partial(f.CancelStage, cancel_stage=stage_id) for stage_id in range(2)),
             partial(f.CancelAll, cancel_all="jobs"),
         ]
-
-
-def _victim(fault: f.Fault) -> str | None:
-    kind = f.kind_of(fault)
-    return f.target_of(fault) if kind in KINDS and KINDS[kind].group == "losses" else None
 
 
 def _size(simulation: Simulation) -> tuple[int, int]:

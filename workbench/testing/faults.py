@@ -1,34 +1,12 @@
 """Which faults a search may add."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from sparksim.scenario.faults import ODDS
 from sparksim.support.errors import InputError, quoted, suggest
 
-
-class Kind(NamedTuple):
-    # The field of Faults whose budget it draws on.
-    group: str
-    # In what share of examples it is switched on, and how it weighs against the others that are.
-    chance: float
-    weight: int
-
-
-KINDS: Mapping[str, Kind] = {
-    "fail_task": Kind("task_failures", 0.6, 2),
-    "fail_fetch": Kind("fetch_failures", 0.65, 4),
-    "kill_executor": Kind("losses", 0.5, 3),
-    "preempt_executor": Kind("losses", 0.25, 2),
-    "kill_host": Kind("losses", 0.25, 2),
-    "silence_executor": Kind("losses", 0.12, 2),
-    "decommission_executor": Kind("losses", 0.2, 2),
-    "decommission_host": Kind("losses", 0.08, 2),
-    "slow_task": Kind("others", 0.7, 2),
-    "kill_task": Kind("others", 0.1, 1),
-    "cancel": Kind("others", 0.1, 1),
-    "delay": Kind("delays", 0.65, 6),
-}
+KINDS = dict(sorted(ODDS.items(), key=lambda kind: kind[1].rank))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from sparksim.actors.runtime import Gate
 from sparksim.checking.invariant import Invariant
 from sparksim.checking.invariants import INVARIANTS
 from sparksim.scenario import Scenario
-from sparksim.scenario.faults import Queue
+from sparksim.scenario.faults import LOSSES, ON_TASKS, Queue
 from sparksim.simulation import Simulation
 from sparksim.testing.strategies import workloads
 
@@ -19,7 +19,6 @@ T = TypeVar("T")
 
 # Picks one of whatever there is at the time, counting round.
 _WHICH = st.integers(0, 7)
-_LOSSES = ("kill_executor", "preempt_executor", "silence_executor", "decommission_executor", "kill_host")
 _MOST_JOBS = _MOST_JOINS = 4
 
 
@@ -102,7 +101,7 @@ class SchedulerMachine(RuleBasedStateMachine):
     def release(self, which: int) -> None:
         self.held.pop(which % len(self.held)).release()
 
-    @rule(kind=st.sampled_from(["fail_task", "fail_fetch", "slow_task"]), rdd=_WHICH, partition=_WHICH)
+    @rule(kind=st.sampled_from(ON_TASKS), rdd=_WHICH, partition=_WHICH)
     def fail(self, kind: str, rdd: int, partition: int) -> None:
         """Spoils one of the next launches of a partition."""
         rdds = [r for r in self.simulation.rdds.values() if r.partitions and (kind != "fail_fetch" or r.shuffles())]
@@ -112,10 +111,10 @@ class SchedulerMachine(RuleBasedStateMachine):
             self.simulation.inject(fault | ({"time": 6} if kind == "slow_task" else {}))
 
     @precondition(lambda self: self.simulation.executors and not self.simulation.env.master.is_local)
-    @rule(how=st.sampled_from(_LOSSES), executor=_WHICH)
+    @rule(how=st.sampled_from(LOSSES), executor=_WHICH)
     def kill(self, how: str, executor: int) -> None:
         victim = _pick(self.simulation.executors, executor)
-        self.simulation.inject({how: victim.host if how == "kill_host" else victim.id})
+        self.simulation.inject({how: victim.host if how.endswith("_host") else victim.id})
 
     @precondition(lambda self: self._joins < _MOST_JOINS and not self.simulation.env.master.is_local)
     @rule(host=st.sampled_from([None, "host-1"]))

@@ -12,6 +12,7 @@ from itertools import islice
 from typing import Any
 
 from sparksim.scenario import Scenario, build_scenario
+from sparksim.scenario.faults import ON_TASKS
 from sparksim.scenario.values import parse_seconds
 from sparksim.support.errors import InputError
 
@@ -138,7 +139,7 @@ def _bypass(data: Data, name: str, parent: str | None) -> Data:
             rdd[link] = [parent if other == name else other for other in _listed(rdd.get(link))]
             rdd[link] = [other for other in rdd[link] if other is not None]
     for entry in (*data["jobs"], *data.get("faults", ())):
-        for key in ("rdd", "fail_task", "fail_fetch", "slow_task", "source"):
+        for key in ("rdd", *ON_TASKS, "source"):
             if entry.get(key) == name:
                 entry[key] = parent
     return data
@@ -148,11 +149,7 @@ def _resize(data: Data, name: str, count: int) -> Data:
     """Keeps the last partitions if a fault needs one of those."""
     dropped = data["rdds"][name]["partitions"] - count
     data = _edit(data, ("rdds", name, "partitions"), count)
-    aimed = [
-        fault
-        for fault in data.get("faults", ())
-        if "partition" in fault and name in (fault.get("fail_task"), fault.get("fail_fetch"), fault.get("slow_task"))
-    ]
+    aimed = [fault for fault in data.get("faults", ()) if "partition" in fault and name in map(fault.get, ON_TASKS)]
     shift = dropped if any(max(fault["partition"]) >= count for fault in aimed) else 0
     for fault in aimed:
         fault["partition"] = [max(0, partition - shift) for partition in fault["partition"]]

@@ -1,9 +1,8 @@
-import os
-import sys
-
 """`sparksim fuzz`, and `sparksim run --check`."""
 
 import json
+import os
+import sys
 
 import pytest
 from typer.testing import CliRunner

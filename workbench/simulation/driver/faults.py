@@ -1,30 +1,18 @@
 """Turning a scenario's faults into messages, stalls and instructions to executors."""
 
 from collections.abc import Collection
-from functools import partial
 
 from sparksim import messages as m
-from sparksim.actors import Environment, SparkContext, TaskFault, Workload
+from sparksim.actors import Environment, TaskFault, Workload
 from sparksim.actors.runtime import Gate, Phase, address
 from sparksim.scenario import faults as f
 from sparksim.scenario.values import microseconds
 from sparksim.simulation.driver.jobs import JobScript
 
-_ON_EXECUTORS: dict[type, type[m.Message]] = {
-    f.KillExecutor: m.CrashExecutor,
-    f.PreemptExecutor: m.PreemptExecutor,
-    f.SilenceExecutor: m.SilenceExecutor,
-    f.DecommissionExecutor: m.DrainExecutor,
-}
-_ON_HOSTS: dict[type, type[m.Message]] = {f.KillHost: m.CrashHost, f.DecommissionHost: m.DrainHost}
-
 
 class FaultInjector:
-    def __init__(
-        self, env: Environment, context: SparkContext, script: JobScript, workload: Workload, rdd_names: Collection[str]
-    ) -> None:
+    def __init__(self, env: Environment, script: JobScript, workload: Workload, rdd_names: Collection[str]) -> None:
         self._env = env
-        self._context = context
         self._script = script
         self._workload = workload
         self._rdd_names = rdd_names
@@ -61,41 +49,27 @@ class FaultInjector:
             self._env.dispatcher.schedule(event.time + microseconds(fault.at), Phase.FAULT, self._strike, fault)
 
     def _strike(self, fault: f.TimedFault) -> None:
-        target, cancel = f.target_of(fault), self._context.cancel
         match fault:
             case f.Delay():
                 self.gate(fault.delay, fault.executor).stall(microseconds(fault.by))
             case f.CancelJob():
-                self._script.cancel(target)
-            case f.CancelGroup():
-                cancel(m.JobGroupCancelled(group=target, cancel_future_jobs=fault.future_jobs))
-            case f.CancelTag():
-                cancel(m.JobTagCancelled(tag=target))
-            case f.CancelStage():
-                cancel(m.StageCancelled(stage_id=target))
-            case f.CancelAll():
-                cancel(m.AllJobsCancelled())
-            case f.KillTask():
-                self._env.link(address.SPARK_CONTEXT, address.TASK_SCHEDULER).call(m.KillTaskAttempt(task_id=target))
-            case f.KillHost() | f.DecommissionHost():
-                self._cluster_manager.send(_ON_HOSTS[type(fault)].model_validate({"host": target}))
+                self._script.cancel(fault.cancel_job)
+            case f.Loss():
+                self._cluster_manager.send(fault.message())
+            case f.KillTaskFault():
+                self._env.link(address.SPARK_CONTEXT, address.TASK_SCHEDULER).call(fault.message())
             case _:
-                self._cluster_manager.send(_ON_EXECUTORS[type(fault)].model_validate({"executor_id": target}))
+                self._env.link(address.SPARK_CONTEXT, address.DAG_SCHEDULER).send(fault.message())
 
     def _task_fault(self, fault: f.TaskFault) -> TaskFault:
-        target = f.target_of(fault)
-        aimed = partial(
-            TaskFault,
+        target, effect = f.target_of(fault), fault.effect()
+        time = effect.pop("time", None)
+        return TaskFault(
             rdd=None if target == "all" and target not in self._rdd_names else target,
             partitions=None if fault.partition is None else frozenset(fault.partition),
             host=fault.host,
             executor_id=fault.executor,
             runs=None if fault.runs == "all" else frozenset(fault.runs),
+            time=None if time is None else microseconds(time),
+            **effect,
         )
-        if isinstance(fault, f.FailTask):
-            return aimed("fail", time=None if fault.after is None else microseconds(fault.after), fatal=fault.fatal)
-        if isinstance(fault, f.FailFetch):
-            after = None if fault.after is None else microseconds(fault.after)
-            return aimed("fetch", time=after, map_index=fault.map, source=fault.source)
-        assert isinstance(fault, f.SlowTask)
-        return aimed("slow", time=microseconds(fault.time))
