@@ -9,6 +9,7 @@ import structlog
 from sparksim.actors.runtime.actor import unwrap
 from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.messages import SECOND, Action, Message, RDDNode, ShuffleDependency, TaskBinary, TaskEndReason
+from sparksim.support.errors import printable
 
 _ITEMS_SHOWN = 8
 
@@ -52,8 +53,7 @@ def fields_of(message: Any) -> dict[str, Any]:
 def _render(_logger: Any, _method: str, entry: MutableMapping[str, Any]) -> str:
     head = "{:11.6f}  {} -> {}  {}".format(*(entry.pop(key) for key in ("time", "sender", "receiver", "event")))
     line = " ".join([head, *(f"{name}={value}" for name, value in entry.items())])
-    # Names come from users, and must not reach a terminal as control codes.
-    return line if line.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in line)
+    return printable(line)
 
 
 def text_logger(file: TextIO) -> Any:
