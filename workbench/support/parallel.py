@@ -85,7 +85,8 @@ def _attempt(function: Callable[[Item], Value], item: Item) -> Value | Failure:
 class _Worker:
     """A process that runs one item at a time.
 
-    ProcessPoolExecutor will not do: one dead process fails all its pending runs, and it cannot stop a run.
+    In ProcessPoolExecutor and loky, one dead process fails every pending run. loky also starts Python afresh for each
+    worker. pebble polls, forks a dead worker's successor while its own threads run, and is under the LGPL.
     """
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
@@ -106,9 +107,8 @@ class _Worker:
 
 
 def _serve(function: Callable[[Any], Any], connection: Connection) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C reaches the whole process group, and is the parent's to handle
+    # Ctrl-C reaches the whole process group, and is the parent's to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:

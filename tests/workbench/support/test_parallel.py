@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -27,6 +28,24 @@ def test_a_run_that_kills_its_process_loses_no_other():
     results = run_all(signal.raise_signal, [harmless, signal.SIGKILL, signal.SIGKILL, harmless], workers=2)
     died = Failure("the worker process died (exit code -9)")
     assert results == [None, died, died, None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_a_script_needs_no_main_guard_and_each_worker_keeps_one_copy_of_a_lambda(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("""
+from itertools import count
+from sparksim.support.parallel import run_all
+print(run_all(lambda _, calls=count(): next(calls), range(10), workers=2).count(0))
+""")
+    ran = subprocess.run([sys.executable, "-W", "error", script], capture_output=True, text=True, timeout=60)
+    assert (ran.stdout, ran.stderr) == ("2\n", "")
+
+
+def test_a_process_with_threads_is_not_forked(monkeypatch):
+    monkeypatch.delattr(os, "fork", raising=False)
+    with ThreadPoolExecutor(1) as thread:
+        assert thread.submit(run_all, abs, [-1], workers=2).result() == [1]
 
 
 def test_closing_the_generator_stops_the_runs_in_hand():
