@@ -199,7 +199,7 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
     def __enter__(self) -> None:
         self._dispatcher.running = True
         self._thread = threading.get_ident()
-        # These hooks are asyncio's documented interface for other event loops.
+        # asyncio exports these hooks for other event loops. test_asyncio_contract.py guards them, and `_unseen`.
         self._outer = asyncio._get_running_loop()
         self._outer_task = asyncio.current_task(self._outer) if self._outer else None
         if self._outer and self._outer_task:

@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 
 class Dice:
-    """Draws bare choices, as hypothesis's own strategies do. This is the only module that knows how.
+    """Draws bare choices through hypothesis's internals, which test_hypothesis_contract.py guards.
 
-    A strategy per draw costs twice as much, and hypothesis would then spend nine examples in ten copying one
+    The public way is a strategy per draw. It is slower, and hypothesis then spends most examples copying one
     draw over another of the same kind, which gives near-duplicates.
     """
 

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis.stateful import invariant, run_state_machine_as_test
 
 from sparksim import Simulation
@@ -13,7 +13,7 @@ def test_the_scheduler_survives_any_interleaving():
 
 
 def first_failure(machine):
-    run_state_machine_as_test(machine, settings=settings(examples(500), phases=["generate"]))
+    run_state_machine_as_test(machine, settings=settings(examples(500), phases=[Phase.generate]))
 
 
 def test_a_subclass_finds_the_hang_in_an_actor_of_its_own():
