@@ -5,7 +5,7 @@ A kind is told by its first key. A key's last word says what it names, so `kill_
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, TypeVar, Union
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
@@ -19,25 +19,25 @@ K = TypeVar("K", bound="type[TimedFault | TaskFault]")
 class Odds(NamedTuple):
     """How the search for failures draws a kind."""
 
-    # Its place in the order of draws, on which a seed's examples depend.
-    rank: int
-    # The field of `testing.Faults` whose budget it draws on.
-    group: str
-    # In what share of examples it is switched on, and how it weighs against the others that are.
-    chance: float
-    weight: int
+    rank: int  # its place in the order of draws, on which a seed's examples depend
+    group: str  # the field of `testing.Faults` whose budget it draws on
+    chance: float  # in what share of examples it is switched on
+    weight: int  # against the others that are on
 
 
 KINDS: dict[str, "type[TimedFault | TaskFault]"] = {}
 ODDS: dict[str, Odds] = {"cancel": Odds(11, "others", 0.1, 1)}  # all cancellations are one kind to the search
 _KIND_OF: dict[type, str] = {}
+_BECOMES: dict[str, type[m.Message]] = {}
 
 
-def _kind(key: str, odds: Odds | None = None) -> Callable[[K], K]:
+def _kind(key: str, odds: Odds | None = None, becomes: type[m.Message] | None = None) -> Callable[[K], K]:
     def declare(kind: K) -> K:
         KINDS[key], _KIND_OF[kind] = kind, key
         if odds:
             ODDS[key] = odds
+        if becomes:
+            _BECOMES[key] = becomes
         return kind
 
     return declare
@@ -46,57 +46,51 @@ def _kind(key: str, odds: Odds | None = None) -> Callable[[K], K]:
 class TimedFault(Section):
     at: Seconds
     since_job: Name | None = Field(default=None, description="Counts `at` from this job's submission.")
-    becomes: ClassVar[type[m.Message]]
 
     def message(self) -> m.Message:
-        """What is sent when it strikes. Its target goes in the message's first field."""
-        return self.becomes.model_validate({next(iter(self.becomes.model_fields)): target_of(self)})
+        """What is sent when it strikes. Its target goes in the message's first field, if it has one."""
+        becomes = _BECOMES[kind_of(self)]
+        return becomes.model_validate(dict(zip(becomes.model_fields, [target_of(self)], strict=False)))
 
 
 class Loss(TimedFault):
     """Takes an executor or a host away. Its message goes to the cluster manager."""
 
 
-@_kind("kill_executor", Odds(3, "losses", 0.5, 3))
+@_kind("kill_executor", Odds(3, "losses", 0.5, 3), becomes=m.CrashExecutor)
 class KillExecutor(Loss):
     """A crash, noticed at once, that counts against its tasks."""
 
     kill_executor: Name
-    becomes = m.CrashExecutor
 
 
-@_kind("preempt_executor", Odds(4, "losses", 0.25, 2))
+@_kind("preempt_executor", Odds(4, "losses", 0.25, 2), becomes=m.PreemptExecutor)
 class PreemptExecutorFault(Loss):
     """A loss that does not count against its tasks."""
 
     preempt_executor: Name
-    becomes = m.PreemptExecutor
 
 
-@_kind("silence_executor", Odds(6, "losses", 0.12, 2))
+@_kind("silence_executor", Odds(6, "losses", 0.12, 2), becomes=m.SilenceExecutor)
 class SilenceExecutorFault(Loss):
     """It stops answering, and nobody is told."""
 
     silence_executor: Name
-    becomes = m.SilenceExecutor
 
 
-@_kind("decommission_executor", Odds(7, "losses", 0.2, 2))
+@_kind("decommission_executor", Odds(7, "losses", 0.2, 2), becomes=m.DrainExecutor)
 class DecommissionExecutorFault(Loss):
     decommission_executor: Name
-    becomes = m.DrainExecutor
 
 
-@_kind("kill_host", Odds(5, "losses", 0.25, 2))
+@_kind("kill_host", Odds(5, "losses", 0.25, 2), becomes=m.CrashHost)
 class KillHost(Loss):
     kill_host: Name
-    becomes = m.CrashHost
 
 
-@_kind("decommission_host", Odds(8, "losses", 0.08, 2))
+@_kind("decommission_host", Odds(8, "losses", 0.08, 2), becomes=m.DrainHost)
 class DecommissionHost(Loss):
     decommission_host: Name
-    becomes = m.DrainHost
 
 
 @_kind("cancel_job")
@@ -113,32 +107,26 @@ class CancelGroup(TimedFault):
         return m.JobGroupCancelled(group=self.cancel_group, cancel_future_jobs=self.future_jobs)
 
 
-@_kind("cancel_tag")
+@_kind("cancel_tag", becomes=m.JobTagCancelled)
 class CancelTag(TimedFault):
     cancel_tag: Name
-    becomes = m.JobTagCancelled
 
 
-@_kind("cancel_stage")
+@_kind("cancel_stage", becomes=m.StageCancelled)
 class CancelStage(TimedFault):
     cancel_stage: Count
-    becomes = m.StageCancelled
 
 
-@_kind("cancel_all")
+@_kind("cancel_all", becomes=m.AllJobsCancelled)
 class CancelAll(TimedFault):
     cancel_all: Annotated[Literal["jobs"], choice("jobs")]
 
-    def message(self) -> m.Message:
-        return m.AllJobsCancelled()
 
-
-@_kind("kill_task", Odds(10, "others", 0.1, 1))
+@_kind("kill_task", Odds(10, "others", 0.1, 1), becomes=m.KillTaskAttempt)
 class KillTaskFault(TimedFault):
     """Kills one launch, by its task id. It is retried, and not held against the task."""
 
     kill_task: Count
-    becomes = m.KillTaskAttempt
 
 
 Queue = Literal["network", "backend", "results", "dag", "offers"]

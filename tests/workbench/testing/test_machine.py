@@ -4,6 +4,7 @@ from hypothesis.stateful import invariant, run_state_machine_as_test
 
 from sparksim import Simulation
 from sparksim.actors import ActorClasses, DAGScheduler
+from sparksim.messages import DrainHost
 from sparksim.testing import InvariantViolation, SchedulerMachine, workloads
 from tests.workbench.testing.support import examples
 
@@ -38,4 +39,24 @@ def test_a_subclass_can_add_a_condition_of_its_own():
             assert not any(executor.removed for executor in self.checker.ledger.executors.values()), "one is lost"
 
     with pytest.raises(AssertionError, match="one is lost"):
+        first_failure(Machine)
+
+
+def test_it_can_decommission_a_host():
+    class Machine(SchedulerMachine):
+        def build(self, scenario):
+            self.drained = []
+            simulation = Simulation(scenario)
+            simulation.env.dispatcher.taps.append(self.tap)
+            return simulation
+
+        def tap(self, sender, receiver, message):
+            if isinstance(message, DrainHost):
+                self.drained.append(message.host)
+
+        @invariant()
+        def no_host_is_drained(self):
+            assert not self.drained, "one is drained"
+
+    with pytest.raises(AssertionError, match="one is drained"):
         first_failure(Machine)
