@@ -15,7 +15,7 @@ from sparksim.scenario import Scenario, dump_scenario
 from sparksim.support import parallel
 from sparksim.testing import fuzz
 from sparksim.testing.search import Counterexample, shrunk
-from sparksim.testing.trial import Subject
+from sparksim.testing.trial import FuzzSubject
 from tests.workbench.testing.bugs import BUGS
 from tests.workbench.testing.support import HERE
 
@@ -29,7 +29,7 @@ def search(item: tuple[int, int]) -> tuple[int, Counterexample] | None:
         report = fuzz(examples=BUDGET, seed=item[1], shrinking=False)
     found = report.counterexample
     # It counts only if the guard is what makes the difference.
-    if found and found.violation.invariant == bug.breaks and Subject().run(found.scenario).violation is None:
+    if found and found.violation.invariant == bug.breaks and FuzzSubject().run(found.scenario).violation is None:
         return report.examples, found
     return None
 

@@ -11,7 +11,7 @@ from operator import attrgetter
 from sparksim.analysis.critical_path import Leg, critical_path, job_path
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
-from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, Job, Launch
+from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, JobHistory, Launch
 from sparksim.messages import SECOND
 from sparksim.simulation.result import Result
 
@@ -89,7 +89,7 @@ class Breakdown:
         """Every cause, the largest first."""
         return {cause.value: self.shares[cause] / SECOND for cause in sorted(Cause, key=lambda c: -self.shares[c])}
 
-    def of_job(self, job: Job) -> list[Step]:
+    def of_job(self, job: JobHistory) -> list[Step]:
         """Its own critical path, whether or not the run's passes through it."""
         return [step for leg in job_path(self._history, self.occupancy, job, self.end) for step in self._steps(leg)]
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from sparksim.actors.dag.recovery import RESUBMIT_DELAY
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
-from sparksim.analysis.records import Attempt, Job, Launch
+from sparksim.analysis.records import Attempt, JobHistory, Launch
 from sparksim.messages import FetchFailed
 
 Kind = Literal["no_job", "driver", "barrier_check", "resubmission", "waiting", "running"]
@@ -27,13 +27,13 @@ class Leg(NamedTuple):
     attempt: Attempt | None = None
     # The task that ran, or that was waiting to. A stage that never got to launch its last tasks waits with none.
     launch: Launch | None = None
-    job: Job | None = None
+    job: JobHistory | None = None
 
 
 def critical_path(history: History, occupancy: Occupancy, start: int, end: int) -> list[Leg]:
     """In order of time."""
     legs = []
-    walks: dict[Job, tuple[Leg, Iterator[Leg]]] = {}
+    walks: dict[JobHistory, tuple[Leg, Iterator[Leg]]] = {}
     for since, until, job in _job_windows(history, start, end):
         if job is None:
             legs.append(Leg(since, until, "no_job"))
@@ -52,26 +52,26 @@ def critical_path(history: History, occupancy: Occupancy, start: int, end: int) 
     return legs[::-1]
 
 
-def job_path(history: History, occupancy: Occupancy, job: Job, end: int) -> list[Leg]:
+def job_path(history: History, occupancy: Occupancy, job: JobHistory, end: int) -> list[Leg]:
     """The same for one job, from its submission to its end."""
     legs = _JobWalk(history, occupancy, job).back_from(min(job.finished, end))
     clipped = (leg._replace(since=max(leg.since, job.submitted), job=job) for leg in legs)
     return [leg for leg in clipped if leg.since < leg.until][::-1]
 
 
-def _job_windows(history: History, start: int, end: int) -> Iterator[tuple[int, int, Job | None]]:
+def _job_windows(history: History, start: int, end: int) -> Iterator[tuple[int, int, JobHistory | None]]:
     """One job at a time, latest first: the last to end, then what it waited for, or else whatever was running."""
     jobs = [job for job in history.jobs.values() if job.submitted < min(job.finished, end)]
     submissions = [job.submitted for job in jobs]
-    longest: list[Job] = []  # of the jobs submitted so far, the one that ends last
+    longest: list[JobHistory] = []  # of the jobs submitted so far, the one that ends last
     for job in jobs:
         longest.append(job if not longest or job.finished >= longest[-1].finished else longest[-1])
-    by_name: dict[str, list[Job]] = {}
+    by_name: dict[str, list[JobHistory]] = {}
     for job in sorted(jobs, key=_finished):
         by_name.setdefault(job.name, []).append(job)
     after = {name: job.after for name, job in zip(history.scenario.job_names, history.scenario.jobs, strict=True)}
 
-    def awaited_by(job: Job) -> Job | None:
+    def awaited_by(job: JobHistory) -> JobHistory | None:
         runs = (by_name.get(name, []) for name in (job.name, *after.get(job.name, ())))
         ended = (run[i - 1] for run in runs if (i := bisect_right(run, job.submitted, key=_finished)))
         return max(ended, key=_finished, default=None)
@@ -94,7 +94,7 @@ def _job_windows(history: History, start: int, end: int) -> Iterator[tuple[int, 
 
 
 class _JobWalk:
-    def __init__(self, history: History, occupancy: Occupancy, job: Job) -> None:
+    def __init__(self, history: History, occupancy: Occupancy, job: JobHistory) -> None:
         self._history = history
         self._occupancy = occupancy
         self._job = job

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from sparksim import messages as m
-from sparksim.analysis.records import Attempt, Decline, Executor, Job, Launch, Outage, Stage
+from sparksim.analysis.records import Attempt, Decline, ExecutorHistory, JobHistory, Launch, Outage, StageHistory
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER, SECOND
 from sparksim.policies import settings
@@ -24,11 +24,11 @@ class History:
         self.conf = env.conf
         self.is_local = env.master.is_local
         self.transcript = Transcript(env.dispatcher)
-        self.jobs: dict[int, Job] = {}
-        self.stages: dict[int, Stage] = {}
+        self.jobs: dict[int, JobHistory] = {}
+        self.stages: dict[int, StageHistory] = {}
         self.attempts: dict[tuple[int, int], Attempt] = {}
         self.launches: dict[int, Launch] = {}
-        self.executors: dict[str, Executor] = {}
+        self.executors: dict[str, ExecutorHistory] = {}
         # When stage attempts failed, or had a further fetch fail.
         self.failures: list[int] = []
         self.targets: list[m.ExecutorTargetChanged] = []
@@ -94,14 +94,14 @@ class History:
     # Jobs and stages
 
     def _job_requested(self, event: m.JobRequested) -> None:
-        self.jobs[event.job_id] = Job(event.properties.name, event.time)
+        self.jobs[event.job_id] = JobHistory(event.properties.name, event.time)
 
     def _job_started(self, event: m.SparkListenerJobStart) -> None:
         job = self.jobs[event.job_id]
         job.started, job.stage_ids = event.time, tuple(info.stage_id for info in event.stages)
         for info in event.stages:
             if info.stage_id not in self.stages:
-                self.stages[info.stage_id] = Stage(info)
+                self.stages[info.stage_id] = StageHistory(info)
 
     def _job_ended(self, event: m.SparkListenerJobEnd | m.JobRefused) -> None:
         job = self.jobs[event.job_id]
@@ -111,7 +111,7 @@ class History:
         info = event.stage
         attempt = Attempt(info, event.job_id, event.properties.pool, event.time, next(self._order))
         self.attempts[info.stage_id, info.attempt] = attempt
-        self.stages.setdefault(info.stage_id, Stage(info)).attempts.append(attempt)
+        self.stages.setdefault(info.stage_id, StageHistory(info)).attempts.append(attempt)
 
     def _stage_completed(self, event: m.SparkListenerStageCompleted) -> None:
         attempt = self.attempts.get((event.stage.stage_id, event.stage.attempt))
@@ -206,7 +206,7 @@ class History:
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         slots = event.cores // self.conf[settings.TASK_CPUS]
-        self.executors[event.executor_id] = Executor(event.executor_id, event.host, slots, event.time)
+        self.executors[event.executor_id] = ExecutorHistory(event.executor_id, event.host, slots, event.time)
         self._running[event.executor_id] = {}
 
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
@@ -221,7 +221,7 @@ class History:
     def _executor_kept(self, event: m.ExecutorKept) -> None:
         self.executors[event.executor_id].kept.append(event)
 
-    def _concerned(self, event: Any) -> list[Executor]:
+    def _concerned(self, event: Any) -> list[ExecutorHistory]:
         if hasattr(event, "host"):
             return [executor for executor in self.executors.values() if executor.host == event.host]
         return [self.executors[event.executor_id]] if event.executor_id in self.executors else []

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, Executor, Launch
+from sparksim.analysis.records import Attempt, ExecutorHistory, Launch
 from sparksim.messages import NEVER
 from sparksim.policies import settings
 from sparksim.scenario.faults import Delay
@@ -105,7 +105,7 @@ def _stalls(history: History) -> dict[int, int]:
     return {until: since for since, until in (*stalls, *merged(stalls))}
 
 
-def _slots(executor: Executor) -> Iterator[tuple[int, int, int]]:
+def _slots(executor: ExecutorHistory) -> Iterator[tuple[int, int, int]]:
     yield executor.added, executor.removed, executor.slots
     for since, until in merged((each.since, min(each.until, executor.removed)) for each in executor.outages):
         yield since, until, -executor.slots

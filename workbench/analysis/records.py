@@ -95,7 +95,7 @@ class Attempt:
 
 
 @dataclass(eq=False)
-class Stage:
+class StageHistory:
     info: m.StageInfo
     attempts: list[Attempt] = field(default_factory=list)
 
@@ -107,7 +107,7 @@ class Stage:
 
 
 @dataclass(eq=False)
-class Job:
+class JobHistory:
     name: str
     submitted: int
     started: int = NEVER
@@ -127,7 +127,7 @@ class Outage(NamedTuple):
 
 
 @dataclass(eq=False)
-class Executor:
+class ExecutorHistory:
     id: str
     host: str
     slots: int

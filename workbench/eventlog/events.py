@@ -11,7 +11,7 @@ from typing import Any
 from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.properties import modelled_settings, resource_slots
-from sparksim.eventlog.recording import Executor, Job, Rdd, Recording, Removal, Stage, StageAttempt, Task
+from sparksim.eventlog.recording import LogExecutor, LogJob, LogRdd, LogStage, Recording, Removal, StageAttempt, Task
 from sparksim.support.errors import some
 
 Json = dict[str, Any]
@@ -40,12 +40,12 @@ class EventReader:
         self.log = recording
         self._introduced = False  # by an event that only the start of a log has
         self._now = 0  # the latest time seen, for events that carry none
-        self._rdds: dict[Rdd, Rdd] = {}  # every job lists its whole lineage again, so equal ones are shared
+        self._rdds: dict[LogRdd, LogRdd] = {}  # every job lists its whole lineage again, so equal ones are shared
         self._unstarted_jobs: set[int] = set()
         self._stray_tasks = 0
         self._groups: dict[str, str] = {}
         self._has_environment = False
-        self._undated_jobs: list[Job] = []
+        self._undated_jobs: list[LogJob] = []
         self._unlinked_stages: set[int] = set()
         self._block_managers: dict[str, int] = {}  # when each executor's registered
 
@@ -126,7 +126,7 @@ class EventReader:
 
     def _executor_added(self, event: Json) -> None:
         info = event["Executor Info"]
-        executor = Executor(
+        executor = LogExecutor(
             id=intern(event["Executor ID"]),
             host=intern(info["Host"]),
             cores=_count(info["Total Cores"]),
@@ -149,7 +149,7 @@ class EventReader:
         properties = event.get("Properties") or {}
         if group := _text(properties.get("spark.jobGroup.id")):  # free text, of which only the identity matters
             group = self._groups.setdefault(group, f"group-{len(self._groups) + 1}")
-        job = Job(
+        job = LogJob(
             id=_count(event["Job ID"]),
             submitted=self._time(event.get("Submission Time", self._now or self.log.started)),
             stages=tuple(sorted({_count(stage) for stage in event["Stage IDs"]})),
@@ -175,14 +175,14 @@ class EventReader:
             job.finished = max(finished, job.submitted)
             job.status = "succeeded" if succeeded else "cancelled" if cancelled else "failed"
 
-    def _stage(self, info: Json) -> Stage:
+    def _stage(self, info: Json) -> LogStage:
         stage_id = _count(info["Stage ID"])
         if stage := self.log.stages.get(stage_id):
             return stage
         rdds = info["RDD Info"]
         rdds = [rdds] if isinstance(rdds, dict) else rdds
         site = _CALL_SITE.fullmatch(info.get("Stage Name") or "")
-        stage = self.log.stages[stage_id] = Stage(
+        stage = self.log.stages[stage_id] = LogStage(
             id=stage_id,
             call_site=site[1] + site[2] if site else None,
             rdds=tuple(self._rdd(rdd) for rdd in rdds),
@@ -195,9 +195,9 @@ class EventReader:
             self._unlinked_stages.add(stage_id)
         return stage
 
-    def _rdd(self, info: Json) -> Rdd:
+    def _rdd(self, info: Json) -> LogRdd:
         level = info.get("Storage Level", {})
-        rdd = Rdd(
+        rdd = LogRdd(
             id=_count(info["RDD ID"]),
             parents=tuple(map(_count, info.get("Parent IDs", ()))),
             partitions=_count(info["Number of Partitions"]),

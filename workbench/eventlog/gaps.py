@@ -5,12 +5,12 @@ from itertools import accumulate, pairwise
 from math import ceil
 from statistics import median_low
 
-from sparksim.eventlog.recording import Executor, Job, Recording, Stage, Task
+from sparksim.eventlog.recording import LogExecutor, LogJob, LogStage, Recording, Task
 from sparksim.policies import SparkConf, settings
 from sparksim.support.errors import some
 
 
-def date_jobs(log: Recording, undated: list[Job]) -> None:
+def date_jobs(log: Recording, undated: list[LogJob]) -> None:
     """Before Spark 1.3 a job's start has no time, and is known only to follow the event before it."""
     for job in undated:
         starts = (attempt.submitted or 0 for stage in log.stages_of(job) for attempt in stage.attempts.values())
@@ -73,7 +73,7 @@ def add_executors(log: Recording, block_managers: dict[str, int]) -> None:
         cores = int(log.conf.get(settings.EXECUTOR_CORES.key, 0)) or median_low(sizes or [needed])
         first_task = min(task.launched for task in tasks)
         added = min(block_managers.get(executor, first_task), first_task)
-        log.executors[executor] = Executor(executor, tasks[0].host, max(1, cores), added)
+        log.executors[executor] = LogExecutor(executor, tasks[0].host, max(1, cores), added)
     if ran:
         log.guesses.append(
             f"An executor that the log does not announce ({some(list(ran), 4)}) joins with its block manager, or "
@@ -81,6 +81,6 @@ def add_executors(log: Recording, block_managers: dict[str, int]) -> None:
         )
 
 
-def _start(stage: Stage) -> int:
+def _start(stage: LogStage) -> int:
     first = stage.attempts[min(stage.attempts)]
     return first.submitted or min(task.launched for task in stage.tasks)

@@ -1,7 +1,7 @@
 """What a log says happened, in the shape of a simulated run's result."""
 
 from sparksim.eventlog.inference.jobs import job_name
-from sparksim.eventlog.recording import Job, Recording, Stage
+from sparksim.eventlog.recording import LogJob, LogStage, Recording
 from sparksim.policies import SparkConf, settings
 from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 
@@ -75,10 +75,10 @@ def recorded_result(log: Recording, horizon: int) -> Result:
     return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted), cpus)
 
 
-def _skipped(log: Recording, job: Job) -> list[int]:
+def _skipped(log: Recording, job: LogJob) -> list[int]:
     """The stages that the job did not need. One that a failed job never reached is not among them."""
 
-    def ran(stage: Stage) -> bool:
+    def ran(stage: LogStage) -> bool:
         return any(attempt.finished is None or attempt.finished >= job.submitted for attempt in stage.attempts.values())
 
     stages = log.stages_of(job)

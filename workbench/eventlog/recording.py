@@ -56,7 +56,7 @@ class StageAttempt:
         return self.finished or max((task.finished or 0 for task in self.tasks), default=0)
 
 
-class Rdd(NamedTuple):
+class LogRdd(NamedTuple):
     id: int
     parents: tuple[int, ...]
     partitions: int
@@ -65,10 +65,10 @@ class Rdd(NamedTuple):
 
 
 @dataclass(slots=True)
-class Stage:
+class LogStage:
     id: int
     call_site: str | None
-    rdds: tuple[Rdd, ...]  # the stage's final RDD comes first
+    rdds: tuple[LogRdd, ...]  # the stage's final RDD comes first
     parents: tuple[int, ...]
     task_count: int
     barrier: bool
@@ -82,7 +82,7 @@ class Stage:
 
 
 @dataclass(slots=True)
-class Job:
+class LogJob:
     id: int
     submitted: int
     stages: tuple[int, ...]  # parents first
@@ -102,7 +102,7 @@ class Removal(Enum):
 
 
 @dataclass(slots=True)
-class Executor:
+class LogExecutor:
     id: str
     host: str
     cores: int
@@ -123,14 +123,14 @@ class Recording:
     resource_slots: int | None = None  # how many tasks an executor's GPUs and the like have room for
     seed: int = 0
     pools: dict[str, object] | None = None  # known only for a run that sparksim exported
-    executors: dict[str, Executor] = field(default_factory=dict)
-    jobs: dict[int, Job] = field(default_factory=dict)
-    stages: dict[int, Stage] = field(default_factory=dict)
+    executors: dict[str, LogExecutor] = field(default_factory=dict)
+    jobs: dict[int, LogJob] = field(default_factory=dict)
+    stages: dict[int, LogStage] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
     resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
     notes: list[str] = field(default_factory=list)  # what is missing or damaged
     guesses: list[str] = field(default_factory=list)  # what was filled in
 
-    def stages_of(self, job: Job) -> list[Stage]:
+    def stages_of(self, job: LogJob) -> list[LogStage]:
         return [self.stages[each] for each in job.stages if each in self.stages]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sparksim.analysis.breakdown import Cause, total
 from sparksim.analysis.explanation import Explanation
-from sparksim.analysis.records import Launch, Stage
+from sparksim.analysis.records import Launch, StageHistory
 from sparksim.messages import NEVER
 from sparksim.report.timeline import Words, differences
 
@@ -82,7 +82,7 @@ def stage_graph(explanation: Explanation) -> dict[str, Any]:
         parents = {parent for each in job.stage_ids for parent in history.stages[each].info.parent_ids}
         finals[history.job_label(job_id)] = max(set(job.stage_ids) - parents, default=-1)
 
-    def status(stage: Stage) -> str:
+    def status(stage: StageHistory) -> str:
         if not stage.attempts:
             return "skipped" if stage.info.stage_id in skipped else "never ran"
         last = stage.attempts[-1]

@@ -22,7 +22,7 @@ from sparksim.testing.dice import Dice, Rolled
 from sparksim.testing.faults import ALL_FAULTS, SURVIVABLE, Faults
 from sparksim.testing.shrink import shrink
 from sparksim.testing.strategies import workloads
-from sparksim.testing.trial import Build, Subject, Trial
+from sparksim.testing.trial import Build, FuzzSubject, FuzzTrial
 
 # Each batch is a hypothesis run with a seed of its own, so the outcome does not depend on the number of workers.
 _BATCH = 250
@@ -75,7 +75,7 @@ def fuzz(
     By default one scenario gets only the faults that Spark should survive. `workers=None` uses all cores.
     """
     fixed = workload if isinstance(workload, Scenario) else None
-    subject = Subject(build, invariants)
+    subject = FuzzSubject(build, invariants)
     search = partial(_search, workload, faults or (SURVIVABLE if fixed else ALL_FAULTS), subject)
     size = _BATCH if fixed is None else _batch_size(fixed)
     batches = [(f"{seed}/{start}", min(size, examples - start)) for start in range(0, examples, size)]
@@ -118,7 +118,7 @@ class _Stop(BaseException):
     """Ends a hypothesis run at once, without the replay that follows a failure."""
 
 
-def _search(workload: Workload | None, faults: Faults, subject: Subject, batch: tuple[str, int]) -> Report:
+def _search(workload: Workload | None, faults: Faults, subject: FuzzSubject, batch: tuple[str, int]) -> Report:
     report = Report()
     source = workloads() if workload is None else workload
 
@@ -157,7 +157,7 @@ def _search(workload: Workload | None, faults: Faults, subject: Subject, batch: 
     return report
 
 
-def _record(report: Report, trial: Trial, scenario: Callable[[], Scenario]) -> None:
+def _record(report: Report, trial: FuzzTrial, scenario: Callable[[], Scenario]) -> None:
     report.examples += 1
     report.situations.update(trial.situations)
     report.defects.update(list(trial.defects))
@@ -167,9 +167,9 @@ def _record(report: Report, trial: Trial, scenario: Callable[[], Scenario]) -> N
         report.counterexample = Counterexample(scenario(), trial.violation)
 
 
-def shrunk(found: Counterexample, subject: Subject | None = None, keep: Scenario | None = None) -> Counterexample:
+def shrunk(found: Counterexample, subject: FuzzSubject | None = None, keep: Scenario | None = None) -> Counterexample:
     """The smallest scenario found to break the same invariant, set so that running it does the same."""
-    subject = subject or Subject()
+    subject = subject or FuzzSubject()
 
     def fails(scenario: Scenario) -> bool:
         violation = subject.run(scenario).violation

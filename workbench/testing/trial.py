@@ -31,7 +31,7 @@ def unchecked(scenario: Scenario) -> Scenario:
 
 
 @dataclass
-class Trial:
+class FuzzTrial:
     violation: InvariantViolation | None = None
     # The known defects of Spark's that it met.
     defects: dict[str, InvariantViolation] = field(default_factory=dict)
@@ -39,7 +39,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Subject:
+class FuzzSubject:
     """What is under test, and what it is held to."""
 
     build: Build = Simulation
@@ -49,10 +49,10 @@ class Subject:
         simulation = self.build(unchecked(scenario))
         return simulation, simulation.check(self.invariants)
 
-    def play(self, simulation: Simulation, checker: Checker) -> Trial:
+    def play(self, simulation: Simulation, checker: Checker) -> FuzzTrial:
         situations = Situations(checker.ledger)
         checker.watch(situations)
-        trial = Trial(defects=checker.defects, situations=situations.reached)
+        trial = FuzzTrial(defects=checker.defects, situations=situations.reached)
         try:
             result = simulation.run()
         except InvariantViolation as violation:
@@ -61,7 +61,7 @@ class Subject:
             trial.violation = _missed_outcome(simulation.scenario, result, checker)
         return trial
 
-    def run(self, scenario: Scenario) -> Trial:
+    def run(self, scenario: Scenario) -> FuzzTrial:
         return self.play(*self.start(scenario))
 
 

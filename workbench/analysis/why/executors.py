@@ -8,7 +8,7 @@ from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Interval, Level, merged
-from sparksim.analysis.records import Attempt, Decline, Executor
+from sparksim.analysis.records import Attempt, Decline, ExecutorHistory
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
 from sparksim.messages import NEVER
@@ -31,7 +31,7 @@ _OUTAGES = {
 }
 
 
-def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> Iterator[str]:
+def why_executor(history: History, breakdown: Breakdown, executor: ExecutorHistory) -> Iterator[str]:
     if executor.added > breakdown.end:
         yield f"Executor {executor.id} on {executor.host} joined at {span(executor.added)}, after the last job's end."
         return
@@ -64,7 +64,9 @@ def why_executor(history: History, breakdown: Breakdown, executor: Executor) -> 
     yield from _why_gone(executor, let_go)
 
 
-def _why_unused(history: History, breakdown: Breakdown, executor: Executor, explained: list[Interval]) -> Iterator[str]:
+def _why_unused(
+    history: History, breakdown: Breakdown, executor: ExecutorHistory, explained: list[Interval]
+) -> Iterator[str]:
     """The time with a free slot that is not yet explained."""
     until = min(executor.removed, breakdown.end)
 
@@ -89,7 +91,7 @@ def _length(intervals: Iterable[Interval], since: int, until: int) -> int:
 
 
 def _declines(
-    history: History, breakdown: Breakdown, executor: Executor
+    history: History, breakdown: Breakdown, executor: ExecutorHistory
 ) -> Iterable[list[tuple[Decline, Attempt, Interval]]]:
     """By cause. A refusal stands until the executor is given a task, or the stage has none left to give."""
     starts = [*(each.started for each in executor.launches), NEVER]
@@ -104,7 +106,7 @@ def _declines(
     return by_cause.values()
 
 
-def _why_kept(history: History, executor: Executor, until: int) -> Iterator[str]:
+def _why_kept(history: History, executor: ExecutorHistory, until: int) -> Iterator[str]:
     if not history.conf[settings.DYNAMIC_ALLOCATION]:
         if executor.removed == NEVER and not history.is_local:
             yield "Nothing releases it, as dynamic allocation is off (spark.dynamicAllocation.enabled)."
@@ -118,7 +120,7 @@ def _why_kept(history: History, executor: Executor, until: int) -> Iterator[str]
         yield f"ExecutorAllocationManager: kept it for {span(time)} while idle, as {_KEPT[cause]}."
 
 
-def _why_gone(executor: Executor, let_go: int) -> Iterator[str]:
+def _why_gone(executor: ExecutorHistory, let_go: int) -> Iterator[str]:
     loss, died = executor.loss, executor.died
     if loss is None:
         if died:

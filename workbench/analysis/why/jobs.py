@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sparksim.analysis.records import Job, known_as
+from sparksim.analysis.records import JobHistory, known_as
 from sparksim.analysis.why.words import span
 from sparksim.simulation.result import JobRow
 from sparksim.support.wording import duration, plural
@@ -17,7 +17,7 @@ def job_outcome(job: JobRow) -> str:
     return f"{name} was submitted at {duration(job.submitted)}, and {ended} at {duration(job.finished)}{reason}."
 
 
-def why_not_started(job: Job) -> Iterator[str]:
+def why_not_started(job: JobHistory) -> Iterator[str]:
     if job.barrier_checks:
         last = job.barrier_checks[-1]
         yield (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, total
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, Stage
+from sparksim.analysis.records import Attempt, StageHistory
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
@@ -17,7 +17,9 @@ from sparksim.support.wording import plural
 _MOST_ATTEMPTS, _MOST_LOSSES = 4, 3
 
 
-def why_stage(history: History, breakdown: Breakdown, stage: Stage, only: Attempt | None = None) -> Iterator[str]:
+def why_stage(
+    history: History, breakdown: Breakdown, stage: StageHistory, only: Attempt | None = None
+) -> Iterator[str]:
     if not stage.attempts:
         yield from _never_ran(history, stage)
         return
@@ -132,7 +134,7 @@ def _longest_wait(history: History, breakdown: Breakdown, attempts: list[Attempt
         yield from why_waited(history, breakdown, attempt, since, until)
 
 
-def _never_ran(history: History, stage: Stage) -> Iterator[str]:
+def _never_ran(history: History, stage: StageHistory) -> Iterator[str]:
     stage_id = stage.info.stage_id
     yield f"Stage {stage_id} ({stage.info.rdd.name}) never ran."
     job_id, job = next((job_id, job) for job_id, job in history.jobs.items() if stage_id in job.stage_ids)

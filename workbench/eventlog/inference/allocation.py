@@ -9,7 +9,7 @@ from statistics import median_low
 
 from sparksim.eventlog.inference.draft import Draft
 from sparksim.eventlog.inference.driver import runnable_at
-from sparksim.eventlog.recording import Executor, Removal
+from sparksim.eventlog.recording import LogExecutor, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, settings
 from sparksim.policies.conf import SparkConf
@@ -55,7 +55,7 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
     first_backlog = conf[settings.BACKLOG_TIMEOUT] // MILLISECOND
     next_backlog = conf[settings.SUSTAINED_BACKLOG_TIMEOUT] // MILLISECOND
 
-    def requested(executor: Executor, alive: int) -> tuple[int, int] | None:
+    def requested(executor: LogExecutor, alive: int) -> tuple[int, int] | None:
         """When the need arose for one more than the `alive` that there were, and when the driver then asked."""
         index = bisect_right(times, executor.added) - 1
         while index >= 0 and demand[index] <= alive:

@@ -11,7 +11,7 @@ from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
-from sparksim.eventlog.recording import Executor, Recording, Removal
+from sparksim.eventlog.recording import LogExecutor, Recording, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, SparkConf, settings
 
@@ -70,7 +70,9 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
     return cluster, values
 
 
-def _on_demand(draft: Draft, conf: SparkConf, executors: list[Executor], cores: int) -> tuple[list[Executor], Yaml]:
+def _on_demand(
+    draft: Draft, conf: SparkConf, executors: list[LogExecutor], cores: int
+) -> tuple[list[LogExecutor], Yaml]:
     """The executors that came unasked, and how the others were granted."""
     grants = infer_grants(draft, conf, max(1, int(cores // conf[settings.TASK_CPUS])))
     offer = _offer(executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
@@ -84,8 +86,8 @@ def _on_demand(draft: Draft, conf: SparkConf, executors: list[Executor], cores: 
 
 
 def _replacements(
-    draft: Draft, conf: SparkConf, executors: list[Executor], cores: int
-) -> tuple[list[Executor], Yaml | None]:
+    draft: Draft, conf: SparkConf, executors: list[LogExecutor], cores: int
+) -> tuple[list[LogExecutor], Yaml | None]:
     """The executors that replaced no other, and how long the rest took to come after a loss."""
     losses = deque(sorted(each.removed - _reason_delay(draft, conf) for each in executors if each.removed is not None))
     listed, startups = [], {}
@@ -100,7 +102,7 @@ def _replacements(
     return listed, _offer(executors, startups, median_low(startups.values()))
 
 
-def _offer(executors: list[Executor], startups: dict[str, int], typical: int) -> Yaml:
+def _offer(executors: list[LogExecutor], startups: dict[str, int], typical: int) -> Yaml:
     grants = [
         {"id": each.id, "host": each.host, "startup": seconds(startups[each.id])}
         for each in executors
@@ -114,7 +116,7 @@ def _reason_delay(draft: Draft, conf: SparkConf) -> int:
     return (Master.parse(draft.master).loss_reason_delay(conf) or 0) // MILLISECOND
 
 
-def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) -> dict[str, str]:
+def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int]) -> dict[str, str]:
     """Retires the released executors at their recorded times. Returns the settings that make this harmless."""
     staying = [each for each in executors if each.id not in released] or executors[-1:]
     leaving = [each for each in executors if released.get(each.id, draft.horizon) < draft.horizon]
@@ -126,7 +128,7 @@ def _release(draft: Draft, executors: list[Executor], released: dict[str, int]) 
     return {settings.DECOMMISSION.key: "true", settings.STORAGE_DECOMMISSION.key: "true"}
 
 
-def _losses(draft: Draft, conf: SparkConf, executors: list[Executor]) -> None:
+def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None:
     asking = _reason_delay(draft, conf)
     blamed: dict[str, bool] = {}
     alive_at: dict[str, int] = {}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sparksim.eventlog.recording import Job, Recording, Stage, Task
+from sparksim.eventlog.recording import LogJob, LogStage, Recording, Task
 from sparksim.support.errors import some
 
 Yaml = dict[str, Any]
@@ -34,8 +34,8 @@ class CacheNode(Node):
 
 @dataclass(eq=False, kw_only=True)
 class StageNode(Node):
-    stage: Stage
-    job: Job  # the first that needed it
+    stage: LogStage
+    job: LogJob  # the first that needed it
     wanted: list[int]  # the partitions that were asked for: fewer than all, for `take`
     launches: dict[int, list[Task]] = field(default_factory=dict)  # by partition, in order, over all attempts
     fills: dict[int, CacheNode] = field(default_factory=dict)  # the cached RDD that each partition had to compute
@@ -56,7 +56,7 @@ class StageNode(Node):
 @dataclass
 class Draft:
     log: Recording
-    jobs: list[Job]  # those to replay, in order of submission
+    jobs: list[LogJob]  # those to replay, in order of submission
     horizon: int  # the replay covers the log up to here
     master: str | None = None  # as the scenario gives it
     held: dict[int, int] = field(default_factory=dict)  # how long each task held its core, by task id

@@ -7,7 +7,7 @@ from collections import defaultdict
 from statistics import fmean
 
 from sparksim.eventlog.inference.draft import Draft, StageNode, seconds
-from sparksim.eventlog.recording import Job, Task
+from sparksim.eventlog.recording import LogJob, Task
 
 _CONSEQUENCES = ("ExecutorLostFailure", "FetchFailed")
 _SAME_TIME = 0.25  # a rerun within this share of the first run's time needs no entry of its own
@@ -16,7 +16,7 @@ _SAME_TIME = 0.25  # a rerun within this share of the first run's time needs no 
 def infer_task_faults(draft: Draft, max_failures: int, outputs_outlive_executors: bool) -> set[int]:
     """Adds the faults, and returns the ids of the failed jobs whose failure they explain."""
     doomed: set[int] = set()
-    users: dict[int, list[Job]] = defaultdict(list)
+    users: dict[int, list[LogJob]] = defaultdict(list)
     for job in draft.jobs:
         for stage_id in job.stages if job.status == "failed" else ():
             users[stage_id].append(job)

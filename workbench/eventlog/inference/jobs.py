@@ -3,7 +3,7 @@
 from collections import Counter
 
 from sparksim.eventlog.inference.draft import Draft, Node, StageNode, Yaml, seconds
-from sparksim.eventlog.recording import Job
+from sparksim.eventlog.recording import LogJob
 
 # Jobs of one group that never overlap each other, and so many of which overlap other groups', come from one thread.
 _OWN_THREAD_EVIDENCE = 3
@@ -39,7 +39,7 @@ def infer_jobs(draft: Draft, doomed: set[int]) -> list[Yaml]:
     return entries
 
 
-def _target(draft: Draft, job: Job) -> Yaml:
+def _target(draft: Draft, job: LogJob) -> Yaml:
     """The RDD that the job runs on, and how much of it."""
     final = draft.by_stage.get(job.stages[-1]) if job.stages else None
     if final is None:
@@ -57,15 +57,15 @@ def _target(draft: Draft, job: Job) -> Yaml:
     return {"rdd": final.name} | ({"partitions": final.wanted} if len(final.wanted) < final.partitions else {})
 
 
-def _awaited(draft: Draft) -> dict[int, list[Job]]:
+def _awaited(draft: Draft) -> dict[int, list[LogJob]]:
     """For each job, the earlier jobs that its caller is taken to have waited for."""
     endings = sorted((job for job in draft.jobs if job.finished is not None), key=lambda job: (_end(job), job.id))
     position = {job.id: index for index, job in enumerate(draft.jobs)}
-    awaited: dict[int, list[Job]] = {}
-    loose: dict[int, Job] = {}  # ended, and no ended job is known to have waited for them
-    last_in_group: dict[str | None, Job] = {}
+    awaited: dict[int, list[LogJob]] = {}
+    loose: dict[int, LogJob] = {}  # ended, and no ended job is known to have waited for them
+    last_in_group: dict[str | None, LogJob] = {}
     threads = _own_threads(draft)
-    previous: list[Job] = []
+    previous: list[LogJob] = []
     ended = 0
     for index, job in enumerate(draft.jobs):
         ended_before = ended
@@ -111,16 +111,16 @@ def _own_threads(draft: Draft) -> set[str | None]:
     return {group for group, count in overlapping.items() if count >= _OWN_THREAD_EVIDENCE} - parallel
 
 
-def _shares_query(job: Job, other: Job) -> bool:
+def _shares_query(job: LogJob, other: LogJob) -> bool:
     return job.query is not None and job.query == other.query
 
 
-def _producers(draft: Draft, job: Job) -> list[Job]:
+def _producers(draft: Draft, job: LogJob) -> list[LogJob]:
     """The earlier jobs whose shuffles this one reads."""
     nodes = (draft.by_stage[each] for each in job.stages if each in draft.by_stage)
     writers = (writer for node in nodes for writer in node.shuffle if isinstance(writer, StageNode))
     return list({writer.job.id: writer.job for writer in writers if writer.job is not job}.values())
 
 
-def _end(job: Job) -> int:
+def _end(job: LogJob) -> int:
     return job.finished or 0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sparksim.eventlog import limits
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.recording import Job, Rdd, Stage, StageAttempt, Task
+from sparksim.eventlog.recording import LogJob, LogRdd, LogStage, StageAttempt, Task
 from sparksim.scenario.limits import PARTITIONS
 
 # The share of a stage's tasks that may contradict a model of its locality before the model is given up.
@@ -20,10 +20,10 @@ def build_lineage(draft: Draft) -> None:
 class _Plan:
     """One stage's RDDs, cut down to its final one and those that are cached."""
 
-    parents: dict[int, Stage]  # by the id of their final RDD
-    rdds: dict[int, Rdd]
-    narrow: dict[int, list[Rdd]] = field(default_factory=dict)
-    shuffle: dict[int, list[tuple[Stage, Rdd | None]]] = field(default_factory=dict)  # (parent stage, its reader)
+    parents: dict[int, LogStage]  # by the id of their final RDD
+    rdds: dict[int, LogRdd]
+    narrow: dict[int, list[LogRdd]] = field(default_factory=dict)
+    shuffle: dict[int, list[tuple[LogStage, LogRdd | None]]] = field(default_factory=dict)  # (parent, its reader)
 
 
 _TOP = -1  # stands for the stage itself, above its final RDD
@@ -43,7 +43,7 @@ class _Lineage:
         self.first_writer = {_final_rdd(stage): stage.id for stage in newest_first if stage.writes_shuffle}
 
     def build(self) -> None:
-        owners: dict[int, Job] = {}
+        owners: dict[int, LogJob] = {}
         for job in self.draft.jobs:
             for stage in self.log.stages_of(job):
                 owners.setdefault(stage.id, job)
@@ -63,13 +63,13 @@ class _Lineage:
             elif writer and stage_id == job.stages[-1]:
                 self.draft.by_stage[stage_id] = writer  # a map-stage job whose outputs were all there
 
-    def _attempts(self, stage: Stage, job: Job) -> list[StageAttempt]:
+    def _attempts(self, stage: LogStage, job: LogJob) -> list[StageAttempt]:
         attempts = [attempt for _, attempt in sorted(stage.attempts.items()) if attempt.task_count]
         if job.finished is None:
             return [each for each in attempts if any(task.launched < self.draft.horizon for task in each.tasks)]
         return attempts
 
-    def _unreached(self, job: Job) -> set[int]:
+    def _unreached(self, job: LogJob) -> set[int]:
         """The stages that a failed or cancelled job may still have had before it."""
         found = set(job.stages[-1:]) if job.status in ("failed", "cancelled") else set()
         for stage_id in reversed(job.stages):
@@ -78,10 +78,10 @@ class _Lineage:
                 found.update(stage.parents)
         return found
 
-    def _ran_before(self, stage: Stage) -> bool:
+    def _ran_before(self, stage: LogStage) -> bool:
         return self.first_writer.get(_final_rdd(stage), stage.id) < stage.id
 
-    def _add_stage(self, stage: Stage, job: Job, attempts: list[StageAttempt], is_result: bool) -> None:
+    def _add_stage(self, stage: LogStage, job: LogJob, attempts: list[StageAttempt], is_result: bool) -> None:
         count, wanted = self._shape(stage, attempts, is_result)
         self.partitions += count
         if count > PARTITIONS or self.partitions > limits.MAX_TASKS:
@@ -113,7 +113,7 @@ class _Lineage:
         if not is_result and not cut_short:
             self.writers[_final_rdd(stage)] = node
 
-    def _shape(self, stage: Stage, attempts: list[StageAttempt], is_result: bool) -> tuple[int, list[int]]:
+    def _shape(self, stage: LogStage, attempts: list[StageAttempt], is_result: bool) -> tuple[int, list[int]]:
         """The node's partition count, and the partitions that the stage computes."""
         count = stage.rdds[0].partitions if stage.rdds else 0
         asked = attempts[0].task_count if attempts else stage.task_count
@@ -158,14 +158,14 @@ class _Lineage:
 
         return sorted(sorted(node.wanted, key=likelihood)[: attempt.task_count])
 
-    def _plan(self, stage: Stage, partitions: int, with_caches: bool) -> _Plan:
+    def _plan(self, stage: LogStage, partitions: int, with_caches: bool) -> _Plan:
         parents = [self.log.stages[each] for each in stage.parents if each in self.log.stages]
         plan = _Plan({_final_rdd(parent): parent for parent in parents}, {rdd.id: rdd for rdd in stage.rdds})
-        pending: list[tuple[int, list[int], Rdd | None]] = [(_TOP, [_final_rdd(stage)], None)] if stage.rdds else []
+        pending: list[tuple[int, list[int], LogRdd | None]] = [(_TOP, [_final_rdd(stage)], None)] if stage.rdds else []
         plan.narrow[_TOP], plan.shuffle[_TOP] = [], []
         while pending:
             key, ids, owner = pending.pop()
-            stack: list[tuple[int, Rdd | None]] = [(each, owner) for each in reversed(ids)]
+            stack: list[tuple[int, LogRdd | None]] = [(each, owner) for each in reversed(ids)]
             seen = set()
             while stack:
                 rdd_id, child = stack.pop()
@@ -187,7 +187,7 @@ class _Lineage:
         plan.shuffle[_TOP] += [(parent, None) for parent in parents if parent.id not in reached]
         return plan
 
-    def _cache_key(self, rdd: Rdd, node: StageNode) -> tuple[int, int]:
+    def _cache_key(self, rdd: LogRdd, node: StageNode) -> tuple[int, int]:
         """An RDD that is unpersisted and cached again starts afresh."""
         return rdd.id, sum(time < node.job.submitted for time in self.log.unpersisted.get(rdd.id, ()))
 
@@ -240,7 +240,7 @@ class _Lineage:
                     target.shuffle.append(writer)
                     target.cogroup |= bool(reader and reader.cogroup)
 
-    def _writer(self, parent: Stage, reader: Rdd | None) -> StageNode | None:
+    def _writer(self, parent: LogStage, reader: LogRdd | None) -> StageNode | None:
         edge = (_final_rdd(parent), reader.id if reader else _TOP)
         writer = self.draft.by_stage.get(parent.id) or self.writers_by_reader.get(edge) or self.writers.get(edge[0])
         if writer:
@@ -264,5 +264,5 @@ class _Lineage:
                     node.fills.setdefault(partition, cache)
 
 
-def _final_rdd(stage: Stage) -> int:
+def _final_rdd(stage: LogStage) -> int:
     return stage.rdds[0].id if stage.rdds else -2 - stage.id
