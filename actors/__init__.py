@@ -3,7 +3,7 @@
 from sparksim.actors.application import ActorClasses, start_application
 from sparksim.actors.cluster.executor_backend import ExecutorBackend
 from sparksim.actors.cluster.manager import ClusterManager, ClusterPlan, ExecutorGrant, Supply
-from sparksim.actors.cluster.workload import DurationModel, TaskFault, Workload
+from sparksim.actors.cluster.workload import DurationModel, Workload
 from sparksim.actors.context import SparkContext
 from sparksim.actors.dag.scheduler import DAGScheduler
 from sparksim.actors.runtime import Environment, SimActor, handles
@@ -26,7 +26,6 @@ __all__ = [
     "SimulationError",
     "SparkContext",
     "Supply",
-    "TaskFault",
     "TaskScheduler",
     "Workload",
     "handles",

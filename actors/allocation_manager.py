@@ -1,5 +1,7 @@
 """Spark's ExecutorAllocationManager: dynamic allocation, from listener events alone (DYN-1, DYN-2, DYN-8)."""
 
+from functools import partial
+
 from sparksim import messages as m
 from sparksim.actors.executor_monitor import ExecutorMonitor
 from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
@@ -30,15 +32,16 @@ class ExecutorAllocationManager(SimActor):
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        self._backend = self.link(address.SCHEDULER_BACKEND)
+        self._backend = self.ref(address.SCHEDULER_BACKEND)
         self._policy = AllocationPolicy(env.conf)
         self._monitor = ExecutorMonitor(env.conf, env.bus)
-        itself = self.link(self.address)
-        self._ticker = Ticker(env.dispatcher, 0, _INTERVAL, Phase.ALLOCATION, lambda: itself.call(m.UpdateAllocation()))
-        env.bus.subscribe(env.link("ListenerBus", self.address).send, *_EVENTS)
+        check = partial(self.ref(self.address).ask, m.UpdateAllocation())
+        self._ticker = Ticker(env.dispatcher, 0, _INTERVAL, Phase.ALLOCATION, check)
+        self._listener = env.ref("ListenerBus", self.address)
+        env.bus.subscribe(self._listener.tell, *_EVENTS)
 
     def on_start(self) -> None:
-        self._backend.send(m.RequestExecutors(total=self._policy.target))
+        self._backend.tell(m.RequestExecutors(total=self._policy.target))
 
     @handles(*_EVENTS)
     def on_event(self, event: m.Event) -> None:
@@ -69,7 +72,7 @@ class ExecutorAllocationManager(SimActor):
         policy.frozen = policy.frozen and not timed_out
         if policy.update(monitor.count, now):
             self.env.bus.emit(m.ExecutorTargetChanged, target=policy.target, needed=policy.needed(monitor.count))
-            self._backend.call(m.RequestExecutors(total=policy.target))
+            self._backend.ask(m.RequestExecutors(total=policy.target))
             self._ticker.wake()
         spare = max(0, monitor.count - monitor.leaving - max(policy.minimum, policy.target))
         for executor_id in timed_out[spare:]:
@@ -77,7 +80,7 @@ class ExecutorAllocationManager(SimActor):
         if doomed := tuple(timed_out[:spare]):
             decommission = self.env.conf[settings.DECOMMISSION]
             request = m.DecommissionExecutors if decommission else m.KillExecutors
-            monitor.mark_leaving(self._backend.call(request(executor_ids=doomed)))
+            monitor.mark_leaving(self._backend.ask(request(executor_ids=doomed)))
         if policy.add_time is not None and policy.add_time > now:
             self._ticker.wake(policy.add_time)
         self._ticker.wake(monitor.next_timeout())

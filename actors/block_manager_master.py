@@ -35,10 +35,10 @@ class BlockManagerMaster(SimActor):
             if not cached[partition]:
                 del cached[partition]
         if blocks:  # FET-9: if it is alive after all, they come back
-            self.link(address.executor_address(message.executor_id)).send(m.SendNextHeartbeat())
+            self.ref(address.executor_address(message.executor_id)).tell(m.SendNextHeartbeat())
 
-    @handles(m.Heartbeat)
-    def is_registered(self, heartbeat: m.Heartbeat) -> bool:
+    @handles(m.BlockManagerHeartbeat)
+    def is_registered(self, heartbeat: m.BlockManagerHeartbeat) -> bool:
         return heartbeat.executor_id in self._managers
 
     @handles(m.GetCacheLocations)

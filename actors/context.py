@@ -1,11 +1,11 @@
 """The caller's side of a job: Spark's SparkContext, as far as the scheduler sees it."""
 
 from collections.abc import Sequence
-from itertools import count
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, address
 from sparksim.support.errors import SimulationError
+from sparksim.support.forking import Numbers
 
 
 class SparkContext:
@@ -16,10 +16,10 @@ class SparkContext:
 
     def __init__(self, env: Environment, *, first_rdd_id: int = 0, first_shuffle_id: int = 0) -> None:
         self._bus = env.bus
-        self._dag_scheduler = env.link(address.SPARK_CONTEXT, address.DAG_SCHEDULER)
-        self._job_ids = count()
-        self.rdd_ids = count(first_rdd_id)
-        self.shuffle_ids = count(first_shuffle_id)
+        self._dag_scheduler = env.ref(address.SPARK_CONTEXT, address.DAG_SCHEDULER)
+        self._job_ids = Numbers()
+        self.rdd_ids = Numbers(first_rdd_id)
+        self.shuffle_ids = Numbers(first_shuffle_id)
 
     def submit_job(
         self,
@@ -34,7 +34,7 @@ class SparkContext:
             raise SimulationError(f"{rdd.name} has partitions 0 to {rdd.partitions - 1} only")
         job_id = self._next_job(properties)
         if wanted:
-            self._dag_scheduler.send(
+            self._dag_scheduler.tell(
                 m.JobSubmitted(
                     job_id=job_id,
                     properties=properties,
@@ -57,15 +57,13 @@ class SparkContext:
         if not shuffle.rdd.partitions:
             raise SimulationError(f"{shuffle.rdd.name} has no partitions, so there is no map stage to run")
         job_id = self._next_job(properties)
-        self._dag_scheduler.send(
+        self._dag_scheduler.tell(
             m.MapStageSubmitted(job_id=job_id, properties=properties, listener=listener, shuffle=shuffle)
         )
         return job_id
 
-    def cancel(
-        self, what: m.JobCancelled | m.StageCancelled | m.JobGroupCancelled | m.JobTagCancelled | m.AllJobsCancelled
-    ) -> None:
-        self._dag_scheduler.send(what)
+    def cancel_job(self, job_id: int) -> None:
+        self._dag_scheduler.tell(m.JobCancelled(job_id=job_id))
 
     def _next_job(self, properties: m.JobProperties) -> int:
         job_id = next(self._job_ids)

@@ -1,5 +1,7 @@
 """Spark's HeartbeatReceiver: gives up on executors that have gone quiet (BE-9)."""
 
+from functools import partial
+
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
 from sparksim.policies import settings
@@ -12,14 +14,14 @@ class HeartbeatReceiver(SimActor):
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        self._backend = self.link(address.SCHEDULER_BACKEND)
-        self._task_scheduler = self.link(address.TASK_SCHEDULER)
-        self._blocks = self.link(address.BLOCK_MANAGER_MASTER)
+        self._backend = self.ref(address.SCHEDULER_BACKEND)
+        self._task_scheduler = self.ref(address.TASK_SCHEDULER)
+        self._blocks = self.ref(address.BLOCK_MANAGER_MASTER)
         self._timeout = env.conf[settings.HEARTBEAT_TIMEOUT]
         self._last_seen: dict[str, int] = {}
         self._watched: set[str] = set()
-        interval, itself = env.conf[settings.NETWORK_TIMEOUT_INTERVAL], self.link(self.address)
-        self._ticker = Ticker(env.dispatcher, 0, interval, Phase.EXPIRY, lambda: itself.call(m.ExpireDeadHosts()))
+        check = partial(self.ref(self.address).ask, m.ExpireDeadHosts())
+        self._ticker = Ticker(env.dispatcher, 0, env.conf[settings.NETWORK_TIMEOUT_INTERVAL], Phase.EXPIRY, check)
         env.bus.subscribe(self._executor_added, m.SparkListenerExecutorAdded)
         env.bus.subscribe(self._executor_removed, m.SparkListenerExecutorRemoved)
 
@@ -30,10 +32,10 @@ class HeartbeatReceiver(SimActor):
             return
         self._saw(executor_id, self.env.dispatcher.now)
         if heartbeat.rates:
-            self._task_scheduler.call(heartbeat)
-        if not self._blocks.call(heartbeat):
+            self._task_scheduler.ask(heartbeat)
+        if not self._blocks.ask(m.BlockManagerHeartbeat(executor_id=executor_id)):
             executor = address.executor_address(executor_id)
-            self.env.network_link(self.address, executor, executor_id).send(m.ReregisterBlockManager())
+            self.env.remote_ref(self.address, executor, executor_id).tell(m.ReregisterBlockManager())
 
     @handles(m.WatchHeartbeats)
     def watch(self, message: m.WatchHeartbeats) -> None:
@@ -54,8 +56,8 @@ class HeartbeatReceiver(SimActor):
                 continue
             del self._last_seen[executor_id]
             reason = m.ExecutorProcessLost(description=f"no heartbeat for {silence // m.SECOND}s")
-            self._backend.send(m.RemoveExecutor(executor_id=executor_id, reason=reason))
-            self._backend.call(m.KillExecutors(executor_ids=(executor_id,), force=True, count_failures=True))
+            self._backend.tell(m.RemoveExecutor(executor_id=executor_id, reason=reason))
+            self._backend.ask(m.KillExecutors(executor_ids=(executor_id,), force=True, count_failures=True))
 
     def _saw(self, executor_id: str, time: int) -> None:
         last_seen = self._last_seen[executor_id] = max(time, self._last_seen.get(executor_id, 0))

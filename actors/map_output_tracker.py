@@ -9,6 +9,7 @@ from itertools import cycle
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
 from sparksim.policies import settings
+from sparksim.support.forking import Archive
 
 # PREF-3
 _LOCALITY_PARTITION_LIMIT = 1000
@@ -50,20 +51,20 @@ class MapOutputTracker(SimActor):
         self._bus = env.bus
         self._epoch = 0
         self._hosts: dict[str, str] = {}
-        self._shuffles: dict[int, ShuffleStatus] = {}
+        self._shuffles: Archive[int, ShuffleStatus] = Archive()
 
     @handles(m.RegisterShuffle)
     def register_shuffle(self, message: m.RegisterShuffle) -> None:
         if message.shuffle.shuffle_id not in self._shuffles:
             self._shuffles[message.shuffle.shuffle_id] = ShuffleStatus(message.shuffle)
 
-    @handles(m.CompletionEvent)
-    def register_map_output(self, event: m.CompletionEvent) -> bool:
-        task = event.task
+    @handles(m.RegisterMapOutput)
+    def register_map_output(self, message: m.RegisterMapOutput) -> bool:
+        task = message.task
         output = task.binary and task.binary.output
         assert isinstance(output, m.ShuffleDependency)
         shuffle, partition = self._shuffles[output.shuffle_id], task.partition
-        status = (event.result and event.result.map_status) or m.MapStatus(executor_id=task.executor_id, host=task.host)
+        status = message.status or m.MapStatus(executor_id=task.executor_id, host=task.host)
         changed = shuffle.writers[partition] >= 0 and status.version is not None
         if shuffle.statuses[partition] is None:
             shuffle.missing -= 1
@@ -138,7 +139,7 @@ class MapOutputTracker(SimActor):
 
     @handles(m.MoveMapOutputs)
     def move_map_outputs(self, message: m.MoveMapOutputs) -> list[tuple[int, int, str]]:
-        """DEC-2: the epoch stays. Replies with the shuffle, map index and new executor of each output."""
+        """Migrated outputs change their place, and the epoch stays as it is (DEC-2)."""
         peers = cycle(message.peers)
         moves = []
         for shuffle_id, shuffle in self._shuffles.items():

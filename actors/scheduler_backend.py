@@ -1,18 +1,26 @@
 """Spark's CoarseGrainedSchedulerBackend: the driver's end of the line to each executor (BE-1 to BE-10, DEC-1)."""
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from operator import attrgetter
 from typing import Literal
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Link, Phase, SimActor, address, handles
+from sparksim.actors.runtime import Environment, Phase, SimActor, SimRef, address, handles
 from sparksim.policies import settings
 
 _RUNNING = m.TaskState.RUNNING
 
 
+class Blame(Enum):
+    """Whether the tasks that are lost with an executor that the driver kills count as failures."""
+
+    COUNTED = auto()
+    FORGIVEN = auto()
+
+
 class ExecutorData:
-    def __init__(self, registration: m.RegisterExecutor, endpoint: Link, serial: int) -> None:
+    def __init__(self, registration: m.RegisterExecutor, endpoint: SimRef, serial: int) -> None:
         self.id = registration.executor_id
         self.host = registration.host
         self.total_cores = registration.cores
@@ -21,8 +29,8 @@ class ExecutorData:
         self.serial = serial
         self.launched = False
         self.active = True
-        # None unless it is being killed; then whether its tasks' failures are forgiven.
-        self.killed_by_driver: bool | None = None
+        # Set once the driver has asked for it to be killed.
+        self.pending_kill: Blame | None = None
         self.decommission: m.DecommissionExecutors | None = None
         self.rounds: dict[m.Cores, m.ResourceOffers] = {}
 
@@ -33,9 +41,9 @@ class SchedulerBackend(SimActor):
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
         self._bus = env.bus
-        self._task_scheduler = self.link(address.TASK_SCHEDULER)
-        self._cluster_manager = self.link(address.CLUSTER_MANAGER)
-        self._cpus = env.conf[settings.TASK_CPUS]
+        self._task_scheduler = self.ref(address.TASK_SCHEDULER)
+        self._cluster_manager = self.ref(address.CLUSTER_MANAGER)
+        self._cpus = env.profile.task_cpus
         self.executor_data_map: dict[str, ExecutorData] = {}
         self._registrations = 0
         # All that a full round has to offer: active executors that have a free slot, or were never offered.
@@ -46,17 +54,17 @@ class SchedulerBackend(SimActor):
     @handles(m.RegisterExecutor)
     def register_executor(self, message: m.RegisterExecutor) -> None:
         executor_id = message.executor_id
-        endpoint = self.env.network_link(self.address, address.executor_address(executor_id), executor_id)
+        endpoint = self.env.remote_ref(self.address, address.executor_address(executor_id), executor_id)
         if executor_id in self.executor_data_map:
-            endpoint.send(m.RegisterExecutorFailed(reason="its id is in use"))
-        elif not self._task_scheduler.call(m.AdmitExecutor(host=message.host)):
-            endpoint.send(m.RegisterExecutorFailed(reason="its host is excluded"))
+            endpoint.tell(m.RegisterExecutorFailed(reason="its id is in use"))
+        elif not self._task_scheduler.ask(m.AdmitExecutor(host=message.host)):
+            endpoint.tell(m.RegisterExecutorFailed(reason="its host is excluded"))
         else:
             executor = self.executor_data_map[executor_id] = ExecutorData(message, endpoint, self._registrations)
             self._registrations += 1
             self._worth_offering.add(executor)
             self._bus.emit(m.SparkListenerExecutorAdded, **dict(message))
-            endpoint.send(m.RegisteredExecutor())
+            endpoint.tell(m.RegisteredExecutor())
 
     @handles(m.LaunchedExecutor)
     def launched_executor(self, message: m.LaunchedExecutor) -> None:
@@ -71,12 +79,12 @@ class SchedulerBackend(SimActor):
     def make_offers(self, _: m.ReviveOffers) -> None:
         executors = sorted(self._worth_offering, key=attrgetter("serial"))
         offers = tuple(self._round_of(executor).offers[0] for executor in executors)
-        self._launch(self._task_scheduler.call(m.ResourceOffers(offers=offers, full=True)))
+        self._launch(self._task_scheduler.ask(m.ResourceOffers(offers=offers, full=True)))
         self._worth_offering = {executor for executor in executors if executor.free_cores >= self._cpus}
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:
-        self._task_scheduler.call(update)
+        self._task_scheduler.ask(update)
         if update.state is not _RUNNING and (executor := self.executor_data_map.get(update.executor_id)):
             executor.free_cores += self._cpus
             self._offer_one(executor)
@@ -84,17 +92,15 @@ class SchedulerBackend(SimActor):
     @handles(m.KillTask)
     def kill_task(self, message: m.KillTask) -> None:
         if executor := self.executor_data_map.get(message.executor_id):
-            executor.endpoint.send(message)
+            executor.endpoint.tell(message)
 
     @handles(m.GetMaxConcurrentTasks)
     def max_concurrent_tasks(self, _: m.GetMaxConcurrentTasks) -> int:
-        return sum(e.total_cores // self._cpus for e in self.executor_data_map.values() if e.active)
+        return sum(self.env.profile.slots(e.total_cores) for e in self.executor_data_map.values() if e.active)
 
     def _offer_one(self, executor: ExecutorData) -> None:
         if executor.active:
-            self._launch(
-                self._task_scheduler.call(executor.rounds.get(executor.free_cores) or self._round_of(executor))
-            )
+            self._launch(self._task_scheduler.ask(executor.rounds.get(executor.free_cores) or self._round_of(executor)))
             if executor.free_cores >= self._cpus:
                 self._worth_offering.add(executor)
             else:
@@ -112,7 +118,7 @@ class SchedulerBackend(SimActor):
         for task in tasks:
             executor = self.executor_data_map[task.executor_id]
             executor.free_cores -= self._cpus
-            executor.endpoint.send(task)
+            executor.endpoint.tell(task)
 
     # Losses (BE-6 to BE-8)
 
@@ -120,51 +126,46 @@ class SchedulerBackend(SimActor):
     def remove_executor(self, message: m.RemoveExecutor) -> None:
         executor_id, reason = message.executor_id, message.reason
         if executor := self.executor_data_map.pop(executor_id, None):
-            executor.endpoint.send(m.StopExecutor())
+            executor.endpoint.tell(m.StopExecutor())
             self._worth_offering.discard(executor)
-            if executor.killed_by_driver:
+            if executor.pending_kill is Blame.FORGIVEN:
                 reason = m.ExecutorKilled()
             elif executor.decommission:
                 reason = m.ExecutorDecommission(worker_host=executor.decommission.worker_host)
-            self._task_scheduler.call(m.ExecutorLost(executor_id=executor_id, reason=reason))
+            self._task_scheduler.ask(m.ExecutorLost(executor_id=executor_id, reason=reason))
         else:
-            self.link(address.BLOCK_MANAGER_MASTER).call(m.RemoveBlockManager(executor_id=executor_id))
+            self.ref(address.BLOCK_MANAGER_MASTER).ask(m.RemoveBlockManager(executor_id=executor_id))
         self._bus.emit(m.SparkListenerExecutorRemoved, executor_id=executor_id, reason=reason)
 
     @handles(m.DisableExecutor)
     def disable_executor(self, message: m.DisableExecutor) -> None:
         executor = self.executor_data_map.get(message.executor_id)
-        if executor and (executor.active or executor.killed_by_driver is not None):
+        if executor and (executor.active or executor.pending_kill):
             self._deactivate(executor, "disconnected")
-            self._task_scheduler.call(m.ExecutorLost(executor_id=executor.id, reason=m.LossReasonPending()))
+            self._task_scheduler.ask(m.ExecutorLost(executor_id=executor.id, reason=m.LossReasonPending()))
 
     @handles(m.RemoveWorker)
     def remove_worker(self, message: m.RemoveWorker) -> None:
-        self._task_scheduler.call(m.WorkerRemoved(host=message.host))
+        self._task_scheduler.ask(m.WorkerRemoved(host=message.host))
 
     # What the driver asks of the cluster (BE-10, DEC-1)
 
     @handles(m.RequestExecutors)
     def request_total_executors(self, message: m.RequestExecutors) -> None:
-        self._cluster_manager.send(message)
+        self._cluster_manager.tell(message)
 
     @handles(m.KillExecutors)
     def kill_executors(self, message: m.KillExecutors) -> tuple[str, ...]:
         doomed = []
         for executor in self._known(message.executor_ids):
             busy = executor.launched and executor.free_cores < executor.total_cores
-            if executor.killed_by_driver is None and (message.force or not busy):
-                executor.killed_by_driver = not message.count_failures
+            if not executor.pending_kill and (message.force or not busy):
+                executor.pending_kill = Blame.COUNTED if message.count_failures else Blame.FORGIVEN
                 self._deactivate(executor, "killed")
                 doomed.append(executor.id)
         if doomed:
-            self._cluster_manager.send(m.KillExecutors(executor_ids=tuple(doomed)))
+            self._cluster_manager.tell(m.KillExecutors(executor_ids=tuple(doomed)))
         return tuple(doomed)
-
-    @handles(m.VacateHost)
-    def vacate_host(self, message: m.VacateHost) -> None:
-        request = m.DecommissionExecutorsOnHost if message.decommission else m.KillExecutorsOnHost
-        self.link(self.address).send(request(host=message.host))
 
     @handles(m.KillExecutorsOnHost)
     def kill_executors_on_host(self, message: m.KillExecutorsOnHost) -> None:
@@ -180,14 +181,14 @@ class SchedulerBackend(SimActor):
         executor_ids = tuple(executor.id for executor in executors)
         if not executors:
             return ()
-        self._task_scheduler.call(m.DecommissionExecutors(executor_ids=executor_ids, worker_host=message.worker_host))
+        self._task_scheduler.ask(m.ExecutorsDecommissioned(executor_ids=executor_ids, worker_host=message.worker_host))
         for executor in executors:
             executor.decommission = message
             self._deactivate(executor, "decommissioning")
-            executor.endpoint.send(m.DecommissionExecutor())
+            executor.endpoint.tell(m.DecommissionExecutor())
         if (timeout := self.env.conf.get(settings.DECOMMISSION_FORCE_KILL)) is not None:  # DEC-2
             clock, kill = self.env.dispatcher, m.KillExecutors(executor_ids=executor_ids, force=True)
-            clock.schedule(clock.now + timeout, Phase.TIMER, self.link(self.address).call, kill)
+            clock.schedule(clock.now + timeout, Phase.TIMER, self.ref(self.address).ask, kill)
         return executor_ids
 
     def _known(self, executor_ids: Iterable[str]) -> list[ExecutorData]:

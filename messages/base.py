@@ -1,9 +1,13 @@
 """The roots of the vocabulary, and the unit of time."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+
+from sparksim.support.forking import shared
+
+Reply = TypeVar("Reply")
 
 # Every time and duration in a message is a whole number of microseconds.
 MILLISECOND = 1_000
@@ -11,6 +15,7 @@ SECOND = 1_000_000
 NEVER = 2**62
 
 
+@shared
 class Message(BaseModel):
     """A frozen value that passes between actors, validated when it is built."""
 
@@ -22,6 +27,10 @@ class Message(BaseModel):
         """Builds from a dict of fields. It validates just as the constructor does, in two thirds of the time."""
         cls.model_rebuild()
         return cls.__pydantic_validator__.validate_python
+
+
+class Request(Message, Generic[Reply]):
+    """A message that has a reply of this type, which `ask` returns."""
 
 
 class Event(Message):

@@ -1,8 +1,10 @@
 """Executors coming and going: what the backend, the executors and the cluster manager tell each other."""
 
+from typing import Literal
+
 from pydantic import Field
 
-from sparksim.messages.base import Message
+from sparksim.messages.base import Message, Request
 from sparksim.messages.reasons import ExecutorLossReason
 
 
@@ -33,8 +35,8 @@ class LaunchedExecutor(Message):
     executor_id: str
 
 
-class AdmitExecutor(Message):
-    """Asks the TaskScheduler whether an executor may register from this host (BE-2). The reply is yes or no."""
+class AdmitExecutor(Request[bool]):
+    """Asks the TaskScheduler whether an executor may register from this host (BE-2)."""
 
     host: str
 
@@ -62,19 +64,12 @@ class StopExecutor(Message):
     pass
 
 
-class KillExecutors(Message):
+class KillExecutors(Request[tuple[str, ...]]):
     """To the backend, which replies with the ids that it will kill and passes those on to the cluster manager."""
 
     executor_ids: tuple[str, ...]
     force: bool = False
     count_failures: bool = False
-
-
-class VacateHost(Message):
-    """To the backend, which queues one of the next two requests for itself."""
-
-    host: str
-    decommission: bool
 
 
 class KillExecutorsOnHost(Message):
@@ -85,11 +80,18 @@ class DecommissionExecutorsOnHost(Message):
     host: str
 
 
-class DecommissionExecutors(Message):
-    """To the backend, which replies with the ids that were active and passes those on to the TaskScheduler."""
+class DecommissionExecutors(Request[tuple[str, ...]]):
+    """To the backend, which replies with the ids that were active."""
 
     executor_ids: tuple[str, ...]
     # Set if the whole worker is going.
+    worker_host: str | None = None
+
+
+class ExecutorsDecommissioned(Message):
+    """From the backend to the TaskScheduler."""
+
+    executor_ids: tuple[str, ...]
     worker_host: str | None = None
 
 
@@ -102,13 +104,13 @@ class DecommissionState(Message):
     worker_host: str | None = None
 
 
-class GetDecommissionState(Message):
-    """To the TaskScheduler. The reply is a DecommissionState or None."""
+class GetDecommissionState(Request[DecommissionState | None]):
+    """Asks the TaskScheduler whether this executor is, or lately was, being decommissioned."""
 
     executor_id: str
 
 
-class GetMaxConcurrentTasks(Message):
+class GetMaxConcurrentTasks(Request[int]):
     """To the backend. The reply is the number of slots on active executors (BAR-2)."""
 
 
@@ -181,6 +183,26 @@ class DrainHost(Message):
     host: str
 
 
+class SpoilTasks(Message):
+    """From now on something goes wrong in some launches of the tasks that compute an RDD, or of all tasks."""
+
+    kind: Literal["fail", "fetch", "slow"]
+    rdd: str | None = None
+    partitions: frozenset[int] | None = None
+    host: str | None = None
+    executor_id: str | None = None
+    # Which of a partition's launches, counted from 1. None is all of them.
+    runs: frozenset[int] | None = frozenset({1})
+    # Launches are counted from the first fault on this RDD, and not from this one.
+    from_start: bool = False
+    # When it throws, or how long it takes.
+    time: int | None = None
+    fatal: bool = False
+    # Which output cannot be fetched, and of which RDD if the task reads several.
+    map_index: int = 0
+    source: str | None = None
+
+
 class ExecutorStopped(Message):
     """From an executor that ended by itself or on the driver's word."""
 
@@ -188,7 +210,7 @@ class ExecutorStopped(Message):
     description: str
 
 
-class FetchTaskResult(Message):
+class FetchTaskResult(Request[bool]):
     """A result thread reads a large result from an executor (EXE-5). The reply says whether it could."""
 
     executor_id: str

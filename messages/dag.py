@@ -1,12 +1,13 @@
 """What the DAGScheduler's event loop receives."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from sparksim.messages.base import Message
 from sparksim.messages.lineage import Action, ActionRef, RDDRef, ShuffleRef
 from sparksim.messages.reasons import ExecutorLossReason, TaskEndReason
 from sparksim.messages.tasks import JobProperties, LaunchTask, TaskResult
+from sparksim.support.forking import Copier
 
 JobStatus = Literal["succeeded", "failed", "cancelled"]
 
@@ -28,6 +29,10 @@ class JobRequest(Message):
     job_id: int
     properties: JobProperties
     listener: JobListener | None = None
+
+    def __fork__(self, copy: Copier) -> Self:
+        """The one message that refers to live state."""
+        return self.model_copy(update={"listener": copy(self.listener)})
 
 
 class JobSubmitted(JobRequest):

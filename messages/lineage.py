@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 from pydantic import InstanceOf
 
+from sparksim.support.forking import shared
+
 PerPartition = int | Sequence[int]
 
 
@@ -17,6 +19,7 @@ def of_partition(value: PerPartition, partition: int) -> int:
     return value if isinstance(value, int) else value[partition]
 
 
+@shared
 class TaskLocation(NamedTuple):
     """Where a task would like to run (PREF-2)."""
 
@@ -34,6 +37,7 @@ class DeterministicLevel(IntEnum):
     INDETERMINATE = 2
 
 
+@shared
 @dataclass(frozen=True, eq=False, slots=True)
 class NarrowDependency:
     """Partition `offset + p` reads the parent's partition `p`. Only a union has offsets."""
@@ -42,6 +46,7 @@ class NarrowDependency:
     offset: int = 0
 
 
+@shared
 @dataclass(frozen=True, eq=False, slots=True)
 class ShuffleDependency:
     """Every partition reads a part of each of the parent's partitions."""
@@ -57,6 +62,7 @@ class ShuffleDependency:
 Dependency = NarrowDependency | ShuffleDependency
 
 
+@shared
 @dataclass(eq=False, repr=False, slots=True)
 class RDDNode:
     """A partitioned data set, and what computing a partition of it costs."""
@@ -138,6 +144,7 @@ class RDDNode:
         return [found[shuffle_id] for shuffle_id in sorted(found)]
 
 
+@shared
 @dataclass(frozen=True, eq=False, slots=True)
 class Action:
     """What each result task does with its partition."""
@@ -149,6 +156,7 @@ class Action:
     result_size: int = 0
 
 
+@shared
 @dataclass(frozen=True, eq=False, slots=True)
 class TaskBinary:
     """The work that a stage attempt ships to executors. The TaskScheduler never opens it."""

@@ -1,18 +1,25 @@
 """Calls to the driver's records: map outputs, cached blocks and commits."""
 
-from sparksim.messages.base import Message
-from sparksim.messages.lineage import RDDRef, ShuffleRef
-from sparksim.messages.tasks import MapStatus
+from sparksim.messages.base import Message, Request
+from sparksim.messages.lineage import Locations, RDDRef, ShuffleRef
+from sparksim.messages.tasks import LaunchTask, MapStatus
 
-# MapOutputTracker. It also takes a map task's CompletionEvent, to register the output, and replies
-# whether that output differs from an earlier one of the same partition.
+# MapOutputTracker
 
 
 class RegisterShuffle(Message):
     shuffle: ShuffleRef
 
 
-class GetEpoch(Message):
+class RegisterMapOutput(Request[bool]):
+    """The reply says whether it differs from an earlier output of the same partition."""
+
+    task: LaunchTask
+    # None if it lies where the task ran, and nothing more is known of it.
+    status: MapStatus | None
+
+
+class GetEpoch(Request[int]):
     pass
 
 
@@ -20,11 +27,11 @@ class IncrementEpoch(Message):
     pass
 
 
-class IsShuffleAvailable(Message):
+class IsShuffleAvailable(Request[bool]):
     shuffle_id: int
 
 
-class FindMissingPartitions(Message):
+class FindMissingPartitions(Request[tuple[int, ...]]):
     shuffle_id: int
 
 
@@ -48,14 +55,17 @@ class RemoveOutputsOnHost(Message):
     host: str
 
 
-class MoveMapOutputs(Message):
-    """A decommissioning executor has copied its outputs to peers, which take them in turn (DEC-2)."""
+class MoveMapOutputs(Request[list[tuple[int, int, str]]]):
+    """A decommissioning executor has copied its outputs to peers, which take them in turn (DEC-2).
+
+    The reply has the shuffle, the map index and the new executor of each output.
+    """
 
     executor_id: str
     peers: tuple[MapStatus, ...]
 
 
-class GetMapOutputLocation(Message):
+class GetMapOutputLocation(Request[MapStatus | None]):
     """The reply is the MapStatus, if the registered output is the one that this task wrote."""
 
     shuffle_id: int
@@ -63,16 +73,10 @@ class GetMapOutputLocation(Message):
     task_id: int
 
 
-class GetPreferredLocationsForShuffle(Message):
+class GetPreferredLocationsForShuffle(Request[tuple[Locations, ...]]):
     """The reply has the preferred locations of each partition of the reader, or is empty (PREF-3)."""
 
     reader: RDDRef
-
-
-class GetMapOutputStatuses(Message):
-    """The reply is MapOutputStatuses."""
-
-    shuffle_id: int
 
 
 class MapOutputStatuses(Message):
@@ -83,10 +87,20 @@ class MapOutputStatuses(Message):
     sources: dict[str, int]
 
 
-# BlockManagerMaster. It also takes a Heartbeat, and replies whether it knows the executor.
+class GetMapOutputStatuses(Request[MapOutputStatuses]):
+    shuffle_id: int
 
 
-class UpdateBlockInfo(Message):
+# BlockManagerMaster
+
+
+class BlockManagerHeartbeat(Request[bool]):
+    """A false reply means that the executor must register again."""
+
+    executor_id: str
+
+
+class UpdateBlockInfo(Request[bool]):
     """An executor has cached a partition. A false reply tells it to register again."""
 
     executor_id: str
@@ -105,13 +119,13 @@ class RemoveBlockManager(Message):
     executor_id: str
 
 
-class GetCacheLocations(Message):
+class GetCacheLocations(Request[dict[int, Locations]]):
     """The reply maps each cached partition to its locations."""
 
     rdd_id: int
 
 
-class GetBlockLocations(Message):
+class GetBlockLocations(Request[Locations]):
     rdd_id: int
     partition: int
 
@@ -127,7 +141,7 @@ class StageEnd(Message):
     stage_id: int
 
 
-class AskPermissionToCommitOutput(Message):
+class AskPermissionToCommitOutput(Request[bool]):
     task_id: int
     stage_id: int
     stage_attempt: int

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import InstanceOf, model_validator
 
-from sparksim.messages.base import Message
+from sparksim.messages.base import Message, Request
 from sparksim.messages.lineage import Locations, TaskBinaryRef
 from sparksim.messages.reasons import TaskEndReason
 
@@ -74,16 +74,6 @@ class WorkerOffer(Message):
     cores: Cores
 
 
-class ResourceOffers(Message):
-    """One offer round. The reply is a list of LaunchTask.
-
-    A full round stands for all active executors (BE-4), though it may leave out known ones that have no free slot.
-    """
-
-    offers: tuple[WorkerOffer, ...]
-    full: bool = True
-
-
 class LaunchTask(Message):
     """One copy of one task. The same value travels to the executor and describes the copy in every later event."""
 
@@ -100,6 +90,16 @@ class LaunchTask(Message):
     launch_time: int
     epoch: int
     binary: TaskBinaryRef | None
+
+
+class ResourceOffers(Request[list[LaunchTask]]):
+    """One offer round.
+
+    A full round stands for all active executors (BE-4), though it may leave out known ones that have no free slot.
+    """
+
+    offers: tuple[WorkerOffer, ...]
+    full: bool = True
 
 
 class MapStatus(Message):
@@ -139,7 +139,7 @@ class KillTask(Message):
     reason: str
 
 
-class KillTaskAttempt(Message):
+class KillTaskAttempt(Request[bool]):
     """Asks the TaskScheduler to kill one copy, which is then retried (TSM-16). The reply says if it was running."""
 
     task_id: int

@@ -5,6 +5,7 @@ from sparksim.policies.conf import SettingError, SparkConf
 from sparksim.policies.locality import LocalityPolicy
 from sparksim.policies.master import Master
 from sparksim.policies.ordering import FairOrdering, FifoOrdering, OrderingPolicy, PoolSpec
+from sparksim.policies.resources import ResourceProfile
 from sparksim.policies.retry import RetryPolicy
 from sparksim.policies.speculation import SpeculationPolicy, Successes
 from sparksim.policies.view import PolicyError, TaskSetView
@@ -18,6 +19,7 @@ __all__ = [
     "Policies",
     "PolicyError",
     "PoolSpec",
+    "ResourceProfile",
     "RetryPolicy",
     "SettingError",
     "SparkConf",

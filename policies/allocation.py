@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sparksim.messages import LaunchTask, Success, TaskEndReason, TaskKilled
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
+from sparksim.policies.resources import executor_slots
 
 StageAttempt = tuple[int, int]
 
@@ -34,7 +35,7 @@ class AllocationPolicy:
 
     def __init__(self, conf: SparkConf) -> None:
         self._conf = conf
-        self._slots = max(1, conf[settings.EXECUTOR_CORES] // conf[settings.TASK_CPUS])
+        self._slots = executor_slots(conf)
         self.minimum = conf[settings.MIN_EXECUTORS]
         self.target = settings.initial_executors(conf)
         self.frozen = True

@@ -8,9 +8,10 @@ from fractions import Fraction
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from sparksim.messages import MILLISECOND, SECOND
+from sparksim.policies.versions import RULES, SparkVersion
+from sparksim.support.forking import shared
 
 T = TypeVar("T")
-SparkVersion = Literal["3.5", "4.3"]
 
 _TIME_UNITS = {
     "us": 1,
@@ -106,16 +107,22 @@ class Setting(Generic[T]):
     since_4: bool = False
 
 
+@shared
 class SparkConf:
     """Settings by Spark's own keys, with the defaults of one version. Values are parsed on first use."""
 
     def __init__(self, values: Mapping[str, str] | None = None, version: SparkVersion = "4.3") -> None:
         self.values = dict(values or {})
         self.version = version
+        self.rules = RULES[version]
         self._parsed: dict[Setting[Any], object] = {}
 
     def __contains__(self, setting: Setting[Any]) -> bool:
-        return setting.key in self.values and not (setting.since_4 and self.version == "3.5")
+        return setting.key in self.values and self.knows(setting)
+
+    def knows(self, setting: Setting[Any]) -> bool:
+        """Whether this version of Spark has the setting."""
+        return self.rules.has_settings_of_4 or not setting.since_4
 
     def __getitem__(self, setting: Setting[T]) -> T:
         value = self.get(setting)
@@ -135,7 +142,7 @@ class SparkConf:
                 return setting.parse(text.strip())
             except ValueError as error:
                 raise SettingError(setting.key, f"{text!r} is not valid: {error}") from None
-        default = setting.default_3_5 if self.version == "3.5" and setting.default_3_5 else setting.default
+        default = setting.default if self.rules.has_settings_of_4 else setting.default_3_5 or setting.default
         if isinstance(default, Setting):
             return self.get(default)
         return None if default is None else setting.parse(default)

@@ -144,8 +144,8 @@ def validate(conf: SparkConf) -> None:
             raise SettingError(next((s for s in involved if s in conf), involved[0]).key, problem)
 
     require(
-        conf.version != "3.5" or isinstance(conf[TASK_CPUS], int),
-        "Spark 3.5 takes only a whole number of cpus",
+        conf.rules.shares_cores or isinstance(conf[TASK_CPUS], int),
+        f"Spark {conf.version} takes only a whole number of cpus",
         TASK_CPUS,
     )
     require(

@@ -8,6 +8,7 @@ from typing import Self
 from sparksim.messages import SECOND
 from sparksim.policies import settings
 from sparksim.policies.conf import SparkConf
+from sparksim.policies.resources import executor_slots
 from sparksim.policies.view import PolicyError, TaskSetView
 
 
@@ -76,7 +77,7 @@ class SpeculationPolicy:
             conf[settings.SPECULATION_RATE_MULTIPLIER],
             conf[settings.SPECULATION_LONG_RUN_FACTOR],
             None if kill_interval is None else kill_interval / SECOND,
-            max(1, conf[settings.EXECUTOR_CORES] // conf[settings.TASK_CPUS]),
+            executor_slots(conf),
         )
 
     def needed(self, task_set: TaskSetView) -> int:

@@ -16,14 +16,14 @@ class BlockManager:
         self._cluster = cluster
         self._process = process
         self._id = process.spec.executor_id
-        self._tracker = env.link(address.executor_address(self._id), address.MAP_OUTPUT_TRACKER)
-        self._master = env.link(address.executor_address(self._id), address.BLOCK_MANAGER_MASTER)
+        self._tracker = env.ref(address.executor_address(self._id), address.MAP_OUTPUT_TRACKER)
+        self._master = env.ref(address.executor_address(self._id), address.BLOCK_MANAGER_MASTER)
         self._epoch = 0
         self._map_outputs: dict[int, m.MapOutputStatuses] = {}
 
     def register(self) -> None:
         blocks = tuple(self._process.blocks)
-        self._master.call(m.RegisterBlockManager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
+        self._master.ask(m.RegisterBlockManager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
 
     def fetch(self, task: m.LaunchTask, shuffle_id: int, broken: int | None) -> m.MapOutputStatuses | m.FetchFailed:
         """EXE-3, EXE-4. `broken` is an output that a fault makes unreadable."""
@@ -32,7 +32,7 @@ class BlockManager:
             self._map_outputs.clear()
         outputs = self._map_outputs.get(shuffle_id)
         if outputs is None:
-            outputs = self._map_outputs[shuffle_id] = self._tracker.call(m.GetMapOutputStatuses(shuffle_id=shuffle_id))
+            outputs = self._map_outputs[shuffle_id] = self._tracker.ask(m.GetMapOutputStatuses(shuffle_id=shuffle_id))
         if not outputs.complete:
             self._map_outputs.clear()
             return m.FetchFailed(shuffle_id=shuffle_id)
@@ -54,7 +54,8 @@ class BlockManager:
     def holder_of(self, rdd: m.RDDNode, partition: int) -> Process | None:
         if (rdd.id, partition) in self._process.blocks:
             return self._process
-        for location in self._master.call(m.GetBlockLocations(rdd_id=rdd.id, partition=partition)):
+        for location in self._master.ask(m.GetBlockLocations(rdd_id=rdd.id, partition=partition)):
+            assert location.executor_id is not None
             process = self._cluster.processes[location.executor_id]
             if (rdd.id, partition) in process.blocks:
                 return process
@@ -62,7 +63,7 @@ class BlockManager:
 
     def put(self, block: tuple[int, int], rows: bytes | None) -> None:
         self._process.blocks.setdefault(block, rows)
-        if not self._master.call(m.UpdateBlockInfo(executor_id=self._id, rdd_id=block[0], partition=block[1])):
+        if not self._master.ask(m.UpdateBlockInfo(executor_id=self._id, rdd_id=block[0], partition=block[1])):
             self.register()
 
     def migrate(self) -> bool:
@@ -75,7 +76,7 @@ class BlockManager:
             return not (shuffles or blocks)
         if shuffles:
             places = tuple(m.MapStatus(executor_id=peer.spec.executor_id, host=peer.spec.host) for peer in peers)
-            moves = self._tracker.call(m.MoveMapOutputs(executor_id=self._id, peers=places))
+            moves = self._tracker.ask(m.MoveMapOutputs(executor_id=self._id, peers=places))
             targets = {(shuffle_id, index): self._cluster.processes[peer] for shuffle_id, index, peer in moves}
             for peer in targets.values():
                 peer.has_map_output = True
@@ -84,5 +85,5 @@ class BlockManager:
                     targets[key[:2]].shuffle_files[key] = buckets
         for ((rdd_id, partition), rows), peer in zip(blocks.items(), cycle(peers)):
             peer.blocks.setdefault((rdd_id, partition), rows)
-            self._master.call(m.UpdateBlockInfo(executor_id=peer.spec.executor_id, rdd_id=rdd_id, partition=partition))
+            self._master.ask(m.UpdateBlockInfo(executor_id=peer.spec.executor_id, rdd_id=rdd_id, partition=partition))
         return True

@@ -37,7 +37,7 @@ class ExecutorBackend(SimActor):
         self._latency = latency
         self._serial = len(self._cluster.processes)
         self._process = self._cluster.start(spec)
-        self._driver = env.network_link(self.address, address.SCHEDULER_BACKEND, self._id)
+        self._driver = env.remote_ref(self.address, address.SCHEDULER_BACKEND, self._id)
         self._blocks = BlockManager(env, self._cluster, self._process)
         self._runner = TaskRunner(self._workload, self._blocks, self._process)
         self._heartbeater = Heartbeater(env, self._id, self._serial, self._rates)
@@ -46,13 +46,13 @@ class ExecutorBackend(SimActor):
         self._exit_check: Ticker | None = None
 
     def on_start(self) -> None:
-        self._driver.send(m.RegisterExecutor(executor_id=self._id, host=self.spec.host, cores=self.spec.cores))
+        self._driver.tell(m.RegisterExecutor(executor_id=self._id, host=self.spec.host, cores=self.spec.cores))
 
     @handles(m.RegisteredExecutor)
     def registered(self, _: m.RegisteredExecutor) -> None:
         if self._process.answering:
             self._blocks.register()
-            self._driver.send(m.LaunchedExecutor(executor_id=self._id))
+            self._driver.tell(m.LaunchedExecutor(executor_id=self._id))
             self.env.wire(self._id).latency = self._latency
 
     @handles(m.RegisterExecutorFailed)
@@ -69,7 +69,7 @@ class ExecutorBackend(SimActor):
         self._cluster.cut_off(self._process)
         self._heartbeater.stop()
         for run in self._runs.values():
-            self._clock.cancel(run.timer)
+            run.timer.cancel()
         self._runs.clear()
 
     # Tasks
@@ -79,7 +79,7 @@ class ExecutorBackend(SimActor):
         run = self._runner.prepare(task)
         if self._process.answering:
             task_id = task.task_id
-            self._driver.send(_status_update({"task_id": task_id, "executor_id": self._id, "state": _RUNNING}))
+            self._driver.tell(_status_update({"task_id": task_id, "executor_id": self._id, "state": _RUNNING}))
             now = self._clock.now
             run.timer = self._clock.schedule(now + run.duration, _TASK_END, self._time_is_up, run)
             self._runs[task_id] = run
@@ -90,8 +90,8 @@ class ExecutorBackend(SimActor):
     def kill_task(self, message: m.KillTask) -> None:
         """EXE-2."""
         if run := self._runs.get(message.task_id):
-            noticed = min(run.timer[0], self._clock.now + (0 if message.interrupt else self._workload.kill_delay))
-            self._clock.cancel(run.timer)
+            noticed = min(run.timer.due, self._clock.now + (0 if message.interrupt else self._workload.kill_delay))
+            run.timer.cancel()
             run.failure = m.TaskKilled(description=message.reason)
             run.timer = self._clock.schedule(noticed, _TASK_END, self._finish, run)
 
@@ -101,7 +101,7 @@ class ExecutorBackend(SimActor):
         if type(action) is m.Action and action.commit and run.failure is None:  # COM-4
             fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
             remaining = action.commit_time
-            if not self.link(address.COMMIT_COORDINATOR).call(m.AskPermissionToCommitOutput(**fields)):
+            if not self.ref(address.COMMIT_COORDINATOR).ask(m.AskPermissionToCommitOutput(**fields)):
                 run.failure = m.TaskCommitDenied()
                 remaining = max(0, _SHORTEST_DENIAL - run.duration)
             if remaining:
@@ -119,7 +119,7 @@ class ExecutorBackend(SimActor):
         else:
             state = _KILLED if isinstance(failure, m.TaskKilled | m.TaskCommitDenied) else _FAILED
             update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=state, reason=failure)
-        self._driver.send(update)
+        self._driver.tell(update)
         if self._exit_check:
             self._exit_check.wake()
 
@@ -193,4 +193,4 @@ class ExecutorBackend(SimActor):
     def _exit(self, description: str) -> None:
         if self._process.answering:
             self.fall_silent(m.SilenceExecutor(executor_id=self._id))
-            self.link(address.CLUSTER_MANAGER).send(m.ExecutorStopped(executor_id=self._id, description=description))
+            self.ref(address.CLUSTER_MANAGER).tell(m.ExecutorStopped(executor_id=self._id, description=description))

@@ -14,7 +14,7 @@ class Heartbeater:
         self._serial = serial
         self._rates = rates
         self._wire = env.wire(executor_id)
-        self._link = env.network_link(address.executor_address(executor_id), address.HEARTBEAT_RECEIVER, executor_id)
+        self._receiver = env.remote_ref(address.executor_address(executor_id), address.HEARTBEAT_RECEIVER, executor_id)
         self._wire.on_hold = self._watch
         self._started = env.dispatcher.now
         self._stopped = False
@@ -53,7 +53,7 @@ class Heartbeater:
             return
         rates = self._rates()
         # With no latency, so that a heartbeat which is left out is never in flight.
-        self._link.send_at_once(m.Heartbeat(executor_id=self._id, rates=rates))
+        self._receiver.tell_without_latency(m.Heartbeat(executor_id=self._id, rates=rates))
         if rates:
             self._grid().wake()
         if self._wire.held is not None:
@@ -63,4 +63,4 @@ class Heartbeater:
             self._tell_receiver(None)
 
     def _tell_receiver(self, last_seen: int | None) -> None:
-        self._link.call(m.WatchHeartbeats(executor_id=self._id, last_seen=last_seen))
+        self._receiver.ask(m.WatchHeartbeats(executor_id=self._id, last_seen=last_seen))

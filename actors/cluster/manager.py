@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 from sparksim import messages as m
 from sparksim.actors.cluster.executor_backend import ExecutorBackend
@@ -12,6 +11,7 @@ from sparksim.actors.cluster.workload import Workload
 from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
 from sparksim.policies import settings
 from sparksim.support.errors import SimulationError
+from sparksim.support.forking import Numbers
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,18 @@ class ClusterManager(SimActor):
         # How many executors the application wants in all.
         self.target = 0
         self._clock = env.dispatcher
-        self._backend = self.link(address.SCHEDULER_BACKEND)
+        self._backend = self.ref(address.SCHEDULER_BACKEND)
         self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
         self._starting: dict[int, tuple[Timer, ExecutorGrant]] = {}
-        self._requests = count()
+        self._requests = Numbers()
         self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
         ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
         self._last_id = max((int(id_) for id_ in ids if id_.isdecimal() and len(id_) < 10), default=0)
 
     def on_start(self) -> None:
-        itself = self.link(self.address)
+        itself = self.ref(self.address)
         for time, spec in self.plan.executors:
-            self._clock.schedule(time, Phase.JOIN, itself.call, m.StartExecutor(spec=spec))
+            self._clock.schedule(time, Phase.JOIN, itself.ask, m.StartExecutor(spec=spec))
         missing = (self.env.conf.get(settings.EXECUTOR_INSTANCES) or 0) - len(self.plan.executors)
         if missing > 0 and not self._dynamic:
             self.target = missing
@@ -96,7 +96,7 @@ class ClusterManager(SimActor):
         wanted = max(0, min(self.target, offer.capacity) - len(self.live))
         while len(self._starting) > wanted:
             timer, grant = self._starting.popitem()[1]
-            self._clock.cancel(timer)
+            timer.cancel()
             self._grants.appendleft(grant)  # it was never used, so it is the next again
         while len(self._starting) < wanted:
             request, grant = (
@@ -141,10 +141,11 @@ class ClusterManager(SimActor):
         self._lose(message.executor_id, m.ExecutorExited(description=message.description, caused_by_app=False))
 
     @handles(m.KillExecutors)
-    def kill_executors(self, message: m.KillExecutors) -> None:
+    def kill_executors(self, message: m.KillExecutors) -> tuple[str, ...]:
         reason = m.ExecutorExited(description="killed by the driver")
         for executor_id in message.executor_ids:
             self._lose(executor_id, reason, delay=self.env.master.release_delay(self.env.conf))
+        return message.executor_ids
 
     @handles(m.CrashHost)
     def crash_host(self, message: m.CrashHost) -> None:
@@ -159,22 +160,26 @@ class ClusterManager(SimActor):
             self.cluster.cut_off(process, with_host=True)
             self._lose(process.spec.executor_id, reason)
         if kind == "standalone":
-            self._backend.send(m.RemoveWorker(host=host))
+            self._backend.tell(m.RemoveWorker(host=host))
 
     @handles(m.SilenceExecutor)
     def silence_executor(self, message: m.SilenceExecutor) -> None:
         if message.executor_id in self.live and self.live[message.executor_id].answering:
             self.env.bus.emit(m.ExecutorDied, executor_id=message.executor_id, description="stopped answering")
-            self.link(address.executor_address(message.executor_id)).call(message)
+            self.ref(address.executor_address(message.executor_id)).ask(message)
 
     @handles(m.DrainExecutor)
     def drain_executor(self, message: m.DrainExecutor) -> None:
-        self._backend.send(m.DecommissionExecutors(executor_ids=(message.executor_id,)))
+        self._backend.tell(m.DecommissionExecutors(executor_ids=(message.executor_id,)))
 
     @handles(m.DrainHost)
     def drain_host(self, message: m.DrainHost) -> None:
         on_host = tuple(executor_id for executor_id, process in self.live.items() if process.spec.host == message.host)
-        self._backend.send(m.DecommissionExecutors(executor_ids=on_host, worker_host=message.host))
+        self._backend.tell(m.DecommissionExecutors(executor_ids=on_host, worker_host=message.host))
+
+    @handles(m.SpoilTasks)
+    def spoil_tasks(self, fault: m.SpoilTasks) -> None:
+        self.plan.workload.add_fault(fault)
 
     @handles(m.FetchTaskResult)
     def fetch_task_result(self, message: m.FetchTaskResult) -> bool:
@@ -184,13 +189,13 @@ class ClusterManager(SimActor):
         if self.live.pop(executor_id, None) is None:
             return
         self.env.bus.emit(m.ExecutorDied, executor_id=executor_id, description=reason.description)
-        self.link(address.executor_address(executor_id)).call(m.SilenceExecutor(executor_id=executor_id))
+        self.ref(address.executor_address(executor_id)).ask(m.SilenceExecutor(executor_id=executor_id))
         if (asking := self.env.master.loss_reason_delay(self.env.conf)) is not None:
-            self._backend.send(m.DisableExecutor(executor_id=executor_id))
+            self._backend.tell(m.DisableExecutor(executor_id=executor_id))
             delay = asking
         removal = m.RemoveExecutor(executor_id=executor_id, reason=reason)
         if delay:
-            self._clock.schedule(self._clock.now + delay, Phase.TIMER, self._backend.send, removal)
+            self._clock.schedule(self._clock.now + delay, Phase.TIMER, self._backend.tell, removal)
         else:
-            self._backend.send(removal)
+            self._backend.tell(removal)
         self.supply()

@@ -8,7 +8,7 @@ from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.physical import Process
 from sparksim.actors.cluster.rows import Block, Products, compute_rows
-from sparksim.actors.cluster.workload import StagePlan, TaskFault, Workload
+from sparksim.actors.cluster.workload import StagePlan, Workload
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
 
@@ -129,7 +129,7 @@ class TaskRunner:
         return round(float(duration) * m.SECOND)
 
 
-def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed: list[Block]) -> TaskFault | None:
+def _broken(faults: Sequence[m.SpoilTasks], shuffle: m.ShuffleDependency, computed: list[Block]) -> m.SpoilTasks | None:
     for fault in faults:
         if fault.kind != "fetch" or fault.map_index >= shuffle.rdd.partitions:
             continue
@@ -140,7 +140,7 @@ def _broken(faults: Sequence[TaskFault], shuffle: m.ShuffleDependency, computed:
     return None
 
 
-def _apply(faults: Sequence[TaskFault], run: TaskRun) -> None:
+def _apply(faults: Sequence[m.SpoilTasks], run: TaskRun) -> None:
     for fault in faults:
         if fault.kind == "slow" and fault.time is not None:
             run.duration = fault.time

@@ -1,35 +1,15 @@
 """What tasks cost and how they go wrong: the part of a scenario that executors act out."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from collections.abc import Callable
+from functools import lru_cache, partial
 
-from sparksim.messages import ExecutorSpec, LaunchTask, RDDNode, TaskBinary
+from sparksim.messages import ExecutorSpec, LaunchTask, RDDNode, SpoilTasks, TaskBinary
+from sparksim.support.forking import Archive, fork
 
 # Takes the launch, the executor, and the seconds that the lineage gives it there. Returns seconds.
 DurationModel = Callable[[LaunchTask, ExecutorSpec, float], float]
 # How often each partition has been launched, by its RDD's name.
-Launches = dict[tuple[str, int], int]
-
-
-@dataclass(frozen=True)
-class TaskFault:
-    """Something that goes wrong in some launches of the tasks that compute an RDD, or of all tasks."""
-
-    kind: Literal["fail", "fetch", "slow"]
-    rdd: str | None = None
-    partitions: Collection[int] | None = None
-    host: str | None = None
-    executor_id: str | None = None
-    # Which of a partition's launches, counted from 1 over the whole application. None is all of them.
-    runs: Collection[int] | None = (1,)
-    # When it throws, or how long it takes.
-    time: int | None = None
-    fatal: bool = False
-    # Which output cannot be fetched, and of which RDD if the task reads several.
-    map_index: int = 0
-    source: str | None = None
+Launches = Archive[tuple[str, int], int]
 
 
 class StagePlan:
@@ -55,7 +35,6 @@ class StagePlan:
 class Workload:
     def __init__(
         self,
-        faults: Iterable[TaskFault] = (),
         *,
         duration_model: DurationModel | None = None,
         fetch_failure_delay: int = 0,
@@ -66,22 +45,20 @@ class Workload:
         self.fetch_failure_delay = fetch_failure_delay
         self.kill_delay = kill_delay
         self.count_records = count_records
-        self.plan = lru_cache(maxsize=1024)(lambda binary: StagePlan(binary, count_records))
+        self.plan = lru_cache(maxsize=1024)(partial(StagePlan, count_records=count_records))
         self.has_faults = False
         # Each with the launches before it was added, which do not count for it.
-        self._faults: dict[tuple[str | None, int | None], list[tuple[TaskFault, Launches]]] = {}
+        self._faults: dict[tuple[str | None, int | None], list[tuple[SpoilTasks, Launches]]] = {}
         self._launches: dict[str | None, Launches] = {}
-        for fault in faults:
-            self.add_fault(fault)
 
-    def add_fault(self, fault: TaskFault, *, from_start: bool = False) -> None:
+    def add_fault(self, fault: SpoilTasks) -> None:
         self.has_faults = True
-        launches = self._launches.setdefault(fault.rdd, {})
-        entry = fault, {} if from_start else dict(launches)
+        launches = self._launches.setdefault(fault.rdd, Archive())
+        entry = fault, Archive() if fault.from_start else fork(launches)
         for partition in [None] if fault.partitions is None else fault.partitions:
             self._faults.setdefault((fault.rdd, partition), []).append(entry)
 
-    def faults_of(self, task: LaunchTask, computed: list[tuple[RDDNode, int]]) -> list[TaskFault]:
+    def faults_of(self, task: LaunchTask, computed: list[tuple[RDDNode, int]]) -> list[SpoilTasks]:
         """Counts this launch of these partitions, and returns the faults that strike it."""
         assert task.binary is not None
         aims: list[tuple[str | None, tuple[str, int]]] = [(None, (task.binary.rdd.name, task.partition))]

@@ -1,6 +1,6 @@
 """Whether a barrier stage can be built at all (BAR-1, BAR-2)."""
 
-from sparksim.actors.runtime import Link
+from sparksim.actors.runtime import SimRef
 from sparksim.messages import GetMaxConcurrentTasks, RDDNode
 from sparksim.policies import SparkConf, settings
 
@@ -18,12 +18,12 @@ class TooFewSlotsError(BarrierUnsupportedError):
         self.slots = slots
 
 
-def check_barrier_stage(rdd: RDDNode, tasks: int, conf: SparkConf, backend: Link) -> None:
+def check_barrier_stage(rdd: RDDNode, tasks: int, conf: SparkConf, backend: SimRef) -> None:
     if not rdd.in_barrier_stage:
         return
     if conf[settings.DYNAMIC_ALLOCATION]:
         raise BarrierUnsupportedError(f"the barrier stage of {rdd.name} cannot run with dynamic allocation")
-    slots = backend.call(GetMaxConcurrentTasks())
+    slots = backend.ask(GetMaxConcurrentTasks())
     if rdd.partitions > slots:
         raise TooFewSlotsError(rdd, slots)
     for member in rdd.stage_rdds():

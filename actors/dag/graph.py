@@ -1,22 +1,23 @@
 """Cutting a lineage into stages, and knowing which jobs use each (DAG-1 to DAG-6)."""
 
-from collections.abc import Callable, Iterable
-from itertools import count
+from collections.abc import Iterable
 
+from sparksim.actors.dag.barrier import check_barrier_stage
 from sparksim.actors.dag.stage import ResultStage, ShuffleMapStage, Stage
-from sparksim.messages import Action, RDDNode, ShuffleDependency
+from sparksim.actors.runtime import Environment, address
+from sparksim.messages import Action, RDDNode, RegisterShuffle, ShuffleDependency
+from sparksim.support.forking import Numbers
 
 
 class StageGraph:
-    """`admit` sees each stage before it is built, and may refuse it by raising. No walk here recurses."""
+    """The stages of the active jobs. No walk here recurses, as a lineage can be thousands of stages deep."""
 
-    def __init__(
-        self, admit: Callable[[RDDNode, int], None], register: Callable[[ShuffleDependency], None], in_rdd_order: bool
-    ) -> None:
-        self._in_rdd_order = in_rdd_order
-        self._admit = admit
-        self._register = register
-        self._ids = count()
+    def __init__(self, env: Environment) -> None:
+        self._conf = env.conf
+        self._in_rdd_order = env.stages_in_rdd_order
+        self._backend = env.ref(address.DAG_SCHEDULER, address.SCHEDULER_BACKEND)
+        self._tracker = env.ref(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
+        self._ids = Numbers()
         self.stages: dict[int, Stage] = {}
         self.map_stages: dict[int, ShuffleMapStage] = {}
         self._stages_of_job: dict[int, list[Stage]] = {}
@@ -24,7 +25,7 @@ class StageGraph:
     def create_result_stage(
         self, rdd: RDDNode, partitions: tuple[int, ...], action: Action, job_id: int
     ) -> ResultStage:
-        self._admit(rdd, len(partitions))
+        check_barrier_stage(rdd, len(partitions), self._conf, self._backend)
         if self._in_rdd_order:
             for shuffle in reversed(self._missing_ancestors(rdd)):
                 self.get_or_create_map_stage(shuffle, job_id)
@@ -43,14 +44,14 @@ class StageGraph:
             if step == "ancestors":
                 stack += [(missing, "parents") for missing in (current, *self._missing_ancestors(current.rdd))]
             elif step == "parents":
-                self._admit(current.rdd, current.rdd.partitions)
+                check_barrier_stage(current.rdd, current.rdd.partitions, self._conf, self._backend)
                 stack.append((current, "itself"))
                 stack += [(parent, "ancestors") for parent in reversed(current.rdd.stage_shuffles())]
             else:
                 parents = [self.map_stages[parent.shuffle_id] for parent in current.rdd.stage_shuffles()]
                 stage = self.map_stages[current.shuffle_id] = ShuffleMapStage(next(self._ids), current, parents, job_id)
                 self._add(stage, job_id)
-                self._register(current)
+                self._tracker.ask(RegisterShuffle(shuffle=current))
         return self.map_stages[shuffle.shuffle_id]
 
     def link(self, stage: Stage, job_id: int) -> None:

@@ -3,31 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sparksim.actors.dag.barrier import check_barrier_stage
+from sparksim import messages as m
 from sparksim.actors.dag.graph import StageGraph, by_first_job
 from sparksim.actors.dag.locations import LocationFinder
 from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
-from sparksim.actors.runtime import Environment, Phase, address
-from sparksim.messages import (
-    FindMissingPartitions,
-    IncrementEpoch,
-    IsShuffleAvailable,
-    JobOutcome,
-    JobStatus,
-    KillAllTaskAttempts,
-    Message,
-    RegisterShuffle,
-    SparkListenerJobEnd,
-    SparkListenerJobStart,
-    SparkListenerStageCompleted,
-    SparkListenerStageSubmitted,
-    StageEnd,
-    StageStart,
-    StageWaiting,
-    SubmitTasks,
-    TaskBinary,
-    TaskSet,
-)
+from sparksim.actors.runtime import Environment, address
+from sparksim.actors.runtime.refs import WorkingRef
 
 
 class Lifecycle:
@@ -40,27 +21,21 @@ class Lifecycle:
         self._env = env
         self._bus = env.bus
         self._before_attempt = before_attempt
-        self._task_scheduler = env.link(address.DAG_SCHEDULER, address.TASK_SCHEDULER)
-        self._tracker = env.link(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
-        self._commits = env.link(address.DAG_SCHEDULER, address.COMMIT_COORDINATOR)
-        backend = env.link(address.DAG_SCHEDULER, address.SCHEDULER_BACKEND)
-        self.locations = LocationFinder(env.link(address.DAG_SCHEDULER, address.BLOCK_MANAGER_MASTER), self._tracker)
-        self.graph = StageGraph(
-            admit=lambda rdd, tasks: check_barrier_stage(rdd, tasks, env.conf, backend),
-            register=lambda shuffle: self._tracker.call(RegisterShuffle(shuffle=shuffle)),
-            in_rdd_order=env.stages_in_rdd_order,
-        )
+        self._task_scheduler = WorkingRef(address.DAG_SCHEDULER, env.inbox(address.TASK_SCHEDULER))
+        self._tracker = env.ref(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
+        self._commits = env.ref(address.DAG_SCHEDULER, address.COMMIT_COORDINATOR)
+        self.locations = LocationFinder(env.ref(address.DAG_SCHEDULER, address.BLOCK_MANAGER_MASTER), self._tracker)
+        self.graph = StageGraph(env)
         self.jobs: dict[int, ActiveJob] = {}
         self.waiting: set[Stage] = set()
         self.running: set[Stage] = set()
         self.failed: set[Stage] = set()
-        self._busy_until = 0
 
     def is_live(self, stage: Stage) -> bool:
         return stage.id in self.graph.stages
 
     def is_available(self, stage: ShuffleMapStage) -> bool:
-        return bool(self._tracker.call(IsShuffleAvailable(shuffle_id=stage.shuffle.shuffle_id)))
+        return self._tracker.ask(m.IsShuffleAvailable(shuffle_id=stage.shuffle.shuffle_id))
 
     def out_of_attempts(self, stage: Stage) -> str | None:
         """The total limit of FET-5: the reason to abort, if it is reached."""
@@ -78,7 +53,7 @@ class Lifecycle:
         if isinstance(final, ShuffleMapStage):
             final.map_stage_jobs.append(job)
         stages = tuple(stage.info() for stage in self.graph.stages_of(job.id))
-        self._bus.emit(SparkListenerJobStart, job_id=job.id, stages=stages, properties=job.properties)
+        self._bus.emit(m.SparkListenerJobStart, job_id=job.id, stages=stages, properties=job.properties)
         self.submit_stage(final)
         if isinstance(final, ShuffleMapStage) and job.id in self.jobs and self.is_available(final):
             self._forget(job)
@@ -114,8 +89,8 @@ class Lifecycle:
         else:
             stage.latest_failure = error
         if not will_retry:
-            self._commits.call(StageEnd(stage_id=stage.id))
-        self._bus.emit(SparkListenerStageCompleted, stage=stage.info(), failure_reason=stage.latest_failure)
+            self._commits.ask(m.StageEnd(stage_id=stage.id))
+        self._bus.emit(m.SparkListenerStageCompleted, stage=stage.info(), failure_reason=stage.latest_failure)
         self.running.discard(stage)
 
     def abort_stage(self, stage: Stage, reason: str) -> None:
@@ -124,7 +99,7 @@ class Lifecycle:
             for job in [job for job in self.jobs.values() if self._depends_on(job.final_stage, stage)]:
                 self.fail_job(job, "failed", reason)
 
-    def fail_job(self, job: ActiveJob, status: JobStatus, reason: str) -> None:
+    def fail_job(self, job: ActiveJob, status: m.JobStatus, reason: str) -> None:
         """CAN-1."""
         self._cancel_private_stages(job, reason)
         self._forget(job)
@@ -134,8 +109,8 @@ class Lifecycle:
         """The job, or else the one that created the stage, decides whether threads are interrupted."""
         job = job or self.jobs.get(stage.first_job)
         interrupt = job is not None and job.properties.interrupt_on_cancel
-        self._tell_task_scheduler(
-            KillAllTaskAttempts(stage_id=stage.id, interrupt=interrupt, reason=reason, cancelled=cancelled)
+        self._task_scheduler.ask_after(
+            0, m.KillAllTaskAttempts(stage_id=stage.id, interrupt=interrupt, reason=reason, cancelled=cancelled)
         )
 
     def _submit(self, stage: Stage) -> Iterator[Stage]:
@@ -151,7 +126,9 @@ class Lifecycle:
             yield from missing
             if self.is_live(stage):
                 self.waiting.add(stage)
-                self._bus.emit(StageWaiting, stage_id=stage.id, missing_parents=tuple(parent.id for parent in missing))
+                self._bus.emit(
+                    m.StageWaiting, stage_id=stage.id, missing_parents=tuple(parent.id for parent in missing)
+                )
         else:
             yield from self._start_attempt(stage, self.jobs[owner])
 
@@ -172,27 +149,31 @@ class Lifecycle:
         if not self.is_live(stage):
             return []
         if isinstance(stage, ShuffleMapStage):
-            partitions = self._tracker.call(FindMissingPartitions(shuffle_id=stage.shuffle.shuffle_id))
+            partitions = self._tracker.ask(m.FindMissingPartitions(shuffle_id=stage.shuffle.shuffle_id))
             stage.pending = set(partitions)
-            binary = TaskBinary(stage.rdd, stage.shuffle)
+            binary = m.TaskBinary(stage.rdd, stage.shuffle)
         else:
             assert isinstance(stage, ResultStage)
             partitions = tuple(stage.unfinished)
-            binary = TaskBinary(stage.rdd, stage.action)
+            binary = m.TaskBinary(stage.rdd, stage.action)
         self.running.add(stage)
-        self._commits.call(StageStart(stage_id=stage.id))
+        self._commits.ask(m.StageStart(stage_id=stage.id))
         locations = self.locations.preferred(stage.rdd, partitions)
         stage.latest_attempt, stage.latest_tasks = stage.next_attempt, len(partitions)
         stage.latest_failure = None
         stage.next_attempt += 1
         info = stage.info()
         self._bus.emit(
-            SparkListenerStageSubmitted, stage=info, partitions=partitions, job_id=owner.id, properties=owner.properties
+            m.SparkListenerStageSubmitted,
+            stage=info,
+            partitions=partitions,
+            job_id=owner.id,
+            properties=owner.properties,
         )
         if not partitions:
             assert isinstance(stage, ShuffleMapStage)
             return self._complete_map_stage(stage)
-        task_set = TaskSet(
+        task_set = m.TaskSet(
             stage_id=stage.id,
             stage_attempt=stage.latest_attempt,
             partitions=partitions,
@@ -203,13 +184,13 @@ class Lifecycle:
             barrier=stage.rdd.in_barrier_stage,
             binary=binary,
         )
-        self._tell_task_scheduler(SubmitTasks(task_set=task_set), work=stage.rdd.planning)
+        self._task_scheduler.ask_after(stage.rdd.planning, m.SubmitTasks(task_set=task_set))
         return []
 
     def _complete_map_stage(self, stage: ShuffleMapStage) -> list[Stage]:
         """DAG-19. Returns the stages to submit next."""
         self.finish_stage(stage)
-        self._tracker.call(IncrementEpoch())
+        self._tracker.ask(m.IncrementEpoch())
         self.locations.clear_snapshot()
         if not self.is_available(stage):
             return [stage]
@@ -220,20 +201,12 @@ class Lifecycle:
         self.waiting.difference_update(children)
         return children
 
-    def _tell_task_scheduler(self, message: Message, work: int = 0) -> None:
-        """Calls the TaskScheduler once the event loop has done this much work, and all that it had before."""
-        dispatcher = self._env.dispatcher
-        if not work and self._busy_until <= dispatcher.now:
-            self._task_scheduler.call(message)
-            return
-        self._busy_until = max(self._busy_until, dispatcher.now) + work
-        dispatcher.schedule(self._busy_until, Phase.TASK_END, self._task_scheduler.call, message)
-        self._env.inbox(address.DAG_SCHEDULER).stall(self._busy_until - dispatcher.now)
-
     def _cancel_private_stages(self, job: ActiveJob, reason: str) -> None:
         """CAN-2."""
         for stage in self.graph.stages_of(job.id):
-            may_have_tasks = stage in self.running or (stage.failed_attempts and self._env.conf.version != "3.5")
+            may_have_tasks = stage in self.running or (
+                stage.failed_attempts and self._env.conf.rules.cancels_failed_stages
+            )
             if len(stage.job_ids) == 1 and may_have_tasks:
                 self.kill_tasks(stage, "stage cancelled", job, cancelled=True)
                 self.finish_stage(stage, reason)
@@ -247,11 +220,11 @@ class Lifecycle:
         del self.jobs[job.id]
 
     def _announce_end(
-        self, job: ActiveJob, status: JobStatus, error: str | None = None, values: tuple[Any, ...] = ()
+        self, job: ActiveJob, status: m.JobStatus, error: str | None = None, values: tuple[Any, ...] = ()
     ) -> None:
-        self._bus.emit(SparkListenerJobEnd, job_id=job.id, status=status, error=error)
+        self._bus.emit(m.SparkListenerJobEnd, job_id=job.id, status=status, error=error)
         if job.listener:
-            job.listener(JobOutcome(job_id=job.id, status=status, error=error, values=values))
+            job.listener(m.JobOutcome(job_id=job.id, status=status, error=error, values=values))
 
     def _depends_on(self, stage: Stage, target: Stage) -> bool:
         seen = {stage}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from sparksim.actors.runtime import Link
+from sparksim.actors.runtime import SimRef
 from sparksim.messages import GetCacheLocations, GetPreferredLocationsForShuffle, Locations, RDDNode, ShuffleDependency
 
 
 class LocationFinder:
-    def __init__(self, block_manager_master: Link, map_output_tracker: Link) -> None:
+    def __init__(self, block_manager_master: SimRef, map_output_tracker: SimRef) -> None:
         self._block_manager_master = block_manager_master
         self._map_output_tracker = map_output_tracker
         self._snapshot: dict[RDDNode, Mapping[int, Locations]] = {}
@@ -47,7 +47,7 @@ class LocationFinder:
             # PREF-5: a join has no preferences of its own.
             reads_one_shuffle = len(rdd.dependencies) == 1 and isinstance(rdd.dependencies[0], ShuffleDependency)
             if reads_one_shuffle and not rdd.locations:
-                known[rdd] = self._map_output_tracker.call(GetPreferredLocationsForShuffle(reader=rdd))
+                known[rdd] = self._map_output_tracker.ask(GetPreferredLocationsForShuffle(reader=rdd))
             else:
                 known[rdd] = rdd.locations
         return known[rdd]
@@ -56,5 +56,5 @@ class LocationFinder:
         if not rdd.cache:
             return {}
         if rdd not in self._snapshot:
-            self._snapshot[rdd] = self._block_manager_master.call(GetCacheLocations(rdd_id=rdd.id))
+            self._snapshot[rdd] = self._block_manager_master.ask(GetCacheLocations(rdd_id=rdd.id))
         return self._snapshot[rdd]

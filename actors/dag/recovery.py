@@ -1,29 +1,13 @@
 """What the DAGScheduler does about lost outputs: fetch failures, barrier failures and lost executors."""
 
+from sparksim import messages as m
 from sparksim.actors.dag.graph import by_first_job
 from sparksim.actors.dag.lifecycle import Lifecycle
 from sparksim.actors.dag.stage import ResultStage, ShuffleMapStage, Stage
 from sparksim.actors.runtime import Environment, Phase, address
-from sparksim.messages import (
-    MILLISECOND,
-    DecommissionState,
-    ExecutorBlamed,
-    ExecutorLost,
-    FetchFailed,
-    GetDecommissionState,
-    GetEpoch,
-    LaunchTask,
-    RemoveBlockManager,
-    RemoveOutputsOnExecutor,
-    RemoveOutputsOnHost,
-    ResubmitFailedStages,
-    TaskEndReason,
-    UnregisterAllMapOutput,
-    UnregisterMapOutput,
-)
 from sparksim.policies import settings
 
-RESUBMIT_DELAY = 200 * MILLISECOND
+RESUBMIT_DELAY = 200 * m.MILLISECOND
 
 
 class Recovery:
@@ -31,19 +15,19 @@ class Recovery:
         self._env = env
         self._conf = env.conf
         self._lifecycle = lifecycle
-        self._tracker = env.link(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
-        self._blocks = env.link(address.DAG_SCHEDULER, address.BLOCK_MANAGER_MASTER)
-        self._task_scheduler = env.link(address.DAG_SCHEDULER, address.TASK_SCHEDULER)
-        self._itself = env.link(address.DAG_SCHEDULER, address.DAG_SCHEDULER)
+        self._tracker = env.ref(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
+        self._blocks = env.ref(address.DAG_SCHEDULER, address.BLOCK_MANAGER_MASTER)
+        self._task_scheduler = env.ref(address.DAG_SCHEDULER, address.TASK_SCHEDULER)
+        self._itself = env.ref(address.DAG_SCHEDULER, address.DAG_SCHEDULER)
         # Two marks, so that a loss which keeps the files does not hide a later fetch failure (EPO-3).
         self.failure_epochs: dict[str, int] = {}
         self.files_lost_epochs: dict[str, int] = {}
 
-    def is_latest_attempt(self, task: LaunchTask, stage: Stage) -> bool:
+    def is_latest_attempt(self, task: m.LaunchTask, stage: Stage) -> bool:
         """FET-1."""
         return task.stage_attempt == stage.latest_attempt
 
-    def fail_attempt_on_fetch(self, task: LaunchTask, stage: Stage, failure: FetchFailed) -> bool:
+    def fail_attempt_on_fetch(self, task: m.LaunchTask, stage: Stage, failure: m.FetchFailed) -> bool:
         """Steps 1 to 4 of FET-2. Returns whether a resubmission was newly planned."""
         lifecycle = self._lifecycle
         map_stage = lifecycle.graph.map_stages[failure.shuffle_id]
@@ -55,8 +39,8 @@ class Recovery:
         if map_stage.rdd.in_barrier_stage:
             self.unregister_all(map_stage)
         elif failure.map_index != -1:
-            self._tracker.call(
-                UnregisterMapOutput(
+            self._tracker.ask(
+                m.UnregisterMapOutput(
                     shuffle_id=failure.shuffle_id, map_index=failure.map_index, executor_id=failure.executor_id
                 )
             )
@@ -68,7 +52,7 @@ class Recovery:
         lifecycle.failed.add(map_stage)
         return self.plan_resubmission(stage)
 
-    def blame_source(self, task: LaunchTask, failure: FetchFailed) -> None:
+    def blame_source(self, task: m.LaunchTask, failure: m.FetchFailed) -> None:
         """Step 5 of FET-2, and FET-3."""
         if failure.executor_id is None:
             return
@@ -81,7 +65,7 @@ class Recovery:
         if host_is_going or self.first_loss_of_files(failure.executor_id, task.epoch):
             self._unregister_outputs(failure.executor_id, failure.host if whole_host else None)
 
-    def barrier_task_failed(self, task: LaunchTask, stage: Stage, reason: TaskEndReason) -> None:
+    def barrier_task_failed(self, task: m.LaunchTask, stage: Stage, reason: m.TaskEndReason) -> None:
         """BAR-5."""
         if not self.is_latest_attempt(task, stage):
             return
@@ -98,9 +82,9 @@ class Recovery:
         self.failure_epochs.pop(executor_id, None)
         self.files_lost_epochs.pop(executor_id, None)
 
-    def executor_lost(self, loss: ExecutorLost) -> None:
+    def executor_lost(self, loss: m.ExecutorLost) -> None:
         """LOSS-1."""
-        epoch, host = self._tracker.call(GetEpoch()), loss.reason.worker_host
+        epoch, host = self._tracker.ask(m.GetEpoch()), loss.reason.worker_host
         self._blame(loss.executor_id, epoch)
         files_lost = host is not None or not self._conf[settings.SHUFFLE_SERVICE]
         if files_lost and self.first_loss_of_files(loss.executor_id, epoch):
@@ -108,7 +92,7 @@ class Recovery:
 
     def worker_removed(self, host: str) -> None:
         """LOSS-2."""
-        self._tracker.call(RemoveOutputsOnHost(host=host))
+        self._tracker.ask(m.RemoveOutputsOnHost(host=host))
         self._lifecycle.locations.clear_snapshot()
 
     def first_loss_of_files(self, executor_id: str, epoch: int) -> bool:
@@ -123,14 +107,14 @@ class Recovery:
         retry = self._env.policies.retry
         if len(stage.failed_attempts) >= retry.max_consecutive_stage_attempts:
             return f"{stage} failed {len(stage.failed_attempts)} attempts in a row, the last with {cause}"
-        return None if self._conf.version == "3.5" else self._lifecycle.out_of_attempts(stage)
+        return self._lifecycle.out_of_attempts(stage) if self._conf.rules.limits_attempts_on_failure else None
 
     def plan_resubmission(self, stage: Stage) -> bool:
         if stage in self._lifecycle.failed:
             return False
         self._lifecycle.failed.add(stage)
         dispatcher = self._env.dispatcher
-        dispatcher.schedule(dispatcher.now + RESUBMIT_DELAY, Phase.TIMER, self._itself.send, ResubmitFailedStages())
+        dispatcher.schedule(dispatcher.now + RESUBMIT_DELAY, Phase.TIMER, self._itself.tell, m.ResubmitFailedStages())
         return True
 
     def resubmit_failed_stages(self) -> None:
@@ -143,20 +127,22 @@ class Recovery:
                 lifecycle.submit_stage(stage)
 
     def unregister_all(self, stage: ShuffleMapStage) -> None:
-        self._tracker.call(UnregisterAllMapOutput(shuffle_id=stage.shuffle.shuffle_id))
+        self._tracker.ask(m.UnregisterAllMapOutput(shuffle_id=stage.shuffle.shuffle_id))
 
     def _blame(self, executor_id: str, epoch: int) -> None:
         """The first half of EPO-4."""
         if self.failure_epochs.get(executor_id, -1) < epoch:
             self.failure_epochs[executor_id] = epoch
-            self._env.bus.emit(ExecutorBlamed, executor_id=executor_id, epoch=epoch)
-            self._blocks.call(RemoveBlockManager(executor_id=executor_id))
+            self._env.bus.emit(m.ExecutorBlamed, executor_id=executor_id, epoch=epoch)
+            self._blocks.ask(m.RemoveBlockManager(executor_id=executor_id))
             self._lifecycle.locations.clear_snapshot()
 
     def _unregister_outputs(self, executor_id: str, host: str | None) -> None:
-        self._tracker.call(RemoveOutputsOnHost(host=host) if host else RemoveOutputsOnExecutor(executor_id=executor_id))
+        self._tracker.ask(
+            m.RemoveOutputsOnHost(host=host) if host else m.RemoveOutputsOnExecutor(executor_id=executor_id)
+        )
 
-    def _discard_barrier_work(self, stage: Stage, reason: TaskEndReason) -> None:
+    def _discard_barrier_work(self, stage: Stage, reason: m.TaskEndReason) -> None:
         """BAR-6."""
         if isinstance(stage, ShuffleMapStage):
             self.unregister_all(stage)
@@ -166,10 +152,7 @@ class Recovery:
             )
             self._lifecycle.abort_stage(stage, why)
 
-    def _decommission_state(self, failure: FetchFailed) -> DecommissionState | None:
+    def _decommission_state(self, failure: m.FetchFailed) -> m.DecommissionState | None:
         if failure.executor_id is None:
             return None
-        state: DecommissionState | None = self._task_scheduler.call(
-            GetDecommissionState(executor_id=failure.executor_id)
-        )
-        return state
+        return self._task_scheduler.ask(m.GetDecommissionState(executor_id=failure.executor_id))

@@ -18,7 +18,7 @@ class Rollback:
         self._env = env
         self._lifecycle = lifecycle
         self._recovery = recovery
-        self._has_marks = env.conf.version != "3.5"
+        self._has_marks = env.conf.rules.marks_rollbacks
 
     def after_fetch_failure(self, map_stage: ShuffleMapStage) -> None:
         """DET-2."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 from sparksim import messages as m
 from sparksim.actors.dag.barrier import BarrierUnsupportedError, TooFewSlotsError
@@ -10,13 +11,23 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.dag.rollback import Rollback, cannot_roll_back
 from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
 from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
+from sparksim.actors.runtime.refs import QuickRef
 from sparksim.policies import settings
 
+_register_map_output = m.RegisterMapOutput.builder()
 _RELAYED: dict[type[m.Message], type[m.Event]] = {
     m.SpeculativeTaskSubmitted: m.SparkListenerSpeculativeTaskSubmitted,
     m.UnschedulableTaskSetAdded: m.SparkListenerUnschedulableTaskSetAdded,
     m.UnschedulableTaskSetRemoved: m.SparkListenerUnschedulableTaskSetRemoved,
 }
+
+
+class _AwaitingSlots(NamedTuple):
+    """A barrier job that did not fit."""
+
+    job: m.JobSubmitted
+    failed_checks: int
+    next_check: Timer
 
 
 class DAGScheduler(SimActor):
@@ -28,29 +39,32 @@ class DAGScheduler(SimActor):
         super().__init__(env)
         self._bus = env.bus
         self._clock = env.dispatcher
-        self._task_scheduler = self.link(address.TASK_SCHEDULER)
-        self._tracker = self.link(address.MAP_OUTPUT_TRACKER)
-        self._commits = self.link(address.COMMIT_COORDINATOR)
-        self.lifecycle = Lifecycle(env, before_attempt=lambda stage: self.rollback.before_attempt(stage))
+        # A notice that is put on them outruns the far slower submission of another attempt.
+        self._result_threads = QuickRef(self.address, env.inbox(address.TASK_SCHEDULER))
+        self._tracker = self.ref(address.MAP_OUTPUT_TRACKER)
+        self._commits = self.ref(address.COMMIT_COORDINATOR)
+        self.lifecycle = Lifecycle(env, self._before_attempt)
         self.recovery = Recovery(env, self.lifecycle)
-        self.rollback: Rollback = Rollback(env, self.lifecycle, self.recovery)
+        self.rollback = Rollback(env, self.lifecycle, self.recovery)
         self._stages = self.lifecycle.graph.stages
         self._barred_groups: deque[str] = deque(maxlen=env.conf[settings.CANCELLED_GROUPS_TO_TRACK])
-        # Barrier jobs that wait for slots: the request, its failed checks, and the timer of the next.
-        self._awaiting_slots: dict[int, tuple[m.JobSubmitted, int, Timer]] = {}
+        self._awaiting_slots: dict[int, _AwaitingSlots] = {}
+
+    def _before_attempt(self, stage: Stage) -> None:
+        self.rollback.before_attempt(stage)
 
     # Jobs
 
     @handles(m.JobSubmitted)
     def handle_job_submitted(self, job: m.JobSubmitted) -> None:
-        _, failed_checks, _ = self._awaiting_slots.pop(job.job_id, (None, 0, None))
+        waited = self._awaiting_slots.pop(job.job_id, None)
         if job.properties.group in self._barred_groups:
             self._refuse(job, "cancelled", f"its group {job.properties.group} was cancelled")
             return
         try:
             stage = self.lifecycle.graph.create_result_stage(job.rdd, job.partitions, job.action, job.job_id)
         except TooFewSlotsError as error:
-            self._await_slots(job, failed_checks + 1, error)
+            self._await_slots(job, waited.failed_checks + 1 if waited else 1, error)
         except BarrierUnsupportedError as error:
             self._refuse(job, "failed", str(error))
         else:
@@ -72,8 +86,8 @@ class DAGScheduler(SimActor):
             self._refuse(job, "failed", str(error))
             return
         due = self._clock.now + self.env.conf[settings.BARRIER_CHECK_INTERVAL]
-        timer = self._clock.schedule(due, Phase.TIMER, self.link(self.address).send, job)
-        self._awaiting_slots[job.job_id] = job, failed_checks, timer
+        timer = self._clock.schedule(due, Phase.TIMER, self.ref(self.address).tell, job)
+        self._awaiting_slots[job.job_id] = _AwaitingSlots(job, failed_checks, timer)
 
     def _refuse(self, job: m.JobRequest, status: m.JobStatus, error: str) -> None:
         self._bus.emit(m.JobRefused, job_id=job.job_id, status=status, error=error)
@@ -94,7 +108,8 @@ class DAGScheduler(SimActor):
 
     @handles(m.JobGroupCancelled)
     def handle_job_group_cancelled(self, message: m.JobGroupCancelled) -> None:
-        if message.cancel_future_jobs and self.env.conf.version != "3.5" and message.group not in self._barred_groups:
+        bars = message.cancel_future_jobs and self.env.conf.rules.cancels_unstarted_jobs
+        if bars and message.group not in self._barred_groups:
             self._barred_groups.append(message.group)
         self._cancel(lambda _, job: job.group == message.group, f"its group {message.group} was cancelled")
 
@@ -110,11 +125,11 @@ class DAGScheduler(SimActor):
         for job_id, job in sorted(self.lifecycle.jobs.items()):
             if matches(job_id, job.properties):
                 self.lifecycle.fail_job(job, "cancelled", reason)
-        if self.env.conf.version == "3.5":
+        if not self.env.conf.rules.cancels_unstarted_jobs:
             return
         for job_id, (request, _, timer) in list(self._awaiting_slots.items()):
-            if matches(job_id, request.properties) and timer[0] > self._clock.now:
-                self._clock.cancel(timer)
+            if matches(job_id, request.properties) and timer.due > self._clock.now:
+                timer.cancel()
                 del self._awaiting_slots[job_id]
                 self._refuse(request, "cancelled", reason)
 
@@ -142,7 +157,7 @@ class DAGScheduler(SimActor):
         task, reason = event.task, event.reason
         succeeded = type(reason) is m.Success
         if not succeeded:
-            self._commits.call(event)
+            self._commits.ask(event)
         self._bus.post(event)
         if m.SparkListenerTaskEnd in self._bus.wanted:
             self._bus.emit(m.SparkListenerTaskEnd, task=task, reason=reason, finish_time=event.finish_time)
@@ -161,9 +176,8 @@ class DAGScheduler(SimActor):
             self._result_task_succeeded(event, stage, outdated)
 
     def notify_partition_completion(self, notice: m.NotifyPartitionCompletion) -> None:
-        """Unless the result threads are stalled, the notice outruns the far slower submission of another attempt."""
-        link = self._task_scheduler
-        (link.call if link.inbox.held is None else link.send)(notice)
+        """Tells the live task set that an older attempt has done one of its partitions (DAG-16)."""
+        self._result_threads.tell(notice)
 
     def _map_task_succeeded(self, event: m.CompletionEvent, stage: ShuffleMapStage, outdated: bool) -> None:
         """DAG-18."""
@@ -174,7 +188,9 @@ class DAGScheduler(SimActor):
             stage.pending.discard(task.partition)
             if task.epoch <= self.recovery.failure_epochs.get(task.executor_id, -1):
                 self._bus.emit(m.MapOutputDropped, task=task, cause="stale_epoch")
-            elif self._tracker.call(event):
+            elif self._tracker.ask(
+                _register_map_output({"task": task, "status": event.result and event.result.map_status})
+            ):
                 self.rollback.checksum_changed(task, stage)
         if not stage.pending and stage in self.lifecycle.running:
             self.lifecycle.complete_map_stage(stage)

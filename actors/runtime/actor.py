@@ -3,9 +3,9 @@
 import asyncio
 import sys
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeVar, overload
 
 import pykka
 from pykka._envelope import Envelope
@@ -13,18 +13,32 @@ from pykka.messages import _ActorStop
 
 from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.actors.runtime.environment import Environment
-from sparksim.actors.runtime.links import Handler, Inbox, Link
-from sparksim.messages import SECOND
+from sparksim.actors.runtime.gates import Handler, Inbox
+from sparksim.actors.runtime.refs import SimRef
+from sparksim.messages import SECOND, Request
 from sparksim.support.errors import SimulationError
+from sparksim.support.forking import WAYS, Copier
 
 T = TypeVar("T")
-Method = TypeVar("Method", bound=Callable[..., Any])
+Actor = TypeVar("Actor")
+Taken = TypeVar("Taken")
 
 
-def handles(*kinds: type) -> Callable[[Method], Method]:
-    """Marks an actor's method as the handler of these message types. A subclass overrides it by name."""
+class _Answering(Protocol[T]):
+    def __call__(self, method: Callable[[Actor, Taken], T], /) -> Callable[[Actor, Taken], T]: ...
 
-    def mark(method: Method) -> Method:
+
+@overload
+def handles(kind: type[Request[T]], /) -> _Answering[T]: ...
+@overload
+def handles(*kinds: type) -> Callable[[T], T]: ...
+def handles(*kinds: type) -> Any:
+    """Marks an actor's method as the handler of these message types. A subclass overrides it by name.
+
+    The handler of a `Request` must return the type of reply that the request declares, and mypy holds it to that.
+    """
+
+    def mark(method: T) -> T:
         method.__dict__["handles"] = kinds
         return method
 
@@ -93,21 +107,21 @@ class _PykkaInbox:
     """What an ActorRef puts envelopes into. It must not let pykka's registry keep an abandoned run alive."""
 
     def __init__(self, inbox: Inbox) -> None:
-        self._inbox = weakref.ref(inbox)
-        self._kept = None if inbox.dispatcher.owned else inbox
+        self.inbox = weakref.ref(inbox)
+        self.kept: Inbox | None = None
 
     def put(self, envelope: Envelope[Any], /) -> None:
-        if (inbox := self._inbox()) is None:
+        if (inbox := self.inbox()) is None:
             raise pykka.ActorDeadError("its simulation is gone")
         if isinstance(envelope.reply_to, SimFuture):
             envelope.reply_to.dispatcher = inbox.dispatcher
-        Link("caller", inbox).send(envelope.message if envelope.reply_to is None else envelope)
+        SimRef("caller", inbox).tell(envelope.message if envelope.reply_to is None else envelope)
 
     def get(self) -> Envelope[Any]:
         raise SimulationError("only the dispatcher takes messages from an inbox")
 
     def empty(self) -> bool:
-        return (inbox := self._inbox()) is None or not inbox.held
+        return (inbox := self.inbox()) is None or not inbox.held
 
 
 class SimActor(pykka.Actor):
@@ -118,6 +132,9 @@ class SimActor(pykka.Actor):
 
     role: ClassVar[str] = ""
     _handler_names: ClassVar[dict[type, str]] = {}
+    actor_inbox: _PykkaInbox
+    # By type of message: what to call with the message and the reply once its handler has returned.
+    follow_ups: Mapping[type, Callable[[Any, Any], None]] = {}
 
     def __init_subclass__(cls) -> None:
         own = {kind: name for name, method in vars(cls).items() for kind in getattr(method, "handles", ())}
@@ -129,12 +146,30 @@ class SimActor(pykka.Actor):
         self.inbox = Inbox.at(env.dispatcher, self.address)
         if self.inbox.actor is not None and self.inbox.actor.actor_ref.is_alive():
             raise SimulationError(f"an actor is already running at the address {self.address!r}")
-        super().__init__()
-        self.__leave_registry = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
-        self.__leave_registry.atexit = False
+        self._join_pykka()
+        if not env.dispatcher.owned:
+            self.actor_inbox.kept = self.inbox
 
-    def link(self, address: str) -> Link:
-        return self.env.link(self.address, address)
+    def _join_pykka(self) -> None:
+        super().__init__()
+        self._leave_registry = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
+        self._leave_registry.atexit = False
+
+    def __fork__(self, copy: Copier) -> Self:
+        """The copy is an actor in its own right, with its own reference and its own place in pykka's registry."""
+        twin = copy.fields_of(self, but=(made := set[str]()))
+        twin.inbox = copy(self.inbox)
+        twin._join_pykka()
+        made.update(vars(twin))
+        copy.copies[id(self.actor_ref)] = twin.actor_ref
+        if self.actor_stopped.is_set():
+            twin.actor_stopped.set()
+        else:
+            pykka.ActorRegistry.register(twin.actor_ref)
+        return twin
+
+    def ref(self, address: str) -> SimRef:
+        return self.env.ref(self.address, address)
 
     def on_receive(self, message: Any) -> Any:
         for kind in type(message).__mro__:
@@ -148,10 +183,17 @@ class SimActor(pykka.Actor):
             return self._answer
         if self.actor_stopped.is_set():
             return lambda _: None
-        if kind in self._handler_names and type(self).on_receive is SimActor.on_receive:
-            handler: Handler = getattr(self, self._handler_names[kind])
+        marked = kind in self._handler_names and type(self).on_receive is SimActor.on_receive
+        handler: Handler = getattr(self, self._handler_names[kind]) if marked else self._handle_receive
+        if (follow_up := self.follow_ups.get(kind)) is None:
             return handler
-        return self._handle_receive
+
+        def both(message: Any) -> Any:
+            reply = handler(message)
+            follow_up(message, reply)
+            return reply
+
+        return both
 
     def failed(self, error: Exception) -> None:
         self._retire()
@@ -174,7 +216,7 @@ class SimActor(pykka.Actor):
             envelope.reply_to.set(reply)
 
     def _retire(self) -> None:
-        self.__leave_registry()
+        self._leave_registry()
         self.actor_stopped.set()
         self.inbox.handlers.clear()
 
@@ -196,6 +238,15 @@ class SimActor(pykka.Actor):
             self.on_start()
         except Exception as error:
             self.inbox.fail(self, error)
+
+
+def _fork_ref(ref: pykka.ActorRef[Any], copy: Copier) -> pykka.ActorRef[Any]:
+    """An actor with a thread of its own is no part of a simulation."""
+    inbox = ref.actor_inbox.inbox() if isinstance(ref.actor_inbox, _PykkaInbox) else None
+    return copy(inbox.actor).actor_ref if inbox and inbox.actor else ref
+
+
+WAYS[pykka.ActorRef] = _fork_ref
 
 
 def unwrap(message: Any) -> Any:

@@ -1,16 +1,19 @@
 """The one stream of events from which everything that comes out of a run is computed."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.messages import Event, Message
+from sparksim.support.forking import Copier
 
 E = TypeVar("E", bound=Message)
 
 
-def _family(kind: type[Message]) -> list[type[Message]]:
-    return [kind, *(descendant for child in kind.__subclasses__() for descendant in _family(child))]
+def family(kind: type[Message]) -> list[type[Message]]:
+    """The type and all its subclasses."""
+    return [kind, *(descendant for child in kind.__subclasses__() for descendant in family(child))]
 
 
 class ListenerBus:
@@ -25,10 +28,20 @@ class ListenerBus:
         # On a task's path, test `kind in bus.wanted` before building an event.
         self.wanted: dict[type[Message], tuple[Callable[[Any], object], ...]] = {}
 
+    def __fork__(self, copy: Copier) -> Self:
+        twin = copy.fields_of(self, but=("wanted",))
+        twin.wanted = {}
+        for kind, callbacks in self.wanted.items():
+            copy.carry_over(callbacks, partial(twin._add, kind))
+        return twin
+
     def subscribe(self, callback: Callable[[E], object], *kinds: type[E]) -> None:
         """Subscribes to these types of event and their subclasses, or with none to all events."""
-        for kind in dict.fromkeys(member for root in kinds or (Event,) for member in _family(root)):
-            self.wanted[kind] = (*self.wanted.get(kind, ()), callback)
+        for kind in dict.fromkeys(member for root in kinds or (Event,) for member in family(root)):
+            self._add(kind, callback)
+
+    def _add(self, kind: type[Message], callback: Callable[[Any], object]) -> None:
+        self.wanted[kind] = (*self.wanted.get(kind, ()), callback)
 
     def unsubscribe(self, callback: Callable[[Any], object]) -> None:
         for kind, callbacks in list(self.wanted.items()):

@@ -1,41 +1,24 @@
 """The clock and the one queue that all of a simulation's inboxes feed."""
 
 from collections import deque
-from collections.abc import Callable
-from enum import IntEnum
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
-from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from sparksim.actors.runtime.loop import VirtualLoop
+from sparksim.actors.runtime.timers import Phase, Timer
 from sparksim.messages import NEVER
 from sparksim.support.errors import SimulationError
+from sparksim.support.forking import Copier
 
 if TYPE_CHECKING:
-    from sparksim.actors.runtime.links import Inbox, Link
+    from sparksim.actors.runtime.gates import Inbox
+    from sparksim.actors.runtime.refs import SimRef
 
-# [time, rank, sequence number, callback, argument]. A cancelled timer has no callback.
-Timer = list[Any]
 # Called with the sender's address, the receiver's address and the message, as it is handed over.
 Tap = Callable[[str, str, Any], None]
-
-_SPACING = 10**8
-
-
-class Phase(IntEnum):
-    """The order of things due in one instant. A rank is a phase plus a position within it."""
-
-    JOIN = 0
-    TASK_END = 1 * _SPACING  # and messages that were delayed
-    FAULT = 2 * _SPACING
-    JOB = 3 * _SPACING
-    TIMER = 4 * _SPACING
-    SPECULATION = 5 * _SPACING
-    REVIVE = 6 * _SPACING
-    HEARTBEAT = 7 * _SPACING
-    DECOMMISSION = 8 * _SPACING
-    EXPIRY = 9 * _SPACING
-    ALLOCATION = 10 * _SPACING
+# A heap of timers, each behind what it sorts by: its time, its rank, and the order in which they were set.
+_Agenda = list[tuple[int, int, int, Timer]]
 
 
 class Dispatcher:
@@ -47,7 +30,9 @@ class Dispatcher:
     def __init__(self, *, every_tick: bool = False) -> None:
         self.now = 0
         self.every_tick = every_tick
-        self.ready: deque[tuple[Link, Any]] = deque()
+        self.ready: deque[tuple[SimRef, Any]] = deque()
+        # Calls that wait only for the handler in hand to return.
+        self.deferred: deque[tuple[Callable[[Any], object], Any]] = deque()
         self.inboxes: dict[str, Inbox] = {}
         self.taps: list[Tap] = []
         self.loop = VirtualLoop(self, Phase.JOB)
@@ -56,36 +41,34 @@ class Dispatcher:
         self.owned = False
         # The last (time, rank) at which periodic checks are past.
         self.checked: tuple[int, int] = (-1, 0)
-        self._timers: list[Timer] = []
+        self._timers: _Agenda = []
         # Timers that fire if the clock passes them, but are no reason to move it.
-        self._idle_timers: list[Timer] = []
-        self._sequence = count()
+        self._idle_timers: _Agenda = []
+        self._timers_set = 0
 
-    def schedule(self, time: int, rank: int, callback: Callable[[Any], object], argument: Any = None) -> Timer:
-        timer = [time, rank, next(self._sequence), callback, argument]
-        heappush(self._timers, timer)
+    def __fork__(self, copy: Copier) -> Self:
+        twin = copy.fields_of(self, but=("taps",))
+        twin.taps = []
+        copy.carry_over(self.taps, twin.taps.append)
+        return twin
+
+    def schedule(
+        self, time: int, rank: int, callback: Callable[[Any], object], argument: Any = None, idle: bool = False
+    ) -> Timer:
+        timer = Timer(time, callback, argument)
+        self._timers_set += 1
+        heappush(self._idle_timers if idle else self._timers, (time, rank, self._timers_set, timer))
         return timer
 
-    def schedule_idle(self, time: int, rank: int, callback: Callable[[Any], object]) -> Timer:
-        timer = [time, rank, next(self._sequence), callback, None]
-        heappush(self._idle_timers, timer)
-        return timer
-
-    @staticmethod
-    def cancel(timer: Timer) -> None:
-        timer[3] = timer[4] = None
+    def callbacks_due(self) -> Iterator[Callable[[Any], object]]:
+        return (timer.callback for *_, timer in self._timers if timer.callback is not None)
 
     def next_due(self) -> int | None:
         """When something next happens, or None if nothing ever will."""
-        if self.ready:
+        if self.ready or self.deferred:
             return self.now
-        timers = self._timers
-        while timers and timers[0][3] is None:
-            heappop(timers)
-        if not timers or timers[0][0] >= NEVER:
-            return None
-        due: int = min(timers[0][0], self._idle_timers[0][0]) if self._idle_timers else timers[0][0]
-        return due
+        agenda = self._next_agenda(clock_moves=False)
+        return None if agenda is None else agenda[0][0]
 
     def run(self, until: int | None = None, *, steps: int = -1) -> None:
         """Plays all that is due up to and including `until`, and sets the clock there. With none, plays everything.
@@ -101,11 +84,15 @@ class Dispatcher:
 
     def deliver_one(self) -> bool:
         """Delivers the next message that is due now, if there is one."""
-        if not self.ready:
+        if not (self.ready or self.deferred):
             return False
         with self._playing():
-            link, message = self.ready.popleft()
-            link.inbox.deliver(link, message)
+            if self.deferred:
+                callback, message = self.deferred.popleft()
+                callback(message)
+            else:
+                ref, message = self.ready.popleft()
+                ref.inbox.deliver(ref, message)
         return True
 
     def close(self) -> None:
@@ -113,7 +100,7 @@ class Dispatcher:
         for inbox in list(self.inboxes.values()):
             inbox.close()
         self.loop.close()
-        for pending in (self.inboxes, self.ready, self.taps, self._timers, self._idle_timers):
+        for pending in (self.inboxes, self.ready, self.deferred, self.taps, self._timers, self._idle_timers):
             pending.clear()
 
     def _playing(self) -> VirtualLoop:
@@ -121,16 +108,24 @@ class Dispatcher:
             raise SimulationError("the simulation is already running: inside it, await instead of blocking")
         return self.loop
 
+    def _next_agenda(self, clock_moves: bool) -> _Agenda | None:
+        """The heap with the next timer on top. An idle one counts only if something else moves the clock past it."""
+        timers, idle = self._timers, self._idle_timers
+        while timers and timers[0][-1].callback is None:
+            heappop(timers)
+        if timers and timers[0][0] < NEVER:
+            return idle if idle and idle[0] < timers[0] else timers
+        return idle if idle and clock_moves else None
+
     def _play(self, until: int | None, steps: int) -> bool:
-        ready, timers, idle, taps = self.ready, self._timers, self._idle_timers, self.taps
-        take = ready.popleft
+        ready, deferred, taps = self.ready, self.deferred, self.taps
         limit = NEVER - 1 if until is None else until
         while True:
-            while ready:
-                link, message = take()
-                inbox = link.inbox
+            while ready and not deferred:
+                ref, message = ready.popleft()
+                inbox = ref.inbox
                 if inbox.held is not None or taps:
-                    inbox.deliver(link, message)
+                    inbox.deliver(ref, message)
                     continue
                 # Inbox.deliver, inlined: this line runs six times a task.
                 inbox.busy = True
@@ -139,19 +134,16 @@ class Dispatcher:
                 except Exception as error:
                     inbox.fail(message, error)
                 inbox.busy = False
+            if deferred:
+                callback, message = deferred.popleft()
+                callback(message)
+                continue
             if steps == 0:
                 return False
-            while timers and timers[0][3] is None:
-                heappop(timers)
-            source = (
-                idle
-                if idle and (idle[0] < timers[0] if timers and timers[0][0] < NEVER else until is not None)
-                else timers
-            )
-            if not source or source[0][0] > limit:
+            agenda = self._next_agenda(until is not None)
+            if agenda is None or agenda[0][0] > limit:
                 return True
-            time, _, _, callback, argument = heappop(source)
-            if callback is not None:
-                self.now = time
-                steps -= 1
-                callback(argument)
+            self.now, _, _, timer = heappop(agenda)
+            steps -= 1
+            assert timer.callback is not None
+            timer.callback(timer.argument)

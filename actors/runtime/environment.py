@@ -5,8 +5,9 @@ from random import Random
 
 from sparksim.actors.runtime.bus import ListenerBus
 from sparksim.actors.runtime.dispatcher import Dispatcher
-from sparksim.actors.runtime.links import Inbox, Link, Network, Wire, WireLink
-from sparksim.policies import Master, Policies, SparkConf
+from sparksim.actors.runtime.gates import Inbox, Network, Wire
+from sparksim.actors.runtime.refs import RemoteRef, SimRef
+from sparksim.policies import Master, Policies, ResourceProfile, SparkConf
 
 
 class Environment:
@@ -26,6 +27,7 @@ class Environment:
     ) -> None:
         self.conf = conf or SparkConf()
         self.policies = policies or Policies.from_conf(self.conf)
+        self.profile = ResourceProfile.from_conf(self.conf)
         self.master = master or Master()
         self.racks = dict(racks or {})
         self.seed = seed
@@ -40,8 +42,8 @@ class Environment:
         # While this is held, a result thread wins its race with the offer that follows a task's end (BE-5).
         self.offer_race = Wire(self.dispatcher)
 
-    def link(self, sender: str, address: str) -> Link:
-        return Link(sender, self.inbox(address))
+    def ref(self, sender: str, address: str) -> SimRef:
+        return SimRef(sender, self.inbox(address))
 
     def inbox(self, address: str) -> Inbox:
         return Inbox.at(self.dispatcher, address)
@@ -56,8 +58,8 @@ class Environment:
             self._result_lanes[executor_id] = Wire(self.dispatcher)
         return self._result_lanes[executor_id]
 
-    def network_link(self, sender: str, address: str, executor_id: str) -> WireLink:
-        return WireLink(sender, self.inbox(address), self.wire(executor_id))
+    def remote_ref(self, sender: str, address: str, executor_id: str) -> RemoteRef:
+        return RemoteRef(sender, self.inbox(address), self.wire(executor_id))
 
     def rack_of(self, host: str) -> str | None:
         return self.racks.get(host, self.master.default_rack)

@@ -10,10 +10,13 @@ from contextvars import Context, copy_context
 from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
+from sparksim.actors.runtime.timers import Timer
 from sparksim.messages import NEVER, SECOND
+from sparksim.support.errors import SimulationError
+from sparksim.support.forking import Copier, shared
 
 if TYPE_CHECKING:
-    from sparksim.actors.runtime.dispatcher import Dispatcher, Timer
+    from sparksim.actors.runtime.dispatcher import Dispatcher
 
 T = TypeVar("T")
 
@@ -21,6 +24,8 @@ T = TypeVar("T")
 _SLEEPERS = 10**7
 # A task can catch its cancellation and wait again. It is not asked for ever.
 _CANCELLATIONS_AT_CLOSE = 10
+# With no task left to wait for one, a future is a thing of the past.
+shared(asyncio.Future)
 
 
 class _Handle:
@@ -28,20 +33,20 @@ class _Handle:
         self._callback = callback
         self._arguments = arguments
         self._context = context if context is not None else copy_context()
-        self.timer: Timer = [NEVER, 0, 0, True, None]
+        self.timer = Timer(NEVER, id)  # until it is given a time, this only records a cancellation
 
     def run(self, _: None = None) -> None:
         if not self.cancelled():
             self._context.run(self._callback, *self._arguments)
 
     def cancel(self) -> None:
-        self.timer[3] = None
+        self.timer.cancel()
 
     def cancelled(self) -> bool:
-        return self.timer[3] is None
+        return self.timer.callback is None
 
     def when(self) -> float:
-        return int(self.timer[0]) / SECOND
+        return self.timer.due / SECOND
 
 
 class VirtualTask(asyncio.Task[T]):
@@ -154,6 +159,11 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
         self._numbers = count()
         self.closing = False
 
+    def __fork__(self, copy: Copier) -> "VirtualLoop":
+        if self.tasks or any(map(_is_the_loops, self._dispatcher.callbacks_due())):
+            raise SimulationError("a simulation cannot be forked while a driver program or an asyncio task runs in it")
+        return VirtualLoop(copy(self._dispatcher), self._rank)
+
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
@@ -175,8 +185,7 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
 
     def is_alone(self) -> bool:
         """Whether all that is still due is this loop's own, so that no actor will act unless a task does."""
-        callbacks = (timer[3] for timer in self._dispatcher._timers if timer[3] is not None)
-        return all(isinstance(getattr(callback, "__self__", None), _Handle | _LoopBase) for callback in callbacks)
+        return all(map(_is_the_loops, self._dispatcher.callbacks_due()))
 
     def raise_unseen_error(self) -> None:
         """Raises the first exception that ended a task and that nobody has looked at."""
@@ -231,6 +240,10 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
     def _finalize_generator(self, generator: AsyncGenerator[Any, Any]) -> None:
         if not self._closed:
             self.create_task(generator.aclose())
+
+
+def _is_the_loops(callback: object) -> bool:
+    return isinstance(getattr(callback, "__self__", None), _Handle | _LoopBase)
 
 
 def _unseen(task: asyncio.Task[Any]) -> bool:

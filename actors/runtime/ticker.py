@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from sparksim.actors.runtime.dispatcher import Dispatcher, Timer
+from sparksim.actors.runtime.dispatcher import Dispatcher
+from sparksim.actors.runtime.gates import Gate
+from sparksim.actors.runtime.timers import Timer
 from sparksim.messages import NEVER
 
 
@@ -22,6 +24,7 @@ class Ticker:
         self._fire = fire
         self._timer: Timer | None = None
         self._idle_due = -1
+        self._gate: Gate | None = None
         # The very next grid point has been asked for.
         self.imminent = False
         if dispatcher.every_tick:
@@ -45,9 +48,9 @@ class Ticker:
             return
         due = self.next_point(earliest)
         self.imminent = self.imminent or earliest <= self._dispatcher.now
-        if self._timer is None or due < self._timer[0]:
+        if self._timer is None or due < self._timer.due:
             if self._timer is not None:
-                self._dispatcher.cancel(self._timer)
+                self._timer.cancel()
             self._timer = self._dispatcher.schedule(due, self._rank, self._tick)
 
     def wake_idly(self) -> None:
@@ -55,17 +58,21 @@ class Ticker:
         due = self.next_point()
         if due != self._idle_due:
             self._idle_due = due
-            self._dispatcher.schedule_idle(due, self._rank, self._tick)
+            self._dispatcher.schedule(due, self._rank, self._tick, idle=True)
+
+    def keep_going_while_held(self, gate: Gate) -> None:
+        """What a tick will do cannot be told while its message waits at this gate, so none is left out then."""
+        self._gate, gate.on_hold = gate, self.wake_idly
 
     def _tick(self, _: None) -> None:
         dispatcher = self._dispatcher
         if dispatcher.checked == (dispatcher.now, self._rank):  # asked for in both ways
             return
         dispatcher.checked = (dispatcher.now, self._rank)
-        if self._timer is not None and self._timer[0] == dispatcher.now:
-            dispatcher.cancel(self._timer)
+        if self._timer is not None and self._timer.due == dispatcher.now:
+            self._timer.cancel()
             self._timer = None
         self.imminent = False
-        if dispatcher.every_tick:
+        if dispatcher.every_tick or (self._gate and self._gate.held is not None):
             self.wake_idly()
         self._fire()

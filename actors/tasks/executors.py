@@ -3,13 +3,14 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from sparksim.actors.runtime import Environment, WireLink
+from sparksim.actors.runtime import Environment
 from sparksim.actors.runtime.address import TASK_SCHEDULER
+from sparksim.actors.runtime.refs import ResultThreadRef
 from sparksim.messages import DecommissionState
 from sparksim.policies import settings
 
 if TYPE_CHECKING:
-    from sparksim.actors.tasks.copy import Copy
+    from sparksim.actors.tasks.task_set_manager import TaskSetManager
 
 
 class KnownExecutor:
@@ -19,8 +20,9 @@ class KnownExecutor:
         self.id = executor_id
         self.host = host
         self.rack = env.rack_of(host)
-        self.running: dict[int, Copy] = {}
-        self.result_threads = WireLink(TASK_SCHEDULER, env.inbox(TASK_SCHEDULER), env.result_lane(executor_id))
+        # The task set of each task that holds a slot here, by task id.
+        self.running: dict[int, TaskSetManager] = {}
+        self.result_threads = ResultThreadRef(env.inbox(TASK_SCHEDULER), env.result_lane(executor_id), env.offer_race)
 
 
 class KnownExecutors:

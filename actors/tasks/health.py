@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, address
+from sparksim.actors.runtime.refs import ReentrantRef
 from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.policies import settings
 from sparksim.policies.exclusion import Excluded, HealthTracker, TaskSetExcludelist
@@ -19,9 +20,9 @@ class Health:
         self._clock = env.dispatcher
         self._executors = executors
         self._can_kill = not env.master.is_local
-        self._backend = env.link(address.TASK_SCHEDULER, address.SCHEDULER_BACKEND)
-        self._dag_scheduler = env.link(address.TASK_SCHEDULER, address.DAG_SCHEDULER)
-        self._itself = env.link(address.TASK_SCHEDULER, address.TASK_SCHEDULER)
+        self._backend = ReentrantRef(address.TASK_SCHEDULER, env.inbox(address.SCHEDULER_BACKEND))
+        self._dag_scheduler = env.ref(address.TASK_SCHEDULER, address.DAG_SCHEDULER)
+        self._itself = env.ref(address.TASK_SCHEDULER, address.TASK_SCHEDULER)
         self.tracker = HealthTracker(conf) if conf[settings.EXCLUDE_APPLICATION] else None
         self.enabled = self.tracker is not None or conf[settings.EXCLUDE_TASK_AND_STAGE]
         # Until something has failed, no task set can be shut out.
@@ -85,19 +86,19 @@ class Health:
             self._abort(manager, index)
         elif key not in self._deadlines:
             if not idle:
-                self._dag_scheduler.send(m.UnschedulableTaskSetAdded(stage_id=key[0], stage_attempt=key[1]))
+                self._dag_scheduler.tell(m.UnschedulableTaskSetAdded(stage_id=key[0], stage_attempt=key[1]))
             elif self.tracker:
                 self._get_rid_of(min(idle))
             deadline = self._clock.now + self._conf[settings.UNSCHEDULABLE_TIMEOUT]
             self._deadlines[key] = deadline, manager, index
             reminder = m.AbortIfUnschedulable(stage_id=key[0], stage_attempt=key[1])
-            self._clock.schedule(deadline, Phase.TIMER, self._itself.call, reminder)
+            self._clock.schedule(deadline, Phase.TIMER, self._itself.ask, reminder)
 
     def launched_something(self, manager: "TaskSetManager") -> None:
         """EXC-7."""
         if self._deadlines:
             self._deadlines.clear()
-            self._dag_scheduler.send(
+            self._dag_scheduler.tell(
                 m.UnschedulableTaskSetRemoved(stage_id=manager.stage_id, stage_attempt=manager.stage_attempt)
             )
 
@@ -137,14 +138,10 @@ class Health:
             self._bus.emit(m.SparkListenerNodeExcluded, host=host)
             if kill:
                 gently = self._conf[settings.DECOMMISSION_EXCLUDED]
-                if excluded.executors:  # it must queue behind whatever getting rid of those queues
-                    self._backend.call_next(m.VacateHost(host=host, decommission=gently))
-                else:
-                    self._backend.send((m.DecommissionExecutorsOnHost if gently else m.KillExecutorsOnHost)(host=host))
+                self._backend.tell((m.DecommissionExecutorsOnHost if gently else m.KillExecutorsOnHost)(host=host))
 
     def _get_rid_of(self, executor_id: str) -> None:
-        # The backend may be on the stack, in the middle of an offer round.
         if self._can_kill and self._conf[settings.DECOMMISSION_EXCLUDED]:
-            self._backend.call_next(m.DecommissionExecutors(executor_ids=(executor_id,)))
+            self._backend.ask(m.DecommissionExecutors(executor_ids=(executor_id,)))
         elif self._can_kill:
-            self._backend.call_next(m.KillExecutors(executor_ids=(executor_id,), force=True))
+            self._backend.ask(m.KillExecutors(executor_ids=(executor_id,), force=True))

@@ -9,7 +9,7 @@ from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.task_queue import Choice
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import PolicyError, settings
+from sparksim.policies import PolicyError
 
 
 class OfferRounds:
@@ -23,7 +23,7 @@ class OfferRounds:
         self._health = health
         self._ordering = env.policies.ordering
         self._legacy_reset = env.policies.locality.legacy_reset
-        self._cpus = env.conf[settings.TASK_CPUS]
+        self._profile = env.profile
         self.changed: dict[TaskSetManager, None] = {}
         self._schedulable: set[TaskSetManager] = set()
         # The task sets that have launched something since speculation last found them with nothing running.
@@ -66,12 +66,12 @@ class OfferRounds:
                 manager.recompute_locality()
         if len(offers) == 1:
             self._offered = (self._executors.by_id[offers[0].executor_id],)
-            self._free = offers[0].cores // self._cpus
+            self._free = self._profile.slots(offers[0].cores)
             self._slots = [self._free]
         else:
             offers = self.shuffle_offers(offers)
             self._offered = [self._executors.by_id[offer.executor_id] for offer in offers]
-            self._slots = [offer.cores // self._cpus for offer in offers]
+            self._slots = [self._profile.slots(offer.cores) for offer in offers]
             self._free = sum(self._slots)
         launches = self._launches = []
         if not hasattr(task_sets, "__iter__"):
@@ -116,12 +116,12 @@ class OfferRounds:
                     progress = True
                     slots[position] -= 1
                     self._free -= 1
-                    if best is None or choice[1] < best:
-                        best = choice[1]
+                    if best is None or choice.locality < best:
+                        best = choice.locality
                     if self._legacy_reset and cap is not NO_PREF:  # LOC-6
-                        delay.reset(choice[1], now)
+                        delay.reset(choice.locality, now)
                     if manager.barrier:
-                        queue.placed.add(choice[0])
+                        queue.placed.add(choice.index)
                         placements.append((choice, position))
                     else:
                         self._launches.append(manager.launch(choice, executor, self.next_task_id))
@@ -153,9 +153,9 @@ class OfferRounds:
             return
         self.partial_placements += 1
         self._free += len(placements)
-        for (index, _, _), position in placements:
+        for choice, position in placements:
             self._slots[position] += 1
-            manager.queue.add(index)
+            manager.queue.add(choice.index)
         if self._legacy_reset:
             manager.abort(f"only {len(placements)} of the {manager.num_tasks} tasks of a barrier stage found a place")
 

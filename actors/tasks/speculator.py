@@ -22,6 +22,8 @@ class Speculator:
         # Records per second by task id, as of the last heartbeat.
         self.rates: dict[int, float] = {}
         self._ever_marked: set[int] = set()
+        # As of the last check: when another task may become slow, if nothing else happens.
+        self.next_due = m.NEVER
 
     def record(self, duration: int, result: m.TaskResult | None) -> None:
         if result is None:
@@ -35,15 +37,16 @@ class Speculator:
         threshold = self._policy.threshold(self._manager, self.successes)
         return None if threshold is None else as_time(threshold, self._policy, "threshold")
 
-    def check(self, now: int) -> tuple[list[int], int]:
-        """Marks the slow tasks. Returns their indexes, and when another may become slow if nothing else happens."""
+    def check_speculatable_tasks(self, now: int) -> list[int]:
+        """Marks each task that has run for too long and has no second copy yet, and returns their indexes (SPEC-5)."""
         threshold = self.threshold()
         if threshold is None:
-            return [], m.NEVER
+            self.next_due = m.NEVER
+            return []
         queue = self._manager.queue
         slow, next_due = [], float(m.NEVER)
-        for copy in self._manager.running.values():
-            index, task = copy.index, copy.describe()
+        for task in self._manager.running.values():
+            index = task.index
             if queue.done[index] or queue.copies[index] != 1 or index in queue.marked:
                 continue
             young = now - task.launch_time <= threshold
@@ -56,7 +59,8 @@ class Speculator:
             if young and not self._executors.decommissioning:  # the rest are younger still
                 break
         self._ever_marked.update(slow)
-        return slow, math.floor(next_due) + 1
+        self.next_due = math.floor(next_due) + 1
+        return slow
 
     def review(self, task: m.LaunchTask, now: int) -> m.SpeculationReviewed:
         threshold = self.threshold()

@@ -1,15 +1,23 @@
 """Choosing a task set's next task for an offer (TSM-5, LOC-3)."""
 
+from dataclasses import dataclass
+
 from sparksim.actors.runtime import Environment
-from sparksim.actors.tasks.copy import Copy
 from sparksim.actors.tasks.delay import ANY, NO_PREF, NODE_LOCAL, PROCESS_LOCAL, RACK_LOCAL
 from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.pending import PendingTasks
+from sparksim.actors.tasks.task_info import TaskInfo
 from sparksim.messages import TaskLocality, TaskSet
 from sparksim.policies.exclusion import TaskSetExcludelist
 
-# The index, the label of the launch, and whether it is speculative.
-Choice = tuple[int, TaskLocality, bool]
+
+@dataclass(order=True, slots=True)
+class Choice:
+    """The task that is to get an offer."""
+
+    index: int
+    locality: TaskLocality
+    speculative: bool
 
 
 class TaskQueue:
@@ -23,7 +31,7 @@ class TaskQueue:
         self.excludelist = excludelist
         self.done = bytearray(size)
         self.copies = [0] * size
-        self.last_copy: list[Copy | None] = [None] * size
+        self.last_launch: list[TaskInfo | None] = [None] * size
         self.regular = PendingTasks(executors, env.rack_of)
         self.speculative = PendingTasks(executors, env.rack_of)
         self.marked: set[int] = set()
@@ -61,7 +69,7 @@ class TaskQueue:
     def dequeue(self, executor: KnownExecutor, allowed: TaskLocality) -> Choice | None:
         choice = self._dequeue_from(self.regular, executor, allowed, False)
         if choice is None and self.marked and (choice := self._dequeue_from(self.speculative, executor, allowed, True)):
-            self.marked.discard(choice[0])
+            self.marked.discard(choice.index)
         return choice
 
     def _dequeue_from(
@@ -71,19 +79,19 @@ class TaskQueue:
         if self._locations:
             stack = pending.for_executor.stacks.get(executor.id)
             if stack and (index := take(stack, executor, speculative)) is not None:
-                return index, PROCESS_LOCAL, speculative
+                return Choice(index, PROCESS_LOCAL, speculative)
             stack = pending.for_host.stacks.get(executor.host) if allowed >= NODE_LOCAL else None
             if stack and (index := take(stack, executor, speculative)) is not None:
-                return index, NODE_LOCAL, speculative
+                return Choice(index, NODE_LOCAL, speculative)
         if allowed < NO_PREF:
             return None
         if pending.no_prefs and (index := take(pending.no_prefs, executor, speculative)) is not None:
-            return index, PROCESS_LOCAL, speculative  # so Spark labels a task with no preference
+            return Choice(index, PROCESS_LOCAL, speculative)  # so Spark labels a task with no preference
         stack = pending.for_rack.stacks.get(executor.rack) if executor.rack and allowed >= RACK_LOCAL else None
         if stack and (index := take(stack, executor, speculative)) is not None:
-            return index, RACK_LOCAL, speculative
+            return Choice(index, RACK_LOCAL, speculative)
         if allowed is ANY and (index := take(pending.all, executor, speculative)) is not None:
-            return index, ANY, speculative
+            return Choice(index, ANY, speculative)
         return None
 
     def _take(self, stack: list[int], executor: KnownExecutor, speculative: bool) -> int | None:
@@ -105,5 +113,5 @@ class TaskQueue:
         return None
 
     def ran_on_host(self, index: int, host: str) -> bool:
-        last = self.last_copy[index]
-        return last is not None and any(copy.host == host for copy in last.and_earlier())
+        last = self.last_launch[index]
+        return last is not None and any(launch.host == host for launch in last.and_earlier())

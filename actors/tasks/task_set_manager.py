@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sparksim import messages as m
-from sparksim.actors.runtime import Environment, Link
-from sparksim.actors.tasks.copy import Copy
+from sparksim.actors.runtime import Environment, SimRef
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.speculator import Speculator
+from sparksim.actors.tasks.task_info import TaskInfo
 from sparksim.actors.tasks.task_queue import Choice, TaskQueue
 from sparksim.policies import settings
 from sparksim.policies.view import as_time, as_truth
 
 _launch_task = m.LaunchTask.builder()
 _begin_event = m.BeginEvent.builder()
+_new = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Surroundings:
     env: Environment
     executors: KnownExecutors
     health: Health
-    dag_scheduler: Link
-    backend: Link
-    map_output_tracker: Link
+    dag_scheduler: SimRef
+    backend: SimRef
+    map_output_tracker: SimRef
     # The task sets whose place in the order may have changed since the last round.
     changed: dict["TaskSetManager", None]
     finished: Callable[["TaskSetManager"], None]
@@ -42,17 +43,23 @@ class TaskSetManager:
         self._bus = env.bus
         self._clock = env.dispatcher
         self._retry = env.policies.retry
-        self._tell_dag = around.dag_scheduler.send
+        self._dag_scheduler = around.dag_scheduler
         self._changed = around.changed
         self.task_set = task_set
         self.stage_id = task_set.stage_id
         self.stage_attempt = task_set.stage_attempt
         self.barrier = task_set.barrier
-        self.epoch: int = around.map_output_tracker.call(m.GetEpoch()) or 0  # EPO-2
+        self.epoch = around.map_output_tracker.ask(m.GetEpoch()) or 0  # EPO-2
         self.num_tasks = len(task_set.partitions)
         self.num_done = 0
         self.zombie = False
-        self.running: dict[int, Copy] = {}
+        # By task id: the copies that hold a slot, and those whose end has not been taken in. A copy whose result waits
+        # on a result thread is only among the second.
+        self.running: dict[int, m.LaunchTask] = {}
+        self.unsettled: dict[int, m.LaunchTask] = {}
+        # The copies that have not yet reported that they run, and those that lost to another copy of their task.
+        self.launching: set[int] = set()
+        self.killed_by_other_attempt: set[int] = set()
         self.queue = queue = TaskQueue(env, task_set, around.executors, around.health.new_excludelist())
         self.delay = DelayScheduling(
             queue.regular, queue.copies, queue.done, around.executors, self._wait_at, self._clock.now
@@ -60,7 +67,7 @@ class TaskSetManager:
         self.speculator = Speculator(self, env.policies.speculation, around.executors)
         self._attempts = [0] * self.num_tasks
         self._failures: Counter[int] = Counter()
-        self._copies_on: defaultdict[str, list[Copy]] = defaultdict(list)
+        self._launches_on: defaultdict[str, list[TaskInfo]] = defaultdict(list)
         self._result_size = 0
 
     def __repr__(self) -> str:
@@ -79,8 +86,7 @@ class TaskSetManager:
 
     def launch(self, choice: Choice, executor: KnownExecutor, task_id: int) -> m.LaunchTask:
         """TSM-6."""
-        index, locality, speculative = choice
-        queue, task_set = self.queue, self.task_set
+        index, queue, task_set = choice.index, self.queue, self.task_set
         task = _launch_task(
             {
                 "task_id": task_id,
@@ -91,8 +97,8 @@ class TaskSetManager:
                 "attempt": self._attempts[index],
                 "executor_id": executor.id,
                 "host": executor.host,
-                "locality": locality,
-                "speculative": speculative,
+                "locality": choice.locality,
+                "speculative": choice.speculative,
                 "launch_time": self._clock.now,
                 "epoch": self.epoch,
                 "binary": task_set.binary,
@@ -100,47 +106,51 @@ class TaskSetManager:
         )
         self._attempts[index] += 1
         queue.copies[index] += 1
-        copy = Copy(self, task, queue.last_copy[index])
-        queue.last_copy[index] = self.running[task_id] = executor.running[task_id] = copy
-        self._copies_on[executor.id].append(copy)
+        info = _new(TaskInfo, (task_id, index, executor.host, queue.last_launch[index], tuple(vars(task).values())))
+        queue.last_launch[index] = info
+        self._launches_on[executor.id].append(info)
+        self.running[task_id] = self.unsettled[task_id] = task
+        self.launching.add(task_id)
+        executor.running[task_id] = self
         if m.TaskLaunched in self._bus.wanted:
             self._bus.emit(m.TaskLaunched, task=task)
-        self._tell_dag(_begin_event({"task": task}))
+        self._dag_scheduler.tell(_begin_event({"task": task}))
         return task
 
-    def has_ended(self, copy: Copy) -> bool:
+    def has_ended(self, task: m.LaunchTask) -> bool:
         """A copy may be failed by an executor loss while its own result waits on a result thread."""
-        return copy.task is None
+        return task.task_id not in self.unsettled
 
-    def handle_successful_task(self, copy: Copy, event: m.CompletionEvent) -> None:
+    def handle_successful_task(self, event: m.CompletionEvent) -> None:
         """TSM-8."""
-        if self.has_ended(copy):
+        task = event.task
+        if self.has_ended(task):
             return
-        index, done = copy.index, self.queue.done
-        if done[index] and copy.killed_for_sibling:
-            if self.task_set.shuffle_id is not None and self._around.env.conf.version != "3.5":
-                self._around.map_output_tracker.call(m.IncrementEpoch())  # 4.3 marks what it may have pushed as stale
-            self.handle_failed_task(copy, m.TaskKilled(description="another attempt succeeded first"))
+        index, done = task.index, self.queue.done
+        if done[index] and task.task_id in self.killed_by_other_attempt:
+            if self.task_set.shuffle_id is not None and self._around.env.conf.rules.late_copy_moves_epoch:
+                self._around.map_output_tracker.ask(m.IncrementEpoch())
+            self.handle_failed_task(task, m.TaskKilled(description="another attempt succeeded first"))
             return
-        self._end(copy, event.task, event.reason)
+        self._end(task, event.reason)
         if self.speculator.enabled:
-            self.speculator.record(self._clock.now - event.task.launch_time, event.result)
+            self.speculator.record(self._clock.now - task.launch_time, event.result)
         if self._attempts[index] > 1:
             self._kill_siblings(index)
         if not done[index]:
             self._mark_done(index)
         if event.finish_time != self._clock.now:
             event = event.model_copy(update={"finish_time": self._clock.now})
-        self._tell_dag(event)
+        self._dag_scheduler.tell(event)
         if self.zombie:
             self.maybe_finish()
 
-    def handle_failed_task(self, copy: Copy, reason: m.TaskEndReason) -> None:
+    def handle_failed_task(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
         """TSM-9."""
-        if self.has_ended(copy):
+        if self.has_ended(task):
             return
-        task, index, queue = copy.describe(), copy.index, self.queue
-        self._end(copy, task, reason)
+        index, queue = task.index, self.queue
+        self._end(task, reason)
         if self.running.pop(task.task_id, None):  # lost with its executor, with no status update
             self._changed[self] = None
         queue.copies[index] -= 1
@@ -151,7 +161,7 @@ class TaskSetManager:
             self._around.health.fetch_failed(reason)
         if self.barrier:
             self.make_zombie("barrier_failed")
-        self._tell_dag(m.CompletionEvent(task=task, reason=reason, finish_time=self._clock.now))
+        self._dag_scheduler.tell(m.CompletionEvent(task=task, reason=reason, finish_time=self._clock.now))
         which = f"partition {task.partition} of stage {self.stage_id}.{self.stage_attempt}"
         if isinstance(reason, m.ExceptionFailure) and reason.fatal:
             self.abort(f"{which} failed in a way that no retry can mend: {reason.describe()}")
@@ -187,29 +197,28 @@ class TaskSetManager:
 
     def executor_lost(self, executor_id: str, host: str, reason: m.ExecutorLossReason) -> None:
         """TSM-14, TSM-15, LOC-7."""
-        copies = self._copies_on.pop(executor_id, ())
+        launches = self._launches_on.pop(executor_id, ())
         if self.loses_outputs(reason):
-            for copy in copies:
-                if self.held_output(copy) and not self._was_migrated(copy, host, reason):
-                    self._resubmit(copy)
-        for copy in copies:
-            if copy.task is not None:
-                blamed = reason.caused_by_app and not copy.launching
-                self.handle_failed_task(
-                    copy,
-                    m.ExecutorLostFailure(
-                        executor_id=executor_id, caused_by_app=blamed, description=reason.description
-                    ),
+            for launch in launches:
+                if self.held_output(launch) and not self._was_migrated(launch.describe(), host, reason):
+                    self._resubmit(launch.describe())
+        for launch in launches:
+            if task := self.unsettled.get(launch.task_id):
+                blamed = reason.caused_by_app and task.task_id not in self.launching
+                lost = m.ExecutorLostFailure(
+                    executor_id=executor_id, caused_by_app=blamed, description=reason.description
                 )
+                self.handle_failed_task(task, lost)
         self.recompute_locality()
 
     def loses_outputs(self, reason: m.ExecutorLossReason) -> bool:
         files_go = isinstance(reason, m.ExecutorDecommission) or not self._around.env.conf[settings.SHUFFLE_SERVICE]
         return files_go and self.task_set.shuffle_id is not None and not self.zombie
 
-    def held_output(self, copy: Copy) -> bool:
+    def held_output(self, launch: TaskInfo) -> bool:
         """Spark's test, which a copy that failed there also passes."""
-        return copy.task is None and bool(self.queue.done[copy.index]) and not copy.killed_for_sibling
+        ended, outrun = launch.task_id not in self.unsettled, launch.task_id in self.killed_by_other_attempt
+        return ended and bool(self.queue.done[launch.task_index]) and not outrun
 
     def recompute_locality(self) -> None:
         if not self.zombie:
@@ -221,15 +230,16 @@ class TaskSetManager:
             self._changed[self] = None
             self.announce(m.TaskRequeued, index=index, partition=self.task_set.partitions[index])
 
-    def kill(self, copy: Copy, interrupt: bool, reason: str) -> None:
-        task = copy.describe()
-        self._around.backend.send(
+    def kill(self, task: m.LaunchTask, reason: str, *, interrupt: bool) -> None:
+        self._around.backend.tell(
             m.KillTask(task_id=task.task_id, executor_id=task.executor_id, interrupt=interrupt, reason=reason)
         )
 
     def abort(self, reason: str) -> None:
         """TSM-10."""
-        self._tell_dag(m.TaskSetFailed(stage_id=self.stage_id, stage_attempt=self.stage_attempt, reason=reason))
+        self._dag_scheduler.tell(
+            m.TaskSetFailed(stage_id=self.stage_id, stage_attempt=self.stage_attempt, reason=reason)
+        )
         self.make_zombie("aborted")
         self.maybe_finish()
 
@@ -250,13 +260,13 @@ class TaskSetManager:
     def _index_of(self) -> dict[int, int]:
         return {partition: index for index, partition in enumerate(self.task_set.partitions)}
 
-    def _end(self, copy: Copy, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
+    def _end(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
         wanted = self._bus.wanted
         if m.SpeculationReviewed in wanted and not task.speculative:
             self._bus.post(self.speculator.review(task, self._clock.now))
         if m.TaskSettled in wanted:
             self._bus.emit(m.TaskSettled, task=task, reason=reason)
-        copy.end()
+        self.unsettled.pop(task.task_id, None)
 
     def _mark_done(self, index: int) -> None:
         self.queue.done[index] = True
@@ -267,26 +277,24 @@ class TaskSetManager:
             self.make_zombie("all_done")
 
     def _kill_siblings(self, index: int) -> None:
-        last = self.queue.last_copy[index]
-        for sibling in last.and_earlier() if last else ():
-            if sibling.task is not None:
-                sibling.killed_for_sibling = True
-                self.kill(sibling, True, "another attempt succeeded")
+        last = self.queue.last_launch[index]
+        for launch in last.and_earlier() if last else ():
+            if sibling := self.unsettled.get(launch.task_id):
+                self.killed_by_other_attempt.add(sibling.task_id)
+                self.kill(sibling, "another attempt succeeded", interrupt=True)
 
-    def _resubmit(self, copy: Copy) -> None:
-        task = copy.describe()
-        self.queue.done[copy.index] = False
-        self.queue.copies[copy.index] -= 1
+    def _resubmit(self, task: m.LaunchTask) -> None:
+        self.queue.done[task.index] = False
+        self.queue.copies[task.index] -= 1
         self.num_done -= 1
         self._bus.emit(m.TaskSettled, task=task, reason=m.Resubmitted())
-        self.requeue(copy.index)
-        self._tell_dag(m.CompletionEvent(task=task, reason=m.Resubmitted(), finish_time=self._clock.now))
+        self.requeue(task.index)
+        self._dag_scheduler.tell(m.CompletionEvent(task=task, reason=m.Resubmitted(), finish_time=self._clock.now))
 
-    def _was_migrated(self, copy: Copy, host: str, reason: m.ExecutorLossReason) -> bool:
+    def _was_migrated(self, task: m.LaunchTask, host: str, reason: m.ExecutorLossReason) -> bool:
         if not isinstance(reason, m.ExecutorDecommission) or self.task_set.shuffle_id is None:
             return False
-        task = copy.describe()
-        status: m.MapStatus | None = self._around.map_output_tracker.call(
+        status = self._around.map_output_tracker.ask(
             m.GetMapOutputLocation(shuffle_id=self.task_set.shuffle_id, map_index=task.partition, task_id=task.task_id)
         )
         return status is not None and status.host != host

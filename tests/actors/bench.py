@@ -32,7 +32,7 @@ class Bench:
 
     def tell(self, address, message):
         """Calls the actor, and lets all that follows from it play out at this instant."""
-        reply = self.env.link("test", address).call(message)
+        reply = self.env.ref("test", address).ask(message)
         self.wait(0)
         return reply
 

@@ -38,9 +38,9 @@ class _Boundary:
         self._timers_fired_at = -1
         schedule = self.clock.schedule
 
-        def noting_timers(time, rank, callback, argument=None):
+        def noting_timers(time, rank, callback, argument=None, idle=False):
             fire = partial(self._fire_timer, callback) if rank == Phase.TIMER else callback
-            return schedule(time, rank, fire, argument)
+            return schedule(time, rank, fire, argument, idle)
 
         self.clock.schedule = noting_timers
 
@@ -60,20 +60,20 @@ class _Boundary:
 
 
 class _Door:
-    """Stands in for a link into the driver."""
+    """Stands in for a ref into the driver."""
 
-    def __init__(self, boundary, link):
-        self.send = partial(boundary.admit, link.send)
-        self.call = partial(boundary.admit, link.call)
+    def __init__(self, boundary, ref):
+        self.tell = partial(boundary.admit, ref.tell)
+        self.ask = partial(boundary.admit, ref.ask)
 
 
 def _watch(simulation, boundary):
     env = simulation.env
-    backend = env.link("outside", address.SCHEDULER_BACKEND)
+    backend = env.ref("outside", address.SCHEDULER_BACKEND)
 
     class Network(SimActor):
         def on_receive(self, message):
-            boundary.admit(backend.send, message)
+            boundary.admit(backend.tell, message)
 
     Network.start(env)
     for sender in (address.CLUSTER_MANAGER, address.HEARTBEAT_RECEIVER):
@@ -96,7 +96,7 @@ def record(scenario):
     class Executor(ExecutorBackend):
         def __init__(self, env, spec, *rest):
             super().__init__(env, spec, *rest)
-            self._driver = env.network_link(self.address, "Network", spec.executor_id)
+            self._driver = env.remote_ref(self.address, "Network", spec.executor_id)
 
     simulation = Simulation(scenario, classes=ActorClasses(executor_backend=Executor))
     env = simulation.env

@@ -20,17 +20,17 @@ class Transcript:
         self.not_comparable = None
         env.bus.subscribe(self._event, m.ListenerEvent, m.JobRefused, m.CommitDecided)
         env.dispatcher.taps.append(self._message)
-        network_link = env.network_link
+        remote_ref = env.remote_ref
 
         def noting_sends(sender, receiver, executor_id):
-            link = network_link(sender, receiver, executor_id)
+            ref = remote_ref(sender, receiver, executor_id)
             return (
-                _Noted(link, lambda message: self._sent(executor_id, message))
+                _Noted(ref, lambda message: self._sent(executor_id, message))
                 if sender == address.SCHEDULER_BACKEND
-                else link
+                else ref
             )
 
-        env.network_link = noting_sends
+        env.remote_ref = noting_sends
 
     def lines(self, executors, hosts):
         def word(part):
@@ -114,8 +114,8 @@ class Transcript:
 
 
 class _Noted:
-    def __init__(self, link, note):
-        self.send = lambda message: (note(message), link.send(message))
+    def __init__(self, ref, note):
+        self.tell = lambda message: (note(message), ref.tell(message))
 
 
 def first_difference(ours, sparks):

@@ -8,7 +8,6 @@ from sparksim import messages as m
 from sparksim.analysis.records import Attempt, Decline, ExecutorHistory, JobHistory, Launch, Outage, StageHistory
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER, SECOND
-from sparksim.policies import settings
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 
@@ -22,6 +21,7 @@ class History:
         env = simulation.env
         self.scenario = simulation.scenario
         self.conf = env.conf
+        self.profile = env.profile
         self.is_local = env.master.is_local
         self.transcript = Transcript(env.dispatcher)
         self.jobs: dict[int, JobHistory] = {}
@@ -205,7 +205,7 @@ class History:
     # Executors
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
-        slots = event.cores // self.conf[settings.TASK_CPUS]
+        slots = self.profile.slots(event.cores)
         self.executors[event.executor_id] = ExecutorHistory(event.executor_id, event.host, slots, event.time)
         self._running[event.executor_id] = {}
 

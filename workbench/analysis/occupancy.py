@@ -116,7 +116,7 @@ def _slots(executor: ExecutorHistory) -> Iterator[tuple[int, int, int]]:
 def _requested(history: History) -> Iterator[tuple[int, int, int]]:
     """The slots that dynamic allocation has asked for, as far as the cluster could grant them."""
     offer = history.scenario.cluster.on_demand
-    each = history.conf[settings.EXECUTOR_CORES] // history.conf[settings.TASK_CPUS]
+    each = history.profile.slots(history.conf[settings.EXECUTOR_CORES])
     before = 0
     for change in history.targets if offer else ():
         slots = min(change.target, offer.capacity if offer else 0) * each

@@ -105,7 +105,7 @@ def _compares_checksums(event: m.CompletionEvent) -> bool:
 class KnownMixtures:
     def __init__(self, checker: "Checker") -> None:
         self._ledger = checker.ledger
-        self._version = checker.conf.version
+        self._rules = checker.conf.rules
         # By stage id: how many tasks had launched when its last job ended.
         self._forgotten: dict[int, int] = {}
         # By stage id: the attempt whose changed checksum aborted its last job.
@@ -140,7 +140,7 @@ class KnownMixtures:
             return "stale-output-of-earlier-job"
         if any(self._cut_off_by.get(task.stage_id) == (new.task.stage_id, new.task.stage_attempt) for task in between):
             return "rollback-ends-with-its-job"
-        if self._version == "3.5" and result.task_id not in self._condemned:
+        if not self._rules.marks_rollbacks and result.task_id not in self._condemned:
             return "incomplete-rollback-3.5"
         return None
 
@@ -188,4 +188,5 @@ class KnownDefects:
     def _outlives_a_finished_job(self, record: TaskSetRecord) -> bool:
         """Spark 3.5 kills the tasks of a finished result stage, but leaves its retry's task set live (TSM-16)."""
         job = self._checker.ledger.jobs[record.task_set.priority]
-        return self._checker.conf.version == "3.5" and job.status == "succeeded" and record.task_set.stage_attempt > 0
+        stays_live = not self._checker.conf.rules.killing_makes_zombies
+        return stays_live and job.status == "succeeded" and record.task_set.stage_attempt > 0

@@ -50,6 +50,7 @@ class Invariant:
         self.ledger = checker.ledger
         self.conf = checker.conf
         self.policies = checker.policies
+        self.profile = checker.profile
         self.start()
 
     def start(self) -> None:

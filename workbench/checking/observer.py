@@ -1,12 +1,13 @@
 """Watching a run from outside: by its events and messages, and never by an actor's state."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from sparksim.actors.runtime import Environment
 from sparksim.actors.runtime.actor import unwrap
-from sparksim.actors.runtime.links import Inbox
+from sparksim.actors.runtime.bus import family
+from sparksim.actors.runtime.gates import Inbox
 from sparksim.messages import Event, Message
 
 Method = TypeVar("Method", bound=Callable[..., None])
@@ -55,14 +56,8 @@ def _interests(observer: type) -> list[tuple[str, Interest]]:
         (name, interest._replace(kind=kind))
         for name, interests in marked.items()
         for interest in interests
-        for kind in ([interest.kind] if issubclass(interest.kind, Event) else _family(interest.kind))
+        for kind in ([interest.kind] if issubclass(interest.kind, Event) else family(interest.kind))
     ]
-
-
-def _family(kind: type[Message]) -> Iterator[type[Message]]:
-    yield kind
-    for child in kind.__subclasses__():
-        yield from _family(child)
 
 
 class Switchboard:

@@ -125,7 +125,7 @@ class Context:
         try:
             outcome = await ended
         except asyncio.CancelledError:
-            simulation.context.cancel(m.JobCancelled(job_id=job_id))
+            simulation.context.cancel_job(job_id)
             raise
         finally:
             del self._awaited[job_id]

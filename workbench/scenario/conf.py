@@ -31,7 +31,7 @@ def misspelt_setting(key: str) -> str | None:
 
 def is_modelled(key: str, scenario: Scenario) -> bool:
     setting = settings.SETTINGS.get(key)
-    if setting is None or (setting.since_4 and scenario.spark == "3.5"):
+    if setting is None or not SparkConf(version=scenario.spark).knows(setting):
         return False
     return key not in Master.parse(scenario.cluster.master).forced_settings()
 

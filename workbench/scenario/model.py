@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
-from sparksim.policies.conf import SparkVersion
+from sparksim.policies.versions import SparkVersion
 from sparksim.scenario import limits
 from sparksim.scenario.cluster import Cluster
 from sparksim.scenario.expect import Expect

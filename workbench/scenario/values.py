@@ -23,6 +23,7 @@ from pydantic_core import CoreSchema
 from sparksim.messages import SECOND
 from sparksim.scenario import limits
 from sparksim.support.errors import nearest, quoted, suggest
+from sparksim.support.forking import shared
 
 Path = tuple[str | int, ...]
 Notify = Callable[[str], object]
@@ -60,6 +61,7 @@ def ignore(_warning: str) -> None:
     """The Notify of a caller that wants no warnings."""
 
 
+@shared
 class Section(BaseModel):
     """A mapping in a scenario. A key with nothing after it counts as left out."""
 

@@ -1,7 +1,6 @@
 """Executors and faults that a host adds while a simulation is under way."""
 
 from collections.abc import Mapping
-from itertools import count
 from typing import Any
 
 from sparksim import messages as m
@@ -12,6 +11,7 @@ from sparksim.scenario import faults as f
 from sparksim.scenario.values import Problem, microseconds
 from sparksim.simulation.arguments import plain, require
 from sparksim.simulation.driver.jobs import ScriptedJob
+from sparksim.support.forking import Numbers
 
 
 class HostCluster:
@@ -27,13 +27,13 @@ class HostCluster:
             if grant.id:
                 self._hosts[grant.id] = grant.host or f"host-{grant.id}"
         self._joins = {executor.id: microseconds(executor.group.joins) for executor in executors}
-        self._numbers = map(str, count(1))
+        self._numbers = Numbers(1)
         env.bus.subscribe(self._added, m.SparkListenerExecutorAdded)
 
     def add_executor(self, wanted: Executors) -> str:
         if self._env.master.is_local:
             raise Problem(f"in {self._scenario.cluster.master} the driver is the only executor")
-        executor_id = wanted.id or next(number for number in self._numbers if not self._is_used(number))
+        executor_id = wanted.id or self._unused_number()
         if self._is_used(executor_id):
             raise Problem(f"the id {executor_id!r} has been used, and an id never comes back; give none", "id")
         host = wanted.host or f"host-{executor_id}"
@@ -42,8 +42,8 @@ class HostCluster:
         cores = wanted.cores or resolve.default_cores(self._scenario)
         spec = m.ExecutorSpec(executor_id=executor_id, host=host, cores=cores, slowdown=wanted.slowdown)
         self._hosts[executor_id] = host
-        manager = self._env.link("host", address.CLUSTER_MANAGER)
-        self._clock.schedule(self._clock.now, Phase.JOIN, manager.call, m.StartExecutor(spec=spec))
+        manager = self._env.ref("host", address.CLUSTER_MANAGER)
+        self._clock.schedule(self._clock.now, Phase.JOIN, manager.ask, m.StartExecutor(spec=spec))
         return executor_id
 
     def checked_fault(
@@ -83,6 +83,11 @@ class HostCluster:
         if issubclass(kind, f.TimedFault):
             fields.setdefault("at", 0 if fields.get("since_job") else self._clock.now / m.SECOND)
         return kind.model_validate(fields)
+
+    def _unused_number(self) -> str:
+        while self._is_used(number := str(next(self._numbers))):
+            pass
+        return number
 
     def _is_used(self, executor_id: str) -> bool:
         inbox = self._clock.inboxes.get(address.executor_address(executor_id))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from sparksim import messages as m
 from sparksim.actors import Environment, SparkContext
@@ -13,6 +12,7 @@ from sparksim.scenario.lineage import build_lineage
 from sparksim.scenario.values import Problem, microseconds
 from sparksim.simulation.arguments import plain, require
 from sparksim.simulation.driver.jobs import JobScript, ScriptedJob
+from sparksim.support.forking import Copier, Numbers
 
 # After the script has had its turn in this instant.
 _AFTER_JOBS = Phase.TIMER - 1
@@ -32,6 +32,14 @@ class JobHandle:
 
     def __repr__(self) -> str:
         return f"<JobHandle {self.name!r}: {self.status}>"
+
+    def __fork__(self, copy: Copier) -> Self:
+        if self.done():
+            return self
+        twin = copy.fields_of(self, but=("_callbacks",))
+        twin._callbacks = []
+        copy.carry_over(self._callbacks, twin._callbacks.append)
+        return twin
 
     def done(self) -> bool:
         return self.finished is not None
@@ -61,7 +69,7 @@ class HostJobs:
         # By name: the first end that was not a success.
         self._setbacks: dict[str, tuple[m.JobStatus, str | None]] = {}
         self._withdrawn: set[str] = set()
-        self._suffixes: dict[str, count[int]] = {}
+        self._suffixes: dict[str, Numbers] = {}
         env.bus.subscribe(self._requested, m.JobRequested)
         env.bus.subscribe(self._ended, m.SparkListenerJobEnd)
         env.bus.subscribe(self._ended, m.JobRefused)
@@ -99,7 +107,7 @@ class HostJobs:
         self._check(job)
         name = job.name or job.rdd
         while name in self._script.jobs:
-            name = f"{job.rdd}-{next(self._suffixes.setdefault(job.rdd, count(2)))}"
+            name = f"{job.rdd}-{next(self._suffixes.setdefault(job.rdd, Numbers(2)))}"
         self._script.add([(job, name, self._rdds[job.rdd])])
         return self.handle(name)
 

@@ -10,6 +10,7 @@ from sparksim.messages import SECOND
 from sparksim.simulation.arguments import Time, checking, to_microseconds
 from sparksim.simulation.listeners import ListenerFailed
 from sparksim.support.errors import Livelock, SimulationError
+from sparksim.support.forking import fork
 
 if TYPE_CHECKING:
     from sparksim.checking.checker import Checker
@@ -89,6 +90,18 @@ class Playback:
         if self.host_clock:
             self.host_clock.changed()
 
+    def fork(self) -> Self:
+        """An independent copy with the same future. Listeners, traces and callbacks from outside stay with this one."""
+        self._check_open()
+        if self.env.dispatcher.running:
+            raise SimulationError("a simulation cannot be forked from inside; fork it between steps")
+        if self.host_clock:
+            raise SimulationError("a simulation that follows its host's clock cannot be forked, as the host cannot be")
+        return fork(self)
+
+    def _requests_are_in(self, _: None) -> None:
+        self.has_requests = False
+
     def _is_over(self) -> bool:
         """Whether what has not ended never will, unless the host acts."""
         return self._ended_at_rest if self.closed else not self.env.dispatcher.running and self.next_due() is None
@@ -149,6 +162,6 @@ class Playback:
             yield
         if self.env.dispatcher.running and not self.has_requests:
             self.has_requests = True
-            self.env.dispatcher.schedule(now, Phase.JOB - 1, lambda _: setattr(self, "has_requests", False))
+            self.env.dispatcher.schedule(now, Phase.JOB - 1, self._requests_are_in)
         if self.host_clock:
             self.host_clock.changed()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from itertools import count
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ from sparksim.actors.runtime import ListenerBus
 from sparksim.messages import SECOND
 from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 from sparksim.support.errors import Livelock
+from sparksim.support.forking import Archive, Numbers
 
 # Spark retries some things without limit. Past these, a run counts as going round in circles.
 MAX_TASK_ATTEMPTS = 100_000
@@ -23,8 +24,8 @@ _new_row = tuple.__new__
 
 class Recorder:
     def __init__(self, bus: ListenerBus) -> None:
-        self.jobs: dict[int, JobRow] = {}
-        self.stages: dict[tuple[int, int], StageRow] = {}
+        self.jobs: Archive[int, JobRow] = Archive()
+        self.stages: Archive[tuple[int, int], StageRow] = Archive()
         self.executors: dict[str, ExecutorRow] = {}
         self.running: dict[int, m.LaunchTask] = {}
         self.inactive: set[str] = set()
@@ -32,26 +33,28 @@ class Recorder:
         # Stage attempts that an older attempt has done a partition for.
         self.partly_done: set[tuple[int, int]] = set()
         self._last_time = 0
-        self._tasks: list[TaskRow] = []
+        self.tasks_ended = 0
+        # By stage id.
+        self._tasks: Archive[int, list[TaskRow]] = Archive()
         self._resubmitted: list[int] = []
         self._barrier_checks: Counter[int] = Counter()
         # A job skipped the stages that neither ran nor waited while it was active.
-        self._sequence = count(1)
-        self._last_needed: dict[int, int] = {}
-        self._job_started: dict[int, int] = {}
+        self._sequence = Numbers(1)
+        self._last_needed: Archive[int, int] = Archive()
+        self._job_started: Archive[int, int] = Archive()
         handlers: dict[type[m.Event], Callable[[Any], object]] = {
             m.JobRequested: self._job_requested,
             m.SparkListenerJobStart: self._job_start,
             m.SparkListenerJobEnd: self._job_end,
             m.JobRefused: self._job_end,
             m.BarrierCheckFailed: self._barrier_check_failed,
-            m.StageWaiting: lambda event: self._last_needed.update({event.stage_id: m.NEVER}),
+            m.StageWaiting: self._stage_waiting,
             m.SparkListenerStageSubmitted: self._stage_submitted,
             m.SparkListenerStageCompleted: self._stage_completed,
             m.SparkListenerExecutorAdded: self._executor_added,
             m.SparkListenerExecutorRemoved: self._executor_removed,
-            m.PartitionCompleted: lambda event: self.partly_done.add((event.stage_id, event.stage_attempt)),
-            m.ExecutorDeactivated: lambda event: self.inactive.add(event.executor_id),
+            m.PartitionCompleted: self._partition_completed,
+            m.ExecutorDeactivated: self._executor_deactivated,
         }
         bus.subscribe(self._note_time, *handlers)
         for kind, handler in handlers.items():
@@ -60,12 +63,8 @@ class Recorder:
         bus.subscribe(self._task_end, m.CompletionEvent)
 
     @property
-    def tasks_ended(self) -> int:
-        return len(self._tasks)
-
-    @property
     def last_time(self) -> int:
-        ends = (round((task.finished or 0) * SECOND) for task in self._tasks)
+        ends = (round((task.finished or 0) * SECOND) for rows in self._tasks.values() for task in rows)
         return max([self._last_time, *ends, *(task.launch_time for task in self.running.values())])
 
     def result(
@@ -79,7 +78,7 @@ class Recorder:
         if labels:
             jobs.sort(key=lambda job: job.id or 0)
         times = [time for job in jobs for time in (job.submitted, job.finished) if time is not None]
-        tasks = self._tasks + [_row(task, None, None) for task in self.running.values()]
+        tasks = [*chain(*self._tasks.values()), *(_row(task, None, None) for task in self.running.values())]
         tasks.sort(key=itemgetter(0))
         if any(job.finished is None for job in jobs):
             times.append(self.last_time / SECOND)
@@ -103,7 +102,7 @@ class Recorder:
 
     def _job_start(self, event: m.SparkListenerJobStart) -> None:
         self._job_started[event.job_id] = next(self._sequence)
-        self.jobs[event.job_id].stages.extend(stage.stage_id for stage in event.stages)
+        self.jobs[event.job_id] = self.jobs[event.job_id]._replace(stages=[stage.stage_id for stage in event.stages])
 
     def _job_end(self, event: m.SparkListenerJobEnd | m.JobRefused) -> None:
         job = self._with_skipped(self.jobs[event.job_id])
@@ -121,11 +120,18 @@ class Recorder:
         started = self._job_started.get(-1 if job.id is None else job.id, 0)
         return job._replace(skipped_stages=[stage for stage in job.stages if self._last_needed.get(stage, 0) < started])
 
+    def _stage_waiting(self, event: m.StageWaiting) -> None:
+        self._last_needed[event.stage_id] = m.NEVER
+
+    def _partition_completed(self, event: m.PartitionCompleted) -> None:
+        self.partly_done.add((event.stage_id, event.stage_attempt))
+
     def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
         stage = event.stage
         self._last_needed[stage.stage_id] = m.NEVER
         row = StageRow(stage.stage_id, stage.attempt, stage.rdd.name, stage.tasks, "running", event.seconds, None)
         self.stages[stage.stage_id, stage.attempt] = row
+        self._tasks.setdefault(stage.stage_id, [])
         if stage.rdd.in_barrier_stage:
             self.barrier_stages.add(stage.stage_id)
         if stage.attempt >= MAX_STAGE_ATTEMPTS:
@@ -152,12 +158,16 @@ class Recorder:
     def _task_end(self, event: m.CompletionEvent) -> None:
         task, outcome = event.task, type(event.reason).__name__
         if self.running.pop(task.task_id, None):
-            self._tasks.append(_row(task, event.finish_time / SECOND, outcome))
+            self.tasks_ended += 1
+            self._tasks[task.stage_id].append(_row(task, event.finish_time / SECOND, outcome))
         elif outcome == "Resubmitted":
             self._resubmitted.append(task.task_id)
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         self.executors[event.executor_id] = ExecutorRow(event.executor_id, event.host, event.cores, event.seconds, None)
+
+    def _executor_deactivated(self, event: m.ExecutorDeactivated) -> None:
+        self.inactive.add(event.executor_id)
 
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
         row = self.executors.get(event.executor_id)

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from sparksim.support.forking import shared
 
+
+@shared
 class JobRow(NamedTuple):
     # None for a job that was never submitted, because it waited for a stuck one.
     id: int | None
@@ -27,6 +30,7 @@ class JobRow(NamedTuple):
         return inf if self.submitted is None or self.finished is None else round(self.finished - self.submitted, 6)
 
 
+@shared
 class StageRow(NamedTuple):
     id: int
     attempt: int
@@ -38,6 +42,7 @@ class StageRow(NamedTuple):
     error: str | None = None
 
 
+@shared
 class TaskRow(NamedTuple):
     id: int
     stage: int
@@ -53,6 +58,7 @@ class TaskRow(NamedTuple):
     outcome: str | None
 
 
+@shared
 class ExecutorRow(NamedTuple):
     id: str
     host: str

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 
 from sparksim import actors
 from sparksim.actors import ActorClasses, SparkContext
-from sparksim.policies import settings
 from sparksim.scenario import Executors, Job, Rdd, resolve
 from sparksim.scenario.faults import Fault
 from sparksim.scenario.lineage import build_lineage
@@ -27,6 +26,7 @@ from sparksim.simulation.recorder import Recorder
 from sparksim.simulation.result import ExecutorRow, JobRow, Result
 from sparksim.simulation.stuck import why_stuck
 from sparksim.support.errors import InputError, SimulationError, quoted, suggest
+from sparksim.support.forking import Copier
 
 if TYPE_CHECKING:
     from sparksim.checking.checker import Checker
@@ -73,7 +73,7 @@ class Simulation(Playback):
         self.context = SparkContext(env, first_rdd_id=len(self.rdds), first_shuffle_id=shuffles)
         self.readiness = Readiness(env, len(placements))
         self.script = JobScript(env, self.context, self.readiness)
-        self.faults = FaultInjector(env, self.script, plan.workload, self.rdds)
+        self.faults = FaultInjector(env, self.script, self.rdds)
         self._jobs = HostJobs(env, self.context, self.script, self.rdds)
         grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
         self._cluster = HostCluster(env, scenario, placements, grows)
@@ -86,6 +86,9 @@ class Simulation(Playback):
             self.script.add([(job, name, self.rdds[job.rdd]) for job, name in zip(scenario.jobs, names, strict=True)])
             for fault in scenario.faults:
                 self.faults.add(fault)
+
+    def __fork__(self, copy: Copier) -> Self:
+        return copy.fields_of(self, but=("sc",))  # the RDDs of a program that has ended stay with their own context
 
     def run(self, progress: Callable[[Self], object] | None = None) -> Result:
         """Plays until nothing more can happen, and closes. `progress` is called every few thousand events."""
@@ -121,7 +124,7 @@ class Simulation(Playback):
         for entry in self.script.unsubmitted() if over else ():
             cause = f"it waits for {next(iter(entry.waits_for), 'its previous run')}, which never ends"
             unsubmitted.append(JobRow(None, entry.name, "stuck", None, None, self._livelock or cause, [], []))
-        cpus = float(self.env.conf[settings.TASK_CPUS])
+        cpus = float(self.env.profile.task_cpus)
         result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]

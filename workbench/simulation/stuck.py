@@ -10,7 +10,7 @@ def why_stuck(job: JobRow, recorder: Recorder, env: Environment) -> str:
     executors = recorder.executors.values()
     present = [executor for executor in executors if executor.removed is None]
     active = [executor for executor in present if executor.id not in recorder.inactive]
-    slots = sum(executor.cores // env.conf[settings.TASK_CPUS] for executor in active)
+    slots = sum(env.profile.slots(executor.cores) for executor in active)
     if not executors:
         return "no executor ever registered, and a job waits for one for ever"
     if not present:

@@ -1,1 +1,1 @@
-"""What every layer may use, and that knows nothing of Spark: errors, files, wording and worker processes."""
+"""What every layer may use, and that knows nothing of Spark: errors, files, wording, copies, workers."""

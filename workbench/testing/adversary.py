@@ -12,7 +12,6 @@ from typing import Any
 from sparksim import messages as m
 from sparksim.actors.runtime import address
 from sparksim.checking.observer import on
-from sparksim.policies import settings
 from sparksim.scenario import faults as f
 from sparksim.scenario import resolve
 from sparksim.scenario.values import microseconds
@@ -95,7 +94,7 @@ class Adversary:
     @on(m.SparkListenerExecutorAdded)
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         self._hosts[event.executor_id] = event.host
-        if event.cores >= self._simulation.env.conf[settings.TASK_CPUS]:
+        if self._simulation.env.profile.slots(event.cores):
             self._usable.add(event.executor_id)
         if event.time:
             self._moment("routine", event.executor_id)

@@ -8,6 +8,7 @@ from typing import Any
 
 from sparksim.policies import Master, SparkConf, settings
 from sparksim.policies.conf import Setting
+from sparksim.policies.versions import RULES, SparkVersion
 from sparksim.scenario import Cluster, Job, Pool, Rdd, Scenario
 from sparksim.scenario.lineage import partition_counts
 from sparksim.testing.dice import Dice
@@ -264,10 +265,10 @@ def draw_workload(
     rdds = rdds or draw_lineage(dice, features)
     cluster = cluster or draw_cluster(dice, features)
     values = dict(draw_conf(dice, features) if conf is None else conf)
-    spark = "3.5" if "spark_3_5" in features else "4.3"
+    spark: SparkVersion = "3.5" if "spark_3_5" in features else "4.3"
     if settings.TASK_CPUS.key in values:
         cpus = SparkConf(values)[settings.TASK_CPUS]
-        if cpus > (cluster.cores or 1) or (spark == "3.5" and not isinstance(cpus, int)):
+        if cpus > (cluster.cores or 1) or not (RULES[spark].shares_cores or isinstance(cpus, int)):
             del values[settings.TASK_CPUS.key]
     pools = None
     if "fair" in features and dice.chance(0.7):

@@ -113,7 +113,7 @@ class Dag(Bench):
 
     @property
     def epoch(self):
-        return self.env.link("test", address.MAP_OUTPUT_TRACKER).call(m.GetEpoch())
+        return self.env.ref("test", address.MAP_OUTPUT_TRACKER).ask(m.GetEpoch())
 
     @property
     def killed_stages(self):

@@ -219,6 +219,7 @@ def test_a_proxy_calls_methods_and_reads_and_writes_attributes(counter):
 
 
 def test_the_registry_can_stop_an_actor(counter, log):
+    gc.collect()  # simulations that other tests dropped
     assert pykka.ActorRegistry.stop_all() == [True]
     assert log == ["start", "stop"]
 

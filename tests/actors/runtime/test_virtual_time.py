@@ -1,4 +1,4 @@
-"""The dispatcher, its links, its periodic checks and its asyncio loop."""
+"""The dispatcher, its refs, its periodic checks and its asyncio loop."""
 
 import asyncio
 import io
@@ -24,33 +24,33 @@ def env():
 
 
 def test_a_call_is_handled_at_once_ahead_of_the_queue(env):
-    stub, link = Stub.at(env, "a", {str: str.upper}), env.link("test", "a")
-    link.send("queued")
-    assert link.call("called") == "CALLED"
+    stub, ref = Stub.at(env, "a", {str: str.upper}), env.ref("test", "a")
+    ref.tell("queued")
+    assert ref.ask("called") == "CALLED"
     env.dispatcher.run()
     assert stub.received == ["called", "queued"]
 
 
 def test_calling_an_actor_that_is_on_the_stack_is_refused(env):
-    Stub.at(env, "a", {str: env.link("a", "b").call})
-    Stub.at(env, "b", {str: env.link("b", "a").call})
-    env.link("test", "a").send("ping")
-    with pytest.raises(ActorError, match="b called a, which is already on the stack"):
+    Stub.at(env, "a", {str: env.ref("a", "b").ask})
+    Stub.at(env, "b", {str: env.ref("b", "a").ask})
+    env.ref("test", "a").tell("ping")
+    with pytest.raises(ActorError, match="b asked a, which is already on the stack"):
         env.dispatcher.run()
 
 
 def test_a_message_to_an_empty_address_is_an_error(env):
-    env.link("test", "nobody").send("hello")
+    env.ref("test", "nobody").tell("hello")
     with pytest.raises(ActorError, match="no actor has been started at the address 'nobody'"):
         env.dispatcher.run()
 
 
 def test_timers_go_by_time_then_phase_then_order_and_each_plays_out(env):
-    stub, link = Stub.at(env, "a"), env.link("test", "a")
+    stub, ref = Stub.at(env, "a"), env.ref("test", "a")
 
     def fire(name):
         stub.received.append(name)
-        link.send(name.upper())
+        ref.tell(name.upper())
 
     for time, phase, name in [(2, Phase.JOIN, "d"), (1, Phase.JOB, "b"), (1, Phase.JOB, "c"), (1, Phase.FAULT, "a")]:
         env.dispatcher.schedule(time, phase, fire, name)
@@ -83,7 +83,7 @@ def test_run_until_includes_that_moment_and_time_never_goes_back(env):
     fired = []
     for time in (5, 6):
         env.dispatcher.schedule(time, Phase.TIMER, fired.append, time)
-    env.dispatcher.cancel(env.dispatcher.schedule(1, Phase.TIMER, fired.append, 1))
+    env.dispatcher.schedule(1, Phase.TIMER, fired.append, 1).cancel()
     assert env.dispatcher.next_due() == 5
     env.dispatcher.run(5)
     assert (fired, env.dispatcher.now, env.dispatcher.next_due()) == ([5], 5, 6)
@@ -92,12 +92,12 @@ def test_run_until_includes_that_moment_and_time_never_goes_back(env):
 
 
 def test_overlapping_stalls_keep_the_order_and_end_with_the_last(env):
-    stub, link = Stub.at(env, "a"), env.link("test", "a")
-    link.send(1)
+    stub, ref = Stub.at(env, "a"), env.ref("test", "a")
+    ref.tell(1)
     env.inbox("a").stall(10)
     env.inbox("a").stall(4)
-    env.dispatcher.schedule(5, Phase.JOB, link.send, 2)
-    env.dispatcher.schedule(10, Phase.JOIN, link.send, 3)
+    env.dispatcher.schedule(5, Phase.JOB, ref.tell, 2)
+    env.dispatcher.schedule(10, Phase.JOIN, ref.tell, 3)
     env.dispatcher.run(9)
     assert stub.received == []
     env.dispatcher.run()
@@ -107,18 +107,18 @@ def test_overlapping_stalls_keep_the_order_and_end_with_the_last(env):
 def test_a_stalled_actor_still_takes_calls(env):
     stub = Stub.at(env, "a")
     env.inbox("a").hold()
-    env.link("test", "a").call(1)
+    env.ref("test", "a").ask(1)
     assert stub.received == [1]
 
 
 def test_a_wire_delays_in_order_and_holds_up_no_other(env):
     arrivals = []
     Stub.at(env, "driver", {str: lambda message: arrivals.append((env.dispatcher.now, message))})
-    slow, quick = (env.network_link("test", "driver", executor_id) for executor_id in "12")
+    slow, quick = (env.remote_ref("test", "driver", executor_id) for executor_id in "12")
     env.wire("1").latency = 3
     env.wire("1").stall(10)
-    for time, link, message in [(0, slow, "a"), (1, quick, "b"), (7, slow, "c"), (9, slow, "d")]:
-        env.dispatcher.schedule(time, Phase.JOB, link.send, message)
+    for time, ref, message in [(0, slow, "a"), (1, quick, "b"), (7, slow, "c"), (9, slow, "d")]:
+        env.dispatcher.schedule(time, Phase.JOB, ref.tell, message)
     env.dispatcher.run()
     assert arrivals == [(1, "b"), (10, "a"), (10, "c"), (12, "d")]
 

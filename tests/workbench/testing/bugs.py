@@ -50,12 +50,12 @@ def _zombies_lose_outputs_too(original, manager, reason):
         manager.zombie = zombie
 
 
-def _losers_held_output_too(_, manager, copy):
-    return copy.task is None and bool(manager.queue.done[copy.index])
+def _losers_held_output_too(_, manager, launch):
+    return launch.task_id not in manager.unsettled and bool(manager.queue.done[launch.task_index])
 
 
 def _slow_notice(_, scheduler, notice):
-    scheduler.link(TaskScheduler.role).send(notice)
+    scheduler.ref(TaskScheduler.role).tell(notice)
 
 
 def _fresh_commit_state(_, coordinator, message):

@@ -8,7 +8,7 @@ from sparksim.actors.runtime import address
 from sparksim.checking.invariant import Invariant, describe, is_stock
 from sparksim.checking.ledger import RoundRecord, TaskSetRecord
 from sparksim.checking.observer import after, on
-from sparksim.policies import FairOrdering, FifoOrdering, LocalityPolicy, settings
+from sparksim.policies import FairOrdering, FifoOrdering, LocalityPolicy, ResourceProfile
 from sparksim.scenario import Pool
 
 PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = m.TaskLocality
@@ -21,8 +21,8 @@ def _waits(policy: LocalityPolicy) -> dict[m.TaskLocality, int] | None:
     return {level: round(wait * m.SECOND) for level, wait in seconds.items()}
 
 
-def _slots(round_: RoundRecord, cpus: m.Cores) -> int:
-    return sum(offer.cores // cpus for offer in round_.offers.offers)
+def _slots(round_: RoundRecord, profile: ResourceProfile) -> int:
+    return sum(profile.slots(offer.cores) for offer in round_.offers.offers)
 
 
 class LocalityIsWaitedFor(Invariant):
@@ -72,7 +72,7 @@ class LocalityIsWaitedFor(Invariant):
 
     @after(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def round_over(self, message: m.ResourceOffers) -> None:
-        launches, slots = self.ledger.round.launches, _slots(self.ledger.round, self.conf[settings.TASK_CPUS])
+        launches, slots = self.ledger.round.launches, _slots(self.ledger.round, self.profile)
         if not slots:
             return
         # The set that took the last slot rejected none, unless it is choosy in other ways than locality.
@@ -166,7 +166,7 @@ class PoolOrder(Invariant):
         if not (eager and self._applies):
             return
         stock = self._ordering in (FifoOrdering, FairOrdering)
-        if stock and len(round_.launches) < _slots(round_, self.conf[settings.TASK_CPUS]):
+        if stock and len(round_.launches) < _slots(round_, self.profile):
             self.fail(f"task set {eager[0].name} has a task waiting, and a round leaves a slot free")
         if stock and launched and len({*eager, *launched}) > 1:
             ranks = self._ranks({*eager, *launched}, launched)

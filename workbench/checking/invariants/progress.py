@@ -33,7 +33,7 @@ class EveryJobEnds(Invariant):
     def _slots(self, barrier: m.TaskSet | None) -> int:
         """A barrier set waits out an exclusion (BAR-3). Any other must abort if it has nowhere to run (EXC-6)."""
         return sum(
-            executor.cores // self.conf[settings.TASK_CPUS]
+            self.profile.slots(executor.cores)
             for executor in self.ledger.executors.values()
             if executor.active
             and not (barrier and self.checker.exclusions.level(barrier, 0, executor.id, executor.host))

@@ -134,7 +134,7 @@ class FinishedTasksStayFinished(Invariant):
         task, stage = event.task, self.ledger.stages[event.task.stage_id]
         if not (task.stage_attempt < stage.info.attempt and isinstance(event.reason, m.Success) and stage.jobs):
             return
-        if self.conf.version == "3.5":  # DET-7
+        if not self.conf.rules.marks_rollbacks:  # DET-7
             outdated = stage.info.rdd.level is m.DeterministicLevel.INDETERMINATE
         else:
             outdated = task.stage_attempt <= stage.rolled_back_to

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from sparksim.eventlog.inference.draft import Draft, Yaml
 from sparksim.policies import Master, SettingError, SparkConf, settings
-from sparksim.policies.conf import SparkVersion, Time
+from sparksim.policies.conf import Time
+from sparksim.policies.versions import SparkVersion
 from sparksim.scenario.pools import read_pools
 from sparksim.support.errors import InputError
 
@@ -32,7 +33,7 @@ def infer_settings(draft: Draft) -> SparkConf:
     values = {setting.key: value for since, setting, value in _BEFORE if version < since}
     for key, value in log.conf.items():
         setting = settings.SETTINGS[key]
-        if key not in unused and not (setting.since_4 and rules == "3.5"):
+        if key not in unused and SparkConf(version=rules).knows(setting):
             values[key] = value + setting.parse.unit if isinstance(setting.parse, Time) and value.isdigit() else value
     if master in ("yarn", "k8s"):  # the wait for executors is part of the first job's `at`
         values[settings.MIN_REGISTERED_RATIO.key] = "0"

@@ -1,11 +1,12 @@
 """Adaptive query execution as the scheduler sees it: a job per shuffle, and fewer reducers (DAG-24)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from sparksim import messages as m
 from sparksim.policies import SparkConf, settings
 from sparksim.policies.coalescing import coalesce
+from sparksim.simulation.driver.readiness import Readiness
 
 Runs = tuple[range, ...] | None
 
@@ -13,9 +14,9 @@ Runs = tuple[range, ...] | None
 class AdaptivePlanner:
     """Rewrites each stage just before it runs. Copies keep their originals' ids and names."""
 
-    def __init__(self, conf: SparkConf, registered_cores: Callable[[], int]) -> None:
+    def __init__(self, conf: SparkConf, readiness: Readiness) -> None:
         self._conf = conf
-        self._registered_cores = registered_cores
+        self._readiness = readiness
         self._shuffles: dict[int, m.ShuffleDependency] = {}
         self._rdds: dict[tuple[m.RDDNode, Runs], m.RDDNode] = {}
         self.materialised: set[int] = set()
@@ -53,7 +54,7 @@ class AdaptivePlanner:
             for shuffle in rdd.shuffles():
                 total = _total(shuffle.rdd.output, range(shuffle.rdd.partitions))
                 sizes = [size + total * rdd.share(partition) for partition, size in enumerate(sizes)]
-        parallelism = self._conf.get(settings.DEFAULT_PARALLELISM) or max(self._registered_cores(), 2)
+        parallelism = self._conf.get(settings.DEFAULT_PARALLELISM) or max(self._readiness.cores, 2)
         runs = tuple(coalesce([round(size) for size in sizes], self._conf, parallelism))
         return runs if len(runs) < final.partitions else None
 

@@ -1,22 +1,24 @@
-"""Turning a scenario's faults into messages, stalls and instructions to executors."""
+"""Turning a scenario's faults into messages and stalls."""
 
 from collections.abc import Collection
 
 from sparksim import messages as m
-from sparksim.actors import Environment, TaskFault, Workload
+from sparksim.actors import Environment
 from sparksim.actors.runtime import Gate, Phase, address
+from sparksim.actors.runtime.refs import ReentrantRef
 from sparksim.scenario import faults as f
 from sparksim.scenario.values import microseconds
 from sparksim.simulation.driver.jobs import JobScript
 
 
 class FaultInjector:
-    def __init__(self, env: Environment, script: JobScript, workload: Workload, rdd_names: Collection[str]) -> None:
+    def __init__(self, env: Environment, script: JobScript, rdd_names: Collection[str]) -> None:
         self._env = env
         self._script = script
-        self._workload = workload
+        # A listener may add a fault while the cluster manager is on the stack.
+        self._executors = ReentrantRef("fault", env.inbox(address.CLUSTER_MANAGER))
         self._rdd_names = rdd_names
-        self._cluster_manager = env.link("fault", address.CLUSTER_MANAGER)
+        self._cluster_manager = env.ref("fault", address.CLUSTER_MANAGER)
         self._awaiting: dict[str, list[f.TimedFault]] = {}
         env.bus.subscribe(self._job_requested, m.JobRequested)
 
@@ -26,7 +28,7 @@ class FaultInjector:
         `runs` counts from now or, with `from_start`, from when the first fault on that RDD was added.
         """
         if isinstance(fault, f.TaskFault):
-            self._workload.add_fault(self._task_fault(fault), from_start=from_start)
+            self._executors.ask(self._task_fault(fault, from_start))
         elif fault.since_job is not None:
             self._awaiting.setdefault(fault.since_job, []).append(fault)
         else:
@@ -55,21 +57,22 @@ class FaultInjector:
             case f.CancelJob():
                 self._script.cancel(fault.cancel_job)
             case f.Loss():
-                self._cluster_manager.send(fault.message())
+                self._cluster_manager.tell(fault.message())
             case f.KillTaskFault():
-                self._env.link(address.SPARK_CONTEXT, address.TASK_SCHEDULER).call(fault.message())
+                self._env.ref(address.SPARK_CONTEXT, address.TASK_SCHEDULER).ask(fault.message())
             case _:
-                self._env.link(address.SPARK_CONTEXT, address.DAG_SCHEDULER).send(fault.message())
+                self._env.ref(address.SPARK_CONTEXT, address.DAG_SCHEDULER).tell(fault.message())
 
-    def _task_fault(self, fault: f.TaskFault) -> TaskFault:
+    def _task_fault(self, fault: f.TaskFault, from_start: bool) -> m.SpoilTasks:
         target, effect = f.target_of(fault), fault.effect()
         time = effect.pop("time", None)
-        return TaskFault(
+        return m.SpoilTasks(
             rdd=None if target == "all" and target not in self._rdd_names else target,
             partitions=None if fault.partition is None else frozenset(fault.partition),
             host=fault.host,
             executor_id=fault.executor,
             runs=None if fault.runs == "all" else frozenset(fault.runs),
             time=None if time is None else microseconds(time),
+            from_start=from_start,
             **effect,
         )

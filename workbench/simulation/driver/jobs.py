@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Self
 
 from sparksim import messages as m
 from sparksim.actors import Environment, SparkContext
@@ -11,6 +12,7 @@ from sparksim.scenario import Job
 from sparksim.scenario.values import microseconds
 from sparksim.simulation.driver.adaptive import AdaptivePlanner, Exchanges
 from sparksim.simulation.driver.readiness import Readiness
+from sparksim.support.forking import Copier
 
 
 class ScriptedJob:
@@ -33,13 +35,16 @@ class ScriptedJob:
         self.cancelled = False
         self.ended = False
 
+    def __fork__(self, copy: Copier) -> Self:
+        return self if self.ended else copy.fields_of(self)
+
 
 class JobScript:
     def __init__(self, env: Environment, context: SparkContext, readiness: Readiness) -> None:
         self._clock = env.dispatcher
         self._context = context
         self._readiness = readiness
-        self._planner = AdaptivePlanner(env.conf, lambda: readiness.cores) if env.conf[settings.ADAPTIVE] else None
+        self._planner = AdaptivePlanner(env.conf, readiness) if env.conf[settings.ADAPTIVE] else None
         self.jobs: dict[str, ScriptedJob] = {}
         # Spark's id for each job that asked to be reported under another.
         self.labels: dict[int, int] = {}
@@ -59,7 +64,7 @@ class JobScript:
         """Cancels the current run, with whatever an adaptive query has yet to submit."""
         self.jobs[name].cancelled = True
         for job_id in sorted(self.jobs[name].active):
-            self._context.cancel(m.JobCancelled(job_id=job_id))
+            self._context.cancel_job(job_id)
 
     def unsubmitted(self) -> Iterator[ScriptedJob]:
         """An entry for each run that has not begun."""
@@ -115,9 +120,9 @@ class JobScript:
             self.labels[job_id] = job.id
 
     def _ended(self, entry: ScriptedJob, shuffle_id: int | None, outcome: m.JobOutcome) -> None:
-        self._later(entry, lambda _: self._carry_on(entry, shuffle_id, outcome))
+        self._later(entry, partial(self._carry_on, shuffle_id, outcome))
 
-    def _carry_on(self, entry: ScriptedJob, shuffle_id: int | None, outcome: m.JobOutcome) -> None:
+    def _carry_on(self, shuffle_id: int | None, outcome: m.JobOutcome, entry: ScriptedJob) -> None:
         entry.active.remove(outcome.job_id)
         if entry.exchanges and shuffle_id is not None:
             if outcome.status == "succeeded":

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from sparksim import messages as m
 from sparksim.actors import Environment
-from sparksim.actors.runtime import Phase
+from sparksim.actors.runtime import Phase, Timer
 from sparksim.policies import settings
 
 _POLL = 100 * m.MILLISECOND
@@ -37,14 +37,14 @@ class Readiness:
         else:
             self._waiting.append(callback)
 
-    def _poll_at(self, time: int) -> list[object]:
+    def _poll_at(self, time: int) -> Timer:
         return self._clock.schedule(time + -time % _POLL, Phase.JOB - 1, self._ready)
 
     def _added(self, event: m.SparkListenerExecutorAdded) -> None:
         self._cores[event.executor_id] = event.cores
         self.cores += event.cores
         if self._waiting is not None and (self.cores if self._counts_cores else len(self._cores)) >= self._needed:
-            self._clock.cancel(self._timer)
+            self._timer.cancel()
             self._timer = self._poll_at(event.time)
 
     def _removed(self, event: m.SparkListenerExecutorRemoved) -> None:

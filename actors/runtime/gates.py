@@ -1,15 +1,17 @@
-"""How a message gets from one actor to another: by call, through a queue, or over the network."""
+"""The places where a message can wait: an actor's inbox, and the network on the way to it."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from sparksim.actors.runtime.dispatcher import Dispatcher, Phase
-from sparksim.messages import Message
+from sparksim.actors.runtime.dispatcher import Dispatcher
+from sparksim.actors.runtime.timers import Phase
 from sparksim.policies import PolicyError
 from sparksim.support.errors import ActorError, Halt, SimulationError
+from sparksim.support.forking import Copier
 
 if TYPE_CHECKING:
     from sparksim.actors.runtime.actor import SimActor
+    from sparksim.actors.runtime.refs import SimRef
 
 Handler = Callable[[Any], Any]
 
@@ -19,7 +21,7 @@ class Gate:
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self.dispatcher = dispatcher
-        self.held: list[tuple[Link, Any]] | None = None
+        self.held: list[tuple[SimRef, Any]] | None = None
         self.on_hold: Callable[[], object] | None = None
         self._holds = 0
 
@@ -38,7 +40,7 @@ class Gate:
             held, self.held = self.held, None
             self._let_go(held)
 
-    def _let_go(self, held: list[tuple["Link", Any]]) -> None:
+    def _let_go(self, held: list[tuple["SimRef", Any]]) -> None:
         # Whatever is still in the dispatcher's queue for this inbox came later.
         self.dispatcher.ready.extendleft(reversed(held))
 
@@ -52,7 +54,7 @@ class Wire(Gate):
 
     latency = 0
 
-    def _let_go(self, held: list[tuple["Link", Any]]) -> None:
+    def _let_go(self, held: list[tuple["SimRef", Any]]) -> None:
         # Whatever is in the dispatcher's queue crossed before the hold.
         self.dispatcher.ready.extend(held)
 
@@ -76,7 +78,7 @@ class Network(Gate):
             wire.hold()
         super().hold()
 
-    def _let_go(self, held: list[tuple["Link", Any]]) -> None:
+    def _let_go(self, held: list[tuple["SimRef", Any]]) -> None:
         for wire in self._wires.values():
             wire.release()
 
@@ -86,11 +88,11 @@ class _Handlers(dict[type, Handler]):
         self._inbox = inbox
 
     def __missing__(self, kind: type) -> Handler:
-        actor = self._inbox.actor
-        if actor is None:
-            raise SimulationError(f"no actor has been started at the address {self._inbox.address!r}")
-        handler = self[kind] = actor.handler_for(kind)
+        handler = self[kind] = self._inbox.started().handler_for(kind)
         return handler
+
+    def __fork__(self, copy: Copier) -> "_Handlers":
+        return _Handlers(copy(self._inbox))
 
 
 class Inbox(Gate):
@@ -109,11 +111,16 @@ class Inbox(Gate):
             dispatcher.inboxes[address] = cls(dispatcher, address)
         return dispatcher.inboxes[address]
 
-    def deliver(self, link: "Link", message: Any) -> None:
-        if self.held is not None and not link.urgent:
-            self.held.append((link, message))
+    def started(self) -> "SimActor":
+        if self.actor is None:
+            raise SimulationError(f"no actor has been started at the address {self.address!r}")
+        return self.actor
+
+    def deliver(self, ref: "SimRef", message: Any) -> None:
+        if self.held is None:
+            ref.ask(message)
         else:
-            link.call(message)
+            self.held.append((ref, message))
 
     def fail(self, message: Any, error: Exception) -> NoReturn:
         self.busy = False
@@ -128,74 +135,3 @@ class Inbox(Gate):
             self.actor.shut_down()
         self.actor = self.on_hold = self.held = None
         self.handlers.clear()
-
-
-class Link:
-    """One sender's way to one inbox."""
-
-    __slots__ = ("_dispatcher", "_put", "_taps", "inbox", "sender", "urgent")
-
-    def __init__(self, sender: str, inbox: Inbox, *, urgent: bool = False) -> None:
-        self.sender = sender
-        self.inbox = inbox
-        self.urgent = urgent
-        self._dispatcher = inbox.dispatcher
-        self._put = inbox.dispatcher.ready.append
-        self._taps = inbox.dispatcher.taps
-
-    def send(self, message: Any) -> None:
-        """Queues the message behind all that is already due."""
-        self._put((self, message))
-
-    def call(self, message: Any) -> Any:
-        """Runs the receiver's handler at once and returns its reply, as Spark does under a lock."""
-        inbox = self.inbox
-        if inbox.busy:
-            raise SimulationError(f"{self.sender} called {inbox.address}, which is already on the stack")
-        if taps := self._taps:
-            self._tap(self.sender, inbox.address, message)
-        inbox.busy = True
-        try:
-            reply = inbox.handlers[type(message)](message)
-        except Exception as error:
-            inbox.fail(message, error)
-        inbox.busy = False
-        if taps:
-            for item in reply if isinstance(reply, list) else (reply,):
-                if isinstance(item, Message):
-                    self._tap(inbox.address, self.sender, item)
-        return reply
-
-    def call_next(self, message: Any) -> None:
-        """Stands for a call to an actor that may be on the stack: it runs before anything else that is queued."""
-        ready = self._dispatcher.ready
-        position = next((i for i, (link, _) in enumerate(ready) if not link.urgent), len(ready))
-        ready.insert(position, (Link(self.sender, self.inbox, urgent=True), message))
-
-    def _tap(self, sender: str, receiver: str, message: Any) -> None:
-        for tap in self._taps:
-            tap(sender, receiver, message)
-
-
-class WireLink(Link):
-    """A link whose messages first cross a wire."""
-
-    __slots__ = ("_wire",)
-
-    def __init__(self, sender: str, inbox: Inbox, wire: Wire) -> None:
-        super().__init__(sender, inbox)
-        self._wire = wire
-
-    def send(self, message: Any) -> None:
-        wire = self._wire
-        if wire.latency:
-            self._dispatcher.schedule(self._dispatcher.now + wire.latency, Phase.TASK_END, self.send_at_once, message)
-        elif wire.held is None:
-            self._put((self, message))
-        else:
-            wire.held.append((self, message))
-
-    def send_at_once(self, message: Any) -> None:
-        """Without the wire's latency, though it still waits while the wire is held."""
-        held = self._wire.held
-        (self._put if held is None else held.append)((self, message))

@@ -1,0 +1,92 @@
+"""The TaskScheduler's two periodic checks: a full offer round (BE-3), and the search for slow tasks (SPEC-1).
+
+Spark runs both for ever. Here each keeps Spark's grid, but fires only where it could change something, so idle time
+costs nothing. This object looks on after each message and works out when that is. It decides nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment, Phase, Ticker, address
+from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.offers import OfferRounds
+from sparksim.actors.tasks.task_set_manager import TaskSetManager
+from sparksim.policies import settings
+
+# After so many rounds a barrier set that never fits is no longer a reason to keep the clock going.
+_PARTIAL_PLACEMENT_TRIES = 200
+
+
+class PeriodicChecks:
+    def __init__(
+        self, env: Environment, rounds: OfferRounds, health: Health, by_stage: Mapping[int, list[TaskSetManager]]
+    ) -> None:
+        self._rounds = rounds
+        self._health = health
+        self._by_stage = by_stage
+        self._partial_placements = 0
+        # Local mode has neither check.
+        self._revives = not env.master.is_local
+        self._speculates = env.policies.speculation.enabled and not env.master.is_local
+        self._backend = env.ref(address.SCHEDULER_BACKEND, address.SCHEDULER_BACKEND)
+        self._scheduler = env.ref(address.TASK_SCHEDULER, address.TASK_SCHEDULER)
+        clock, interval = env.dispatcher, env.conf[settings.REVIVE_INTERVAL]
+        self._revive = Ticker(clock, env.revive_phase, interval, Phase.REVIVE, self._revive_offers)
+        self._revive.keep_going_while_held(self._backend.inbox)
+        interval = round(env.policies.speculation.interval * m.SECOND)
+        self._speculation = Ticker(clock, interval, interval, Phase.SPECULATION, self._check_speculatable_tasks)
+
+    def follow_ups(self) -> dict[type, Callable[[Any, Any], None]]:
+        changes = m.KillAllTaskAttempts, m.ExecutorLost, m.ExecutorsDecommissioned, m.Heartbeat
+        return {
+            **dict.fromkeys((*changes, m.NotifyPartitionCompletion, m.AbortIfUnschedulable), self._after_change),
+            m.ResourceOffers: self._after_round,
+            m.CompletionEvent: self._after_result,
+            m.CheckSpeculatableTasks: self._after_speculation,
+            m.AdmitExecutor: self._after_registration,
+        }
+
+    def _revive_offers(self) -> None:
+        if self._revives:
+            self._backend.tell(m.ReviveOffers())
+
+    def _check_speculatable_tasks(self) -> None:
+        if self._speculates:
+            self._scheduler.ask(m.CheckSpeculatableTasks())
+
+    def _after_change(self, *_: object) -> None:
+        if not self._revive.imminent:
+            self._revive_if_work()
+        if self._speculates and not self._speculation.imminent:
+            self._speculation.wake()
+
+    def _revive_if_work(self) -> None:
+        if self._rounds.has_work or self._health.enabled:
+            self._revive.wake()
+
+    def _after_round(self, offers: m.ResourceOffers, launches: list[m.LaunchTask]) -> None:
+        if self._health.enabled:
+            self._revive.wake(self._health.next_expiry)
+        before, self._partial_placements = self._partial_placements, self._rounds.partial_placements
+        if launches or not offers.full or before < self._partial_placements < _PARTIAL_PLACEMENT_TRIES:
+            if self._speculates or not self._revive.imminent:
+                self._after_change()
+        else:  # until a wait runs out, the next round would be just like this one
+            self._revive.wake(self._rounds.deadline)
+            if before < self._partial_placements:
+                self._revive.wake_idly()
+
+    def _after_result(self, event: m.CompletionEvent, _: None) -> None:
+        if not self._revive.imminent:
+            self._revive_if_work()
+        if self._speculates and not self._speculation.imminent:
+            for manager in self._by_stage.get(event.task.stage_id, ()):
+                if manager.stage_attempt == event.task.stage_attempt and manager.speculator.threshold() is not None:
+                    self._speculation.wake()
+
+    def _after_speculation(self, *_: object) -> None:
+        self._speculation.wake(min((manager.speculator.next_due for manager in self._rounds.started), default=m.NEVER))
+
+    def _after_registration(self, *_: object) -> None:
+        self._revive.wake_idly()  # a round may see the executor before it says that it is ready

@@ -1,0 +1,30 @@
+"""What differs between the versions of Spark that are modelled. Nothing else asks which version it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Literal
+
+SparkVersion = Literal["3.5", "4.3"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    # The settings and defaults that came with Spark 4 (CFG-2).
+    has_settings_of_4: bool = True
+    # `spark.task.cpus` may be a fraction (OFF-7).
+    shares_cores: bool = True
+    # `spark.stage.maxAttempts` is checked as an attempt fails, and not only as the next begins (FET-5).
+    limits_attempts_on_failure: bool = True
+    # A rollback clears the stages that read the old output, and marks their attempts so far as outdated (DET-7).
+    marks_rollbacks: bool = True
+    # Cancelling a job also kills the tasks of a stage that waits for its retry (CAN-2).
+    cancels_failed_stages: bool = True
+    # A cancelled group can bar its later jobs, and a job that still waits for barrier slots can be cancelled (CAN-3).
+    cancels_unstarted_jobs: bool = True
+    # Killing a stage's tasks makes its task sets zombies. Otherwise only cancelling stops them, by an abort (TSM-16).
+    killing_makes_zombies: bool = True
+    # A map task that finishes after another copy has won moves the epoch, as what it pushed is stale (TSM-8).
+    late_copy_moves_epoch: bool = True
+
+
+RULES: Mapping[SparkVersion, Rules] = {"4.3": Rules(), "3.5": Rules(*(False for _ in fields(Rules)))}
