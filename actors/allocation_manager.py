@@ -1,4 +1,8 @@
-"""Spark's ExecutorAllocationManager: dynamic allocation, from listener events alone (DYN-1, DYN-2, DYN-8)."""
+"""Spark's ExecutorAllocationManager: dynamic allocation, from listener events alone (DYN-1, DYN-2, DYN-8).
+
+From the listener bus: SparkListener*, MapOutputMoved, ExecutorDeactivated. From its own timer: UpdateAllocation.
+To the backend: RequestExecutors, KillExecutors, DecommissionExecutors.
+"""
 
 from functools import partial
 
@@ -67,6 +71,7 @@ class ExecutorAllocationManager(SimActor):
 
     @handles(m.UpdateAllocation)
     def schedule(self, _: m.UpdateAllocation) -> None:
+        """Moves the target, and releases timed-out executors down to the minimum or the target (DYN-5, DYN-8)."""
         policy, monitor, now = self._policy, self._monitor, self.env.dispatcher.now
         timed_out = monitor.timed_out(now)
         policy.frozen = policy.frozen and not timed_out

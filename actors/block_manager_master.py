@@ -1,4 +1,8 @@
-"""Spark's BlockManagerMaster: which executors the driver believes to hold each cached partition."""
+"""Spark's BlockManagerMaster: which executors the driver believes to hold each cached partition.
+
+From executors: RegisterBlockManager, UpdateBlockInfo, GetBlockLocations. To them: SendNextHeartbeat.
+From the driver: GetCacheLocations, RemoveBlockManager, BlockManagerHeartbeat.
+"""
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
@@ -34,7 +38,7 @@ class BlockManagerMaster(SimActor):
             cached[partition] = tuple(other for other in cached[partition] if other != location)
             if not cached[partition]:
                 del cached[partition]
-        if blocks:  # FET-9: if it is alive after all, they come back
+        if blocks:  # if it is alive after all, its next heartbeat brings them back (FET-9)
             self.ref(address.executor_address(message.executor_id)).tell(m.SendNextHeartbeat())
 
     @handles(m.BlockManagerHeartbeat)

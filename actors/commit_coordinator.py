@@ -1,4 +1,7 @@
-"""Spark's OutputCommitCoordinator: one committer per partition (COM-1 to COM-3)."""
+"""Spark's OutputCommitCoordinator: one committer per partition (COM-1 to COM-3). It sends only replies.
+
+From the DAGScheduler: StageStart, StageEnd, CompletionEvent. From executors: AskPermissionToCommitOutput.
+"""
 
 from dataclasses import dataclass, field
 
@@ -32,6 +35,7 @@ class OutputCommitCoordinator(SimActor):
 
     @handles(m.AskPermissionToCommitOutput)
     def handle_ask_permission_to_commit(self, ask: m.AskPermissionToCommitOutput) -> bool:
+        """The first copy to ask may commit the partition, unless it is already known to have failed (COM-2)."""
         state, asker = self.stages.get(ask.stage_id), (ask.stage_attempt, ask.attempt)
         granted = False
         if state is not None and (ask.partition, asker) not in state.failures and ask.partition not in state.committers:
@@ -42,6 +46,7 @@ class OutputCommitCoordinator(SimActor):
 
     @handles(m.CompletionEvent)
     def task_completed(self, event: m.CompletionEvent) -> None:
+        """A failed or killed copy gives up its right to commit, so that a retry can have it (COM-3)."""
         task, state = event.task, self.stages.get(event.task.stage_id)
         if state is not None and not isinstance(event.reason, m.Success | m.TaskCommitDenied):
             ended = (task.stage_attempt, task.attempt)

@@ -44,7 +44,7 @@ class SparkContext:
                     action=action or m.Action(),
                 )
             )
-        else:  # DAG-8
+        else:  # a job over no partitions succeeds at once (DAG-8)
             self._bus.emit(m.SparkListenerJobStart, job_id=job_id, stages=(), properties=properties)
             self._bus.emit(m.SparkListenerJobEnd, job_id=job_id, status="succeeded")
             if listener:

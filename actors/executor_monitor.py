@@ -83,7 +83,7 @@ class ExecutorMonitor:
                 self._job_ended(event.job_id)
 
     def timed_out(self, now: int) -> list[str]:
-        """In the string order of their ids (DYN-8)."""
+        """The executors that have been idle too long and are not yet leaving, in the text order of ids (DYN-8)."""
         while self.next_timeout() <= now:
             self._timed_out.add(heappop(self._timeouts)[1])
         return sorted(self._timed_out - self._leaving)
@@ -141,6 +141,7 @@ class ExecutorMonitor:
                 self._update(executor_id)
 
     def _update(self, executor_id: str) -> None:
+        """An idle executor gets the longest of the timeouts that apply to what it holds (DYN-6, DYN-7)."""
         tracker = self._executors.get(executor_id)
         if tracker is None:
             return

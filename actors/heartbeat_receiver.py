@@ -1,4 +1,9 @@
-"""Spark's HeartbeatReceiver: gives up on executors that have gone quiet (BE-9)."""
+"""Spark's HeartbeatReceiver: gives up on executors that have gone quiet (BE-9).
+
+From executors: Heartbeat, WatchHeartbeats. To them: ReregisterBlockManager. From its own timer: ExpireDeadHosts.
+To the backend: RemoveExecutor, KillExecutors. To the TaskScheduler: Heartbeat.
+To the BlockManagerMaster: BlockManagerHeartbeat.
+"""
 
 from functools import partial
 

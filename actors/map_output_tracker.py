@@ -1,4 +1,9 @@
-"""Spark's MapOutputTrackerMaster: where each map output lies, and the epoch."""
+"""Spark's MapOutputTrackerMaster: where each map output lies, and the epoch. It sends only replies.
+
+From the DAGScheduler: RegisterShuffle, RegisterMapOutput, IsShuffleAvailable, FindMissingPartitions, GetEpoch,
+    IncrementEpoch, GetPreferredLocationsForShuffle, UnregisterMapOutput, UnregisterAllMapOutput, RemoveOutputsOn*.
+From task sets: GetEpoch, IncrementEpoch, GetMapOutputLocation. From executors: GetMapOutputStatuses, MoveMapOutputs.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -11,7 +16,7 @@ from sparksim.actors.runtime import Environment, SimActor, address, handles
 from sparksim.policies import settings
 from sparksim.support.forking import Archive
 
-# PREF-3
+# Reducers have preferences only in shuffles narrower than this, and only for so large a share of their input (PREF-3).
 _LOCALITY_PARTITION_LIMIT = 1000
 _LOCALITY_FRACTION = 0.2
 
@@ -157,7 +162,7 @@ class MapOutputTracker(SimActor):
 
     @handles(m.GetPreferredLocationsForShuffle)
     def get_preferred_locations(self, message: m.GetPreferredLocationsForShuffle) -> tuple[m.Locations, ...]:
-        """PREF-3."""
+        """Each reducer prefers the hosts of the executors that hold at least a fifth of its input (PREF-3)."""
         reader = message.reader
         dependency = reader.shuffles()[0]
         shuffle = self._shuffles.get(dependency.shuffle_id)

@@ -1,4 +1,12 @@
-"""Spark's CoarseGrainedSchedulerBackend: the driver's end of the line to each executor (BE-1 to BE-10, DEC-1)."""
+"""Spark's CoarseGrainedSchedulerBackend: the driver's end of the line to each executor (BE-1 to BE-10, DEC-1).
+
+From executors: RegisterExecutor, LaunchedExecutor, StatusUpdate.
+From the driver: ReviveOffers, KillTask, GetMaxConcurrentTasks, RequestExecutors, KillExecutors*, RemoveExecutor,
+    DecommissionExecutors*. From the cluster manager: the last two, DisableExecutor, RemoveWorker.
+To executors: RegisteredExecutor, RegisterExecutorFailed, LaunchTask, KillTask, DecommissionExecutor, StopExecutor.
+To the TaskScheduler: ResourceOffers, StatusUpdate, AdmitExecutor, ExecutorLost, WorkerRemoved, ExecutorsDecommissioned.
+To the cluster manager: RequestExecutors, KillExecutors. To the BlockManagerMaster: RemoveBlockManager.
+"""
 
 from collections.abc import Iterable
 from enum import Enum, auto
@@ -84,6 +92,7 @@ class SchedulerBackend(SimActor):
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:
+        """Passes the update on, and offers a freed slot again without waiting for the task's result (BE-4, BE-5)."""
         self._task_scheduler.ask(update)
         if update.state is not _RUNNING and (executor := self.executor_data_map.get(update.executor_id)):
             executor.free_cores += self._cpus
@@ -124,6 +133,7 @@ class SchedulerBackend(SimActor):
 
     @handles(m.RemoveExecutor)
     def remove_executor(self, message: m.RemoveExecutor) -> None:
+        """If the driver chose to kill or decommission it, that replaces whatever reason was reported (BE-6)."""
         executor_id, reason = message.executor_id, message.reason
         if executor := self.executor_data_map.pop(executor_id, None):
             executor.endpoint.tell(m.StopExecutor())
@@ -139,6 +149,7 @@ class SchedulerBackend(SimActor):
 
     @handles(m.DisableExecutor)
     def disable_executor(self, message: m.DisableExecutor) -> None:
+        """Stops offering an executor that has disconnected, and reports it lost with the reason pending (BE-8)."""
         executor = self.executor_data_map.get(message.executor_id)
         if executor and (executor.active or executor.pending_kill):
             self._deactivate(executor, "disconnected")
@@ -156,6 +167,7 @@ class SchedulerBackend(SimActor):
 
     @handles(m.KillExecutors)
     def kill_executors(self, message: m.KillExecutors) -> tuple[str, ...]:
+        """Spares busy executors unless forced, and stops offering the others at once (BE-10)."""
         doomed = []
         for executor in self._known(message.executor_ids):
             busy = executor.launched and executor.free_cores < executor.total_cores
@@ -186,7 +198,8 @@ class SchedulerBackend(SimActor):
             executor.decommission = message
             self._deactivate(executor, "decommissioning")
             executor.endpoint.tell(m.DecommissionExecutor())
-        if (timeout := self.env.conf.get(settings.DECOMMISSION_FORCE_KILL)) is not None:  # DEC-2
+        if (timeout := self.env.conf.get(settings.DECOMMISSION_FORCE_KILL)) is not None:
+            # Any that are still there by then are killed, busy or not (DEC-2).
             clock, kill = self.env.dispatcher, m.KillExecutors(executor_ids=executor_ids, force=True)
             clock.schedule(clock.now + timeout, Phase.TIMER, self.ref(self.address).ask, kill)
         return executor_ids

@@ -89,14 +89,14 @@ class DecommissionExecutors(Request[tuple[str, ...]]):
 
 
 class ExecutorsDecommissioned(Message):
-    """From the backend to the TaskScheduler."""
+    """The backend tells the TaskScheduler that these executors will get no more tasks (DEC-1)."""
 
     executor_ids: tuple[str, ...]
     worker_host: str | None = None
 
 
 class DecommissionExecutor(Message):
-    """To the executor itself."""
+    """Tells an executor to finish its tasks, move its blocks and exit (DEC-2)."""
 
 
 class DecommissionState(Message):

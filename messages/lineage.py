@@ -94,7 +94,7 @@ class RDDNode:
 
     def __post_init__(self) -> None:
         self.in_barrier_stage = self.barrier or any(parent.in_barrier_stage for parent in self.narrow_parents())
-        # DET-1
+        # A shuffle loses the order of rows, so what depends on that order can differ in a rerun (DET-1).
         level = DeterministicLevel.DETERMINATE
         for dependency in self.dependencies:
             level = max(level, dependency.rdd.level)

@@ -77,7 +77,7 @@ class SparkListenerExecutorAdded(ListenerEvent):
 
 
 class SparkListenerExecutorRemoved(ListenerEvent):
-    """Can come twice for one executor (BE-6)."""
+    """The driver has removed an executor, which it can announce twice (BE-6)."""
 
     executor_id: str
     reason: ExecutorLossReason

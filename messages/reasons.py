@@ -83,7 +83,7 @@ class ExecutorLostFailure(TaskEndReason):
 
 
 class ExecutorLossReason(Message):
-    """BE-7."""
+    """Why an executor went, which decides whether its running tasks count as failures (BE-7)."""
 
     description: str = "lost"
     caused_by_app: bool = True

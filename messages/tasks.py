@@ -166,7 +166,7 @@ class CheckSpeculatableTasks(Message):
 
 
 class AbortIfUnschedulable(Message):
-    """The deadline of EXC-6 has come."""
+    """The time that a task set with nowhere to run was given to find an executor is up (EXC-6)."""
 
     stage_id: int
     stage_attempt: int

@@ -103,7 +103,7 @@ class AllocationPolicy:
             books.unschedulable = False
 
     def needed(self, executors: int) -> int:
-        """DYN-3."""
+        """Enough executors for all tasks, and more if a speculative or excluded task needs another one (DYN-3)."""
         ratio = self._conf[settings.ALLOCATION_RATIO]
         needed = math.ceil(self._load * ratio / self._slots)
         if needed == 1 and self._slots > 1 and self._marked:
@@ -113,7 +113,7 @@ class AllocationPolicy:
         return needed
 
     def update(self, executors: int, now: int) -> bool:
-        """DYN-5. Returns whether the target moved."""
+        """Lowers the target to the need, or raises it by a doubling step in a backlog. Says if it moved (DYN-5)."""
         if self.frozen:
             return False
         before, needed = self.target, self.needed(executors)

@@ -98,6 +98,7 @@ class HealthTracker:
         return exclusions
 
     def fetch_failed(self, executor_id: str, host: str, now: int) -> Excluded:
+        """If so set, one fetch failure excludes its source, or the host if that serves the files (EXC-8)."""
         excluded = Excluded([], [])
         if self._conf[settings.EXCLUDE_ON_FETCH_FAILURE]:
             if self._conf[settings.SHUFFLE_SERVICE]:

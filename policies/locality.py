@@ -30,6 +30,6 @@ class LocalityPolicy:
 
     def wait(self, task_set: TaskSetView, level: TaskLocality) -> float:
         """The seconds to stay at this level. Asked when a task set is made, and when executors come or go."""
-        if self.legacy_reset and task_set.task_set.barrier:  # BAR-4
+        if self.legacy_reset and task_set.task_set.barrier:  # a partial placement would abort it (BAR-4)
             return 0
         return (self.process, self.node, 0, self.rack, 0)[level]

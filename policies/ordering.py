@@ -12,7 +12,7 @@ View = TypeVar("View", bound=TaskSetView)
 
 
 def fifo_key(task_set: TaskSetView) -> tuple[int, int, int]:
-    """POOL-1. Attempts of one stage are submitted in order, so the attempt stands for insertion order."""
+    """The oldest job goes first, then its lowest stage, then the attempt that was submitted first (POOL-1)."""
     submitted = task_set.task_set
     return submitted.priority, submitted.stage_id, submitted.stage_attempt
 
@@ -68,7 +68,7 @@ class _Ranking(Generic[T]):
 
 
 class FifoOrdering(OrderingPolicy):
-    """POOL-1."""
+    """Offers slots to the oldest job first, and ignores pools (POOL-1)."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -103,7 +103,7 @@ class _Pool:
         self.task_sets: _Ranking[TaskSetView] = _Ranking()
 
     def key(self) -> tuple[bool, float, str]:
-        """POOL-2."""
+        """Pools below their minimum share go first, and the rest by running tasks over weight (POOL-2)."""
         if self.running < self.spec.min_share:
             return False, self.running / self.spec.min_share, self.name
         return True, self.running / self.spec.weight, self.name
@@ -115,7 +115,7 @@ class _Pool:
 
 
 class FairOrdering(OrderingPolicy):
-    """POOL-2 to POOL-5. `pools` is None when there is no allocation file."""
+    """Shares slots between pools. `pools` is None when there is no allocation file (POOL-2 to POOL-5)."""
 
     def __init__(self, pools: Mapping[str, PoolSpec] | None = None) -> None:
         super().__init__()

@@ -177,7 +177,7 @@ def validate(conf: SparkConf) -> None:
 
 
 def initial_executors(conf: SparkConf) -> int:
-    """DYN-1."""
+    """Dynamic allocation starts from the largest of the minimum, initial and fixed numbers of executors (DYN-1)."""
     return max(conf[MIN_EXECUTORS], conf[INITIAL_EXECUTORS], conf.get(EXECUTOR_INSTANCES) or 0)
 
 

@@ -26,7 +26,7 @@ class BlockManager:
         self._master.ask(m.RegisterBlockManager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
 
     def fetch(self, task: m.LaunchTask, shuffle_id: int, broken: int | None) -> m.MapOutputStatuses | m.FetchFailed:
-        """EXE-3, EXE-4. `broken` is an output that a fault makes unreadable."""
+        """Finds a shuffle's outputs, or the first unreadable one; a fault can name that as `broken` (EXE-3, EXE-4)."""
         if task.epoch > self._epoch:
             self._epoch = task.epoch
             self._map_outputs.clear()

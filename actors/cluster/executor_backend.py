@@ -1,4 +1,11 @@
-"""Spark's CoarseGrainedExecutorBackend and Executor: runs whatever it is sent, at once (EXE-1)."""
+"""Spark's CoarseGrainedExecutorBackend and Executor: runs whatever it is sent, at once (EXE-1).
+
+From the backend: RegisteredExecutor, RegisterExecutorFailed, LaunchTask, KillTask, DecommissionExecutor, StopExecutor.
+From the cluster manager: SilenceExecutor. From the rest of the driver: SendNextHeartbeat, ReregisterBlockManager.
+To the backend: RegisterExecutor, LaunchedExecutor, StatusUpdate. To the cluster manager: ExecutorStopped.
+To the HeartbeatReceiver: Heartbeat, WatchHeartbeats. To the driver's records: GetMapOutputStatuses, MoveMapOutputs,
+    RegisterBlockManager, UpdateBlockInfo, GetBlockLocations, AskPermissionToCommitOutput.
+"""
 
 from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
@@ -88,7 +95,7 @@ class ExecutorBackend(SimActor):
 
     @handles(m.KillTask)
     def kill_task(self, message: m.KillTask) -> None:
-        """EXE-2."""
+        """An interrupted task ends at once, and any other when it notices the kill or is done anyway (EXE-2)."""
         if run := self._runs.get(message.task_id):
             noticed = min(run.timer.due, self._clock.now + (0 if message.interrupt else self._workload.kill_delay))
             run.timer.cancel()
@@ -98,7 +105,7 @@ class ExecutorBackend(SimActor):
     def _time_is_up(self, run: TaskRun) -> None:
         task = run.task
         action = task.binary and task.binary.output
-        if type(action) is m.Action and action.commit and run.failure is None:  # COM-4
+        if type(action) is m.Action and action.commit and run.failure is None:  # it must ask first (COM-4)
             fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
             remaining = action.commit_time
             if not self.ref(address.COMMIT_COORDINATOR).ask(m.AskPermissionToCommitOutput(**fields)):
@@ -170,6 +177,7 @@ class ExecutorBackend(SimActor):
 
     @handles(m.DecommissionExecutor)
     def decommission_self(self, _: m.DecommissionExecutor) -> None:
+        """Starts moving its blocks to peers, if that is on, and checks each second whether it can exit (DEC-2)."""
         if self._process.answering and self.env.conf[settings.DECOMMISSION] and not self._exit_check:
             self._process.leaving = True
             first, rank = self._clock.now + m.SECOND, Phase.DECOMMISSION + self._serial

@@ -1,4 +1,9 @@
-"""The cluster manager: starts executors, grants requests, and tells the driver, in its own way, what became of them."""
+"""Spark's standalone Master, YARN or Kubernetes: starts executors, and tells the driver what became of them.
+
+From the scenario: StartExecutor, CrashExecutor, PreemptExecutor, SilenceExecutor, DrainExecutor, CrashHost, DrainHost,
+    SpoilTasks. From the driver: RequestExecutors, KillExecutors, FetchTaskResult. From executors: ExecutorStopped.
+To the backend: RemoveExecutor, DisableExecutor, RemoveWorker, DecommissionExecutors. To executors: SilenceExecutor.
+"""
 
 from collections import deque
 from collections.abc import Sequence
@@ -186,6 +191,7 @@ class ClusterManager(SimActor):
         return self.cluster.processes[message.executor_id].answering
 
     def _lose(self, executor_id: str, reason: m.ExecutorLossReason, delay: int = 0) -> None:
+        """Ends the executor now. On YARN and Kubernetes the driver learns why only later (BE-8)."""
         if self.live.pop(executor_id, None) is None:
             return
         self.env.bus.emit(m.ExecutorDied, executor_id=executor_id, description=reason.description)

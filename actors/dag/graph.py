@@ -35,8 +35,8 @@ class StageGraph:
         return stage
 
     def get_or_create_map_stage(self, shuffle: ShuffleDependency, job_id: int) -> ShuffleMapStage:
-        """DAG-3. Each entry on the stack is a shuffle and how far its creation has got."""
-        stack = [(shuffle, "ancestors")]
+        """Returns the shuffle's one live stage, first creating it and its missing ancestors if need be (DAG-3)."""
+        stack = [(shuffle, "ancestors")]  # each shuffle, with the next step of its creation
         while stack:
             current, step = stack.pop()
             if current.shuffle_id in self.map_stages:
@@ -55,7 +55,7 @@ class StageGraph:
         return self.map_stages[shuffle.shuffle_id]
 
     def link(self, stage: Stage, job_id: int) -> None:
-        """DAG-4."""
+        """Records that the job needs this stage and all its ancestors, which keeps them alive (DAG-4)."""
         used = self._stages_of_job.setdefault(job_id, [])
         stack = [stage]
         while stack:
@@ -69,7 +69,7 @@ class StageGraph:
         return sorted(self._stages_of_job.get(job_id, ()), key=lambda stage: stage.id)
 
     def leave(self, job_id: int) -> list[Stage]:
-        """DAG-5. Returns the stages that are now forgotten."""
+        """Takes an ended job off its stages, and forgets and returns those that no other job needs (DAG-5)."""
         forgotten = []
         for stage in self._stages_of_job.pop(job_id, ()):
             stage.job_ids.remove(job_id)

@@ -38,14 +38,14 @@ class Lifecycle:
         return self._tracker.ask(m.IsShuffleAvailable(shuffle_id=stage.shuffle.shuffle_id))
 
     def out_of_attempts(self, stage: Stage) -> str | None:
-        """The total limit of FET-5: the reason to abort, if it is reached."""
+        """The reason to abort the stage, if it has had all the attempts that it may have in total (FET-5)."""
         limit = self._env.policies.retry.max_stage_attempts
         if stage.next_attempt < limit:
             return None
         return f"{stage} has used the {limit} attempts that spark.stage.maxAttempts allows"
 
     def start_job(self, job: ActiveJob) -> None:
-        """DAG-7, DAG-22."""
+        """Announces the job and submits its last stage. A map-stage job may be done already (DAG-7, DAG-22)."""
         final = job.final_stage
         self.graph.link(final, job.id)
         self.locations.clear_snapshot()
@@ -73,7 +73,7 @@ class Lifecycle:
             self.submit_stage(following)
 
     def complete_result_stage(self, stage: ResultStage) -> None:
-        """DAG-17."""
+        """The last result ends the job, and kills whatever is still running for that job alone (DAG-17)."""
         job = self.jobs[stage.first_job]
         self.finish_stage(stage)
         self._cancel_private_stages(job, f"job {job.id} is finished")
@@ -83,7 +83,7 @@ class Lifecycle:
         self._announce_end(job, "succeeded", values=values)
 
     def finish_stage(self, stage: Stage, error: str | None = None, *, will_retry: bool = False) -> None:
-        """DAG-20."""
+        """Ends the latest attempt. Success clears the record of failed ones, so only those in a row count (DAG-20)."""
         if error is None:
             stage.failed_attempts.clear()
         else:
@@ -94,13 +94,13 @@ class Lifecycle:
         self.running.discard(stage)
 
     def abort_stage(self, stage: Stage, reason: str) -> None:
-        """CAN-4."""
+        """Fails every job that still needs this stage's final RDD, even as part of another stage (CAN-4)."""
         if self.is_live(stage):
             for job in [job for job in self.jobs.values() if self._depends_on(job.final_stage, stage)]:
                 self.fail_job(job, "failed", reason)
 
     def fail_job(self, job: ActiveJob, status: m.JobStatus, reason: str) -> None:
-        """CAN-1."""
+        """Ends the job at once, without waiting for its killed tasks to die (CAN-1)."""
         self._cancel_private_stages(job, reason)
         self._forget(job)
         self._announce_end(job, status, reason)
@@ -114,7 +114,7 @@ class Lifecycle:
         )
 
     def _submit(self, stage: Stage) -> Iterator[Stage]:
-        """DAG-9."""
+        """Starts the stage for the oldest job that needs it, or yields its missing parents and waits (DAG-9)."""
         if not self.is_live(stage) or stage in self.waiting or stage in self.running or stage in self.failed:
             return
         owner = min(filter(self.jobs.__contains__, stage.job_ids), default=None)
@@ -133,18 +133,18 @@ class Lifecycle:
             yield from self._start_attempt(stage, self.jobs[owner])
 
     def _missing_parents(self, stage: Stage) -> list[ShuffleMapStage]:
-        """DAG-10."""
+        """The parents that lack outputs. Those behind a fully cached RDD are not needed, and are left out (DAG-10)."""
         missing = []
         for shuffle in stage.rdd.stage_shuffles(stop_at=self.locations.fully_cached):
             parent = self.graph.map_stages[shuffle.shuffle_id]
             if not self.is_available(parent):
                 missing.append(parent)
-            elif parent.next_attempt == 0:  # DAG-12
+            elif parent.next_attempt == 0:  # being skipped uses up attempt 0 (DAG-12)
                 parent.next_attempt = 1
         return sorted(missing, key=lambda parent: parent.id)
 
     def _start_attempt(self, stage: Stage, owner: ActiveJob) -> list[Stage]:
-        """DAG-13, DAG-14. Returns the stages to submit next, if it had nothing to do."""
+        """Submits a task per missing partition (DAG-13). If none is, returns the stages to submit next (DAG-14)."""
         self._before_attempt(stage)
         if not self.is_live(stage):
             return []
@@ -188,7 +188,7 @@ class Lifecycle:
         return []
 
     def _complete_map_stage(self, stage: ShuffleMapStage) -> list[Stage]:
-        """DAG-19. Returns the stages to submit next."""
+        """Ends the attempt, and returns the stage itself if outputs are missing, or its waiting children (DAG-19)."""
         self.finish_stage(stage)
         self._tracker.ask(m.IncrementEpoch())
         self.locations.clear_snapshot()
@@ -202,7 +202,7 @@ class Lifecycle:
         return children
 
     def _cancel_private_stages(self, job: ActiveJob, reason: str) -> None:
-        """CAN-2."""
+        """Kills the tasks of the stages that only this job needs, and lets shared stages carry on (CAN-2)."""
         for stage in self.graph.stages_of(job.id):
             may_have_tasks = stage in self.running or (
                 stage.failed_attempts and self._env.conf.rules.cancels_failed_stages

@@ -19,7 +19,7 @@ class LocationFinder:
         return len(self._cached(rdd)) == rdd.partitions
 
     def preferred(self, final: RDDNode, partitions: Sequence[int]) -> tuple[Locations, ...]:
-        """PREF-1 for each partition, or nothing if none has a preference."""
+        """Where each task would like to run: near its cached copy or its input. Empty if none cares (PREF-1)."""
         own: dict[RDDNode, Sequence[Locations]] = {}
         # Most RDDs of most stages can have no preference, and are not worth a walk per task.
         if not any(rdd.cache or self._own(rdd, own) for rdd in final.stage_rdds()):
@@ -44,7 +44,7 @@ class LocationFinder:
 
     def _own(self, rdd: RDDNode, known: dict[RDDNode, Sequence[Locations]]) -> Sequence[Locations]:
         if rdd not in known:
-            # PREF-5: a join has no preferences of its own.
+            # A join has no preferences of its own (PREF-5).
             reads_one_shuffle = len(rdd.dependencies) == 1 and isinstance(rdd.dependencies[0], ShuffleDependency)
             if reads_one_shuffle and not rdd.locations:
                 known[rdd] = self._map_output_tracker.ask(GetPreferredLocationsForShuffle(reader=rdd))

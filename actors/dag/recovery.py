@@ -24,11 +24,11 @@ class Recovery:
         self.files_lost_epochs: dict[str, int] = {}
 
     def is_latest_attempt(self, task: m.LaunchTask, stage: Stage) -> bool:
-        """FET-1."""
+        """Only a failure in the latest attempt counts, as an older attempt has already been replaced (FET-1)."""
         return task.stage_attempt == stage.latest_attempt
 
     def fail_attempt_on_fetch(self, task: m.LaunchTask, stage: Stage, failure: m.FetchFailed) -> bool:
-        """Steps 1 to 4 of FET-2. Returns whether a resubmission was newly planned."""
+        """Fails the attempt and drops the missing output. Returns whether it newly planned a retry (FET-2)."""
         lifecycle = self._lifecycle
         map_stage = lifecycle.graph.map_stages[failure.shuffle_id]
         if not (self._conf[settings.IGNORE_DECOMMISSION_FETCH_FAILURE] and self._decommission_state(failure)):
@@ -53,7 +53,7 @@ class Recovery:
         return self.plan_resubmission(stage)
 
     def blame_source(self, task: m.LaunchTask, failure: m.FetchFailed) -> None:
-        """Step 5 of FET-2, and FET-3."""
+        """Takes the source's other outputs for lost too, or its whole host's, to find them in one go (FET-2, FET-3)."""
         if failure.executor_id is None:
             return
         state = self._decommission_state(failure)
@@ -66,7 +66,7 @@ class Recovery:
             self._unregister_outputs(failure.executor_id, failure.host if whole_host else None)
 
     def barrier_task_failed(self, task: m.LaunchTask, stage: Stage, reason: m.TaskEndReason) -> None:
-        """BAR-5."""
+        """Barrier tasks run together or not at all, so one failure kills the rest and fails the attempt (BAR-5)."""
         if not self.is_latest_attempt(task, stage):
             return
         self._lifecycle.kill_tasks(stage, f"task {task.task_id} of the barrier stage failed")
@@ -83,7 +83,7 @@ class Recovery:
         self.files_lost_epochs.pop(executor_id, None)
 
     def executor_lost(self, loss: m.ExecutorLost) -> None:
-        """LOSS-1."""
+        """Forgets the executor's cached blocks, and its map outputs unless a shuffle service has them (LOSS-1)."""
         epoch, host = self._tracker.ask(m.GetEpoch()), loss.reason.worker_host
         self._blame(loss.executor_id, epoch)
         files_lost = host is not None or not self._conf[settings.SHUFFLE_SERVICE]
@@ -91,25 +91,26 @@ class Recovery:
             self._unregister_outputs(loss.executor_id, host)
 
     def worker_removed(self, host: str) -> None:
-        """LOSS-2."""
+        """Unregisters every output on the host, as its shuffle service went with the worker (LOSS-2)."""
         self._tracker.ask(m.RemoveOutputsOnHost(host=host))
         self._lifecycle.locations.clear_snapshot()
 
     def first_loss_of_files(self, executor_id: str, epoch: int) -> bool:
-        """The second half of EPO-4."""
+        """Notes that the executor's files are lost, and says if that is news, so one loss counts once (EPO-4)."""
         if self.files_lost_epochs.get(executor_id, -1) >= epoch:
             return False
         self.files_lost_epochs[executor_id] = epoch
         return True
 
     def limit_reached(self, stage: Stage, cause: str) -> str | None:
-        """FET-5: the reason to abort, if there is one."""
+        """The reason to abort the stage, if it has failed too often in a row or had too many attempts (FET-5)."""
         retry = self._env.policies.retry
         if len(stage.failed_attempts) >= retry.max_consecutive_stage_attempts:
             return f"{stage} failed {len(stage.failed_attempts)} attempts in a row, the last with {cause}"
         return self._lifecycle.out_of_attempts(stage) if self._conf.rules.limits_attempts_on_failure else None
 
     def plan_resubmission(self, stage: Stage) -> bool:
+        """Retries the stage after a pause, so that one retry covers a burst of failures. False if one is planned."""
         if stage in self._lifecycle.failed:
             return False
         self._lifecycle.failed.add(stage)
@@ -118,7 +119,7 @@ class Recovery:
         return True
 
     def resubmit_failed_stages(self) -> None:
-        """FET-4."""
+        """Submits every stage that is marked failed, whichever of them started the timer (FET-4)."""
         lifecycle = self._lifecycle
         if stages := by_first_job(lifecycle.failed):
             lifecycle.locations.clear_snapshot()
@@ -130,7 +131,7 @@ class Recovery:
         self._tracker.ask(m.UnregisterAllMapOutput(shuffle_id=stage.shuffle.shuffle_id))
 
     def _blame(self, executor_id: str, epoch: int) -> None:
-        """The first half of EPO-4."""
+        """Marks the executor as failed and forgets its cached blocks, if this epoch is newer than its mark (EPO-4)."""
         if self.failure_epochs.get(executor_id, -1) < epoch:
             self.failure_epochs[executor_id] = epoch
             self._env.bus.emit(m.ExecutorBlamed, executor_id=executor_id, epoch=epoch)
@@ -143,7 +144,7 @@ class Recovery:
         )
 
     def _discard_barrier_work(self, stage: Stage, reason: m.TaskEndReason) -> None:
-        """BAR-6."""
+        """A barrier stage cannot rerun in part: a map stage loses all outputs, and a result stage aborts (BAR-6)."""
         if isinstance(stage, ShuffleMapStage):
             self.unregister_all(stage)
         elif isinstance(stage, ResultStage):

@@ -21,7 +21,7 @@ class Rollback:
         self._has_marks = env.conf.rules.marks_rollbacks
 
     def after_fetch_failure(self, map_stage: ShuffleMapStage) -> None:
-        """DET-2."""
+        """A rerun of an indeterminate stage writes other data, so what was built on it is rolled back (DET-2)."""
         if not self._assumed_to_change(map_stage):
             return
         if self._has_marks:
@@ -32,7 +32,7 @@ class Rollback:
                     self._lifecycle.abort_stage(stage, cannot_roll_back(stage))
 
     def before_attempt(self, stage: Stage) -> None:
-        """DET-3."""
+        """Rolls back before an indeterminate stage runs again, however its outputs came to be missing (DET-3)."""
         if isinstance(stage, ShuffleMapStage) and self._assumed_to_change(stage):
             if self._lifecycle.is_available(stage):
                 return
@@ -42,19 +42,19 @@ class Rollback:
                 self._roll_back(descendants(stage))
 
     def checksum_changed(self, task: LaunchTask, stage: ShuffleMapStage) -> None:
-        """DET-6."""
+        """A rerun wrote different output, so the stages that read it are rolled back, once per attempt (DET-6)."""
         if self._uses_checksums(stage) and task.stage_attempt > stage.last_checksum_mismatch:
             stage.last_checksum_mismatch = task.stage_attempt
             self._roll_back(descendants(stage)[1:])
 
     def is_outdated(self, task: LaunchTask, stage: Stage) -> bool:
-        """DET-5, DET-7: whether this success was computed from data that has since changed."""
+        """Whether this success was computed from data that has since changed (DET-5, DET-7)."""
         if self._has_marks:
             return task.stage_attempt <= stage.rolled_back_to
         return task.stage_attempt < stage.latest_attempt and isinstance(stage, ShuffleMapStage) and stage.indeterminate
 
     def stands_for_later_attempts(self, task: LaunchTask, stage: Stage) -> bool:
-        """DAG-16, DET-7: whether the live task set is told that this success has done its partition."""
+        """Whether the live task set is told that this success has done its partition (DAG-16, DET-7)."""
         return not (self.is_outdated(task, stage) if self._has_marks else stage.indeterminate)
 
     def _uses_checksums(self, stage: ShuffleMapStage) -> bool:
@@ -64,7 +64,7 @@ class Rollback:
         return stage.indeterminate and not self._uses_checksums(stage)
 
     def _roll_back(self, stages: list[Stage]) -> None:
-        """DET-4."""
+        """Aborts result stages that have begun, as results cannot be taken back, and empties map stages (DET-4)."""
         lifecycle = self._lifecycle
         for stage in stages:
             if isinstance(stage, ResultStage) and (stage.has_results or stage in lifecycle.running):

@@ -1,4 +1,13 @@
-"""Spark's DAGScheduler: one event loop, one event at a time."""
+"""Spark's DAGScheduler: one event loop, one event at a time.
+
+From callers: JobSubmitted, MapStageSubmitted, JobCancelled, StageCancelled, JobGroupCancelled, JobTagCancelled,
+    AllJobsCancelled. From its own timer: ResubmitFailedStages.
+From the TaskScheduler: BeginEvent, CompletionEvent, TaskSetFailed, SpeculativeTaskSubmitted, UnschedulableTaskSet*,
+    ExecutorAdded, ExecutorLost, WorkerRemoved.
+To the TaskScheduler: SubmitTasks, KillAllTaskAttempts, NotifyPartitionCompletion, GetDecommissionState.
+To the backend: GetMaxConcurrentTasks. The MapOutputTracker, BlockManagerMaster and OutputCommitCoordinator keep its
+    records, and list what it sends them.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -80,7 +89,7 @@ class DAGScheduler(SimActor):
             self.lifecycle.start_job(ActiveJob(job, stage))
 
     def _await_slots(self, job: m.JobSubmitted, failed_checks: int, error: TooFewSlotsError) -> None:
-        """BAR-2."""
+        """Tries a barrier job again later, as executors may yet come, and refuses it after too many tries (BAR-2)."""
         self._bus.emit(m.BarrierCheckFailed, job_id=job.job_id, tasks=error.tasks, slots=error.slots)
         if failed_checks > self.env.conf[settings.BARRIER_CHECK_MAX_FAILURES]:
             self._refuse(job, "failed", str(error))
@@ -147,13 +156,13 @@ class DAGScheduler(SimActor):
 
     @handles(m.TaskSetFailed)
     def handle_task_set_failed(self, message: m.TaskSetFailed) -> None:
-        """CAN-5."""
+        """An aborted task set aborts its stage, which is not retried (CAN-5)."""
         if stage := self._stages.get(message.stage_id):
             self.lifecycle.abort_stage(stage, message.reason)
 
     @handles(m.CompletionEvent)
     def handle_task_completion(self, event: m.CompletionEvent) -> None:
-        """DAG-15."""
+        """Posts the task's end, even if its stage is forgotten, and otherwise applies it to the stage (DAG-15)."""
         task, reason = event.task, event.reason
         succeeded = type(reason) is m.Success
         if not succeeded:
@@ -180,7 +189,7 @@ class DAGScheduler(SimActor):
         self._result_threads.tell(notice)
 
     def _map_task_succeeded(self, event: m.CompletionEvent, stage: ShuffleMapStage, outdated: bool) -> None:
-        """DAG-18."""
+        """Registers the output unless it is stale, and completes the stage once nothing is pending (DAG-18)."""
         task = event.task
         if outdated:
             self._bus.emit(m.MapOutputDropped, task=task, cause="rolled_back")
@@ -196,7 +205,7 @@ class DAGScheduler(SimActor):
             self.lifecycle.complete_map_stage(stage)
 
     def _result_task_succeeded(self, event: m.CompletionEvent, stage: ResultStage, outdated: bool) -> None:
-        """DAG-17."""
+        """Takes a partition's first result, and ends the job with the last; an outdated one aborts (DAG-17, DET-5)."""
         if outdated:
             self.lifecycle.abort_stage(stage, cannot_roll_back(stage))
             return
@@ -213,13 +222,13 @@ class DAGScheduler(SimActor):
         if isinstance(reason, m.FetchFailed):
             self._fetch_failed(task, stage, reason)
             return
-        if isinstance(reason, m.Resubmitted) and isinstance(stage, ShuffleMapStage):  # DAG-21
-            stage.pending.add(task.partition)
+        if isinstance(reason, m.Resubmitted) and isinstance(stage, ShuffleMapStage):
+            stage.pending.add(task.partition)  # its output was lost, and its task set reruns it (DAG-21)
         if stage.rdd.in_barrier_stage:
             self.recovery.barrier_task_failed(task, stage, reason)
 
     def _fetch_failed(self, task: m.LaunchTask, stage: Stage, failure: m.FetchFailed) -> None:
-        """FET-1, FET-2."""
+        """Fails the attempt and blames the source, unless a newer attempt has already started (FET-1, FET-2)."""
         latest = self.recovery.is_latest_attempt(task, stage)
         if latest:
             map_stage = self.lifecycle.graph.map_stages[failure.shuffle_id]

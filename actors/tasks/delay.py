@@ -41,7 +41,7 @@ class DelayScheduling:
         return NEVER if self.level is ANY else self._timer + self._waits[self._position]
 
     def allowed(self, now: int) -> TaskLocality:
-        """LOC-4."""
+        """The worst locality allowed now, after dropping each level with no waiting task or no wait left (LOC-4)."""
         while (level := self.levels[self._position]) is not ANY:
             if not (
                 self._pending.no_prefs
@@ -61,7 +61,7 @@ class DelayScheduling:
         self._position = self._position_of(launched)
 
     def recompute(self) -> None:
-        """LOC-7."""
+        """Works the levels out again as executors come and go, and moves to a better one that is new (LOC-7)."""
         old_levels, old_position = self.levels, self._position
         self._compute_levels()
         self._position = self._position_of(old_levels[old_position])
@@ -75,7 +75,7 @@ class DelayScheduling:
         return position
 
     def _compute_levels(self) -> None:
-        """LOC-2."""
+        """Keeps only ANY and the levels that live executors can satisfy, so that no wait is in vain (LOC-2)."""
         pending, executors = self._pending, self._executors
         valid = (
             any(map(executors.is_alive, pending.for_executor.stacks)),

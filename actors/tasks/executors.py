@@ -47,7 +47,7 @@ class KnownExecutors:
         if not self.by_host[executor.host]:
             del self.by_host[executor.host]
             self._hosts_by_rack[executor.rack].remove(executor.host)
-        if state := self.decommissioning.pop(executor_id, None):  # DEC-3
+        if state := self.decommissioning.pop(executor_id, None):  # only the last few, if any, are remembered (DEC-3)
             if state.worker_host:
                 self._leaving_hosts[executor.host] -= 1
             self._decommissioned[executor_id] = state

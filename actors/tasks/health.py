@@ -38,7 +38,7 @@ class Health:
         return TaskSetExcludelist(self._conf) if self.enabled else None
 
     def usable(self, offers: tuple[m.WorkerOffer, ...]) -> tuple[m.WorkerOffer, ...]:
-        """OFF-1, EXC-4."""
+        """Ends the exclusions whose time is up, and returns the offers that are not excluded (OFF-1, EXC-4)."""
         if self.tracker is None:
             return offers
         if self._clock.now >= self.next_expiry:
@@ -73,7 +73,7 @@ class Health:
             self.tracker.executor_removed(executor_id)
 
     def launched_nothing(self, manager: "TaskSetManager") -> None:
-        """EXC-5, EXC-6."""
+        """If the next task is excluded everywhere, waits a while for a new executor, or aborts (EXC-5, EXC-6)."""
         queue, executors = manager.queue, self._executors.by_id
         if not all(self._shut_out(manager, None, executor) for executor in executors.values()):
             return  # which spares the search below, long in a large task set
@@ -95,7 +95,7 @@ class Health:
             self._clock.schedule(deadline, Phase.TIMER, self._itself.ask, reminder)
 
     def launched_something(self, manager: "TaskSetManager") -> None:
-        """EXC-7."""
+        """A launch by any task set lifts the deadlines of all the unschedulable ones (EXC-7)."""
         if self._deadlines:
             self._deadlines.clear()
             self._dag_scheduler.tell(
@@ -109,7 +109,7 @@ class Health:
                 self._abort(manager, index)
 
     def _shut_out(self, manager: "TaskSetManager", index: int | None, executor: KnownExecutor) -> bool:
-        """With no index: whether any task might be."""
+        """Whether this task is excluded from the executor or, with no index, whether any task might be."""
         excludelist = manager.queue.excludelist
         assert excludelist is not None
         return (

@@ -1,4 +1,4 @@
-"""The offer round (OFF-2 to OFF-6, LOC-5, LOC-6, BAR-3, BAR-4)."""
+"""The offer round, in which the task sets take turns at the free slots (OFF-2 to OFF-6)."""
 
 from collections.abc import Sequence
 
@@ -44,12 +44,13 @@ class OfferRounds:
         return bool(self._schedulable) or any(manager.schedulable for manager in self.changed)
 
     def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
-        """OFF-2. The order depends on how many tasks have launched, so rounds that change nothing can be left out."""
+        """Spreads tasks over executors. The order is seeded by progress, so idle rounds can be left out (OFF-2)."""
         shuffled = list(offers)
         self._env.random("offers", self.next_task_id, self.partial_placements).shuffle(shuffled)
         return shuffled
 
     def run(self, offers: Sequence[m.WorkerOffer], full: bool, new_executor: bool) -> list[m.LaunchTask]:
+        """Gives each waiting task set a turn, in an order fixed for the round, and returns the launches (OFF-3)."""
         schedulable = self._schedulable
         for manager in self.changed:
             if manager.schedulable:
@@ -84,14 +85,14 @@ class OfferRounds:
                 break
         if launches:
             self.partial_placements = 0
-        if len(offers) > 1:  # OFF-6
+        if len(offers) > 1:  # launches are sent executor by executor (OFF-6)
             position = {offer.executor_id: i for i, offer in enumerate(offers)}
             launches.sort(key=lambda task: position[task.executor_id])
         return launches
 
     def _take_turn(self, manager: TaskSetManager, full: bool) -> None:
-        """OFF-4, OFF-5."""
-        if manager.barrier and self._free < manager.num_tasks:  # BAR-3
+        """The set takes all that it can, best locality first, one task per executor in each pass (OFF-4, OFF-5)."""
+        if manager.barrier and self._free < manager.num_tasks:  # too few slots, and none is held for it (BAR-3)
             self._report_idle_slots(manager, "barrier_slots")
             return
         queue, delay, slots, now = manager.queue, manager.delay, self._slots, self._clock.now
@@ -118,7 +119,7 @@ class OfferRounds:
                     self._free -= 1
                     if best is None or choice.locality < best:
                         best = choice.locality
-                    if self._legacy_reset and cap is not NO_PREF:  # LOC-6
+                    if self._legacy_reset and cap is not NO_PREF:  # every launch restarts the wait (LOC-6)
                         delay.reset(choice.locality, now)
                     if manager.barrier:
                         queue.placed.add(choice.index)
@@ -128,7 +129,7 @@ class OfferRounds:
                         self.next_task_id += 1
         if best is not None:
             self.started.add(manager)
-        if rejected:  # LOC-5
+        if rejected:  # a set that refuses slots must not restart its wait, or they could idle for ever (LOC-5)
             delay.clean = False
         elif best is not None and (full or delay.clean) and not self._legacy_reset:
             delay.reset(best, now)
@@ -144,7 +145,7 @@ class OfferRounds:
             self._report_idle_slots(manager, "barrier_partial" if placements else None)
 
     def _launch_barrier(self, manager: TaskSetManager, placements: list[tuple[Choice, int]]) -> None:
-        """BAR-4."""
+        """Launches the barrier tasks if every one has a place, and otherwise gives their slots back (BAR-4)."""
         manager.queue.placed.clear()
         if len(placements) == manager.num_tasks:
             for choice, position in placements:

@@ -24,7 +24,7 @@ class KeyedStacks:
             heappush(self._keys, key)
 
     def any_waiting(self, copies: list[int], done: bytearray) -> bool:
-        """LOC-4's search, in ascending key: pops stale entries, deletes the stacks it empties, and stops at a hit."""
+        """Whether any task waits here. As in Spark, looking drops the running and done ones that it meets (LOC-4)."""
         keys = self._keys
         while keys:
             stack = self.stacks[keys[0]]

@@ -1,4 +1,13 @@
-"""Spark's TaskSchedulerImpl. It has no queue and is called under its lock; its inbox is the result threads (ACT-2)."""
+"""Spark's TaskSchedulerImpl. It has no queue and is called under its lock; its inbox is the result threads (ACT-2).
+
+From the DAGScheduler: SubmitTasks, KillAllTaskAttempts, NotifyPartitionCompletion, GetDecommissionState.
+From the backend: ResourceOffers, StatusUpdate, AdmitExecutor, ExecutorLost, WorkerRemoved, ExecutorsDecommissioned.
+From others: KillTaskAttempt, Heartbeat. From itself: CompletionEvent, CheckSpeculatableTasks, AbortIfUnschedulable.
+To the DAGScheduler: BeginEvent, CompletionEvent, TaskSetFailed, SpeculativeTaskSubmitted, UnschedulableTaskSet*,
+    ExecutorAdded, ExecutorLost, WorkerRemoved. To the cluster manager: FetchTaskResult.
+To the backend: ReviveOffers, KillTask, KillExecutors*, DecommissionExecutors*, and LaunchTask in reply to offers.
+To the MapOutputTracker: GetEpoch, IncrementEpoch, GetMapOutputLocation.
+"""
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
@@ -52,7 +61,7 @@ class TaskScheduler(SimActor):
 
     @handles(m.SubmitTasks)
     def submit_tasks(self, message: m.SubmitTasks) -> None:
-        """TSM-1."""
+        """Makes the stage's older sets zombies, so that only one launches tasks, and asks for a round (TSM-1)."""
         manager = TaskSetManager(self._around, message.task_set)
         self.supersede(self._by_stage.setdefault(manager.stage_id, []))
         self._by_stage[manager.stage_id].append(manager)
@@ -67,7 +76,7 @@ class TaskScheduler(SimActor):
 
     @handles(m.KillAllTaskAttempts)
     def kill_all_task_attempts(self, message: m.KillAllTaskAttempts) -> None:
-        """TSM-16."""
+        """Kills the stage's running copies and stops its sets; Spark 3.5 stops them only on a cancel (TSM-16)."""
         for manager in list(self._by_stage.get(message.stage_id, ())):
             for task in manager.running.values():
                 if task.executor_id in self._executors.by_id:
@@ -125,12 +134,12 @@ class TaskScheduler(SimActor):
 
     @handles(m.AdmitExecutor)
     def admit_executor(self, message: m.AdmitExecutor) -> bool:
-        """BE-2."""
+        """An executor may register unless its host is excluded for the whole application (BE-2)."""
         return self._health.tracker is None or message.host not in self._health.tracker.hosts
 
     @handles(m.ExecutorLost)
     def executor_lost(self, loss: m.ExecutorLost) -> None:
-        """TSM-13."""
+        """The task sets react before the DAGScheduler hears, unless they must wait for the reason (TSM-13)."""
         executor_id = loss.executor_id
         known = executor_id in self._executors.by_id
         host = self._executors.remove(executor_id).host if known else self._awaiting_loss_reason.pop(executor_id, None)
@@ -152,7 +161,7 @@ class TaskScheduler(SimActor):
 
     @handles(m.ExecutorsDecommissioned)
     def executors_decommissioned(self, message: m.ExecutorsDecommissioned) -> None:
-        """DEC-1."""
+        """These executors get no more tasks, so the task sets stop waiting for a slot on them (DEC-1, LOC-7)."""
         state = m.DecommissionState(start_time=self._clock.now, worker_host=message.worker_host)
         for executor_id in message.executor_ids:
             if executor_id in self._executors.by_id:
@@ -171,6 +180,7 @@ class TaskScheduler(SimActor):
 
     @handles(m.CompletionEvent)
     def handle_task_result(self, event: m.CompletionEvent) -> None:
+        """Gives a copy's end to its task set, and asks for a round if the task must run again (ACT-3, BE-3)."""
         task, reason, result = event.task, event.reason, event.result
         manager = self._on_result_threads.pop(task.task_id)
         if result is not None and result.size:
@@ -189,7 +199,7 @@ class TaskScheduler(SimActor):
                 manager.mark_partition_completed(message.partition)
 
     def _fetch_result(self, manager: TaskSetManager, task: m.LaunchTask, size: int) -> m.TaskEndReason:
-        """TSM-10, EXE-5."""
+        """A result fails if it takes the total past the limit, or is large and its executor gone (TSM-10, EXE-5)."""
         if not manager.can_fetch_result(size):
             return m.TaskKilled(description="the results exceed spark.driver.maxResultSize")
         if size <= self.env.conf[settings.MAX_DIRECT_RESULT_SIZE]:
@@ -201,7 +211,7 @@ class TaskScheduler(SimActor):
 
     @handles(m.CheckSpeculatableTasks)
     def check_speculatable_tasks(self, _: m.CheckSpeculatableTasks) -> None:
-        """SPEC-1."""
+        """Has each running task set mark its slow tasks, and asks for a round if any did (SPEC-1)."""
         found = False
         self.rounds.started = {manager for manager in self.rounds.started if manager.running}
         as_submitted = sorted(self.rounds.started, key=self._task_sets.__getitem__)

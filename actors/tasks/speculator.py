@@ -83,7 +83,7 @@ class Speculator:
         )
 
     def _exemption(self) -> m.SpeculationVerdict | None:
-        """SPEC-1."""
+        """Why this task set is not checked for slow tasks at all, or None if it is (SPEC-1)."""
         manager = self._manager
         if not self.enabled:
             return "disabled"
@@ -99,7 +99,7 @@ class Speculator:
         return as_time(patience, self._policy, "patience")
 
     def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
-        """SPEC-6."""
+        """Whether its decommissioning executor will be killed before a run of median length would end (SPEC-6)."""
         interval = self._policy.decommission_kill_interval
         state = self._executors.decommissioning.get(task.executor_id)
         if interval is None or state is None or not self._policy.has_quorum(self._manager, self.successes):

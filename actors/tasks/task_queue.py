@@ -53,7 +53,7 @@ class TaskQueue:
         self.regular.add(index, self._locations[index] if self._locations else ())
 
     def mark(self, index: int) -> None:
-        """SPEC-5."""
+        """Queues a slow task for one speculative copy (SPEC-5)."""
         self.speculative.add(index, self._locations[index] if self._locations else ())
         self.marked.add(index)
 
@@ -67,6 +67,7 @@ class TaskQueue:
         return self.is_waiting(self._witness)
 
     def dequeue(self, executor: KnownExecutor, allowed: TaskLocality) -> Choice | None:
+        """The task nearest to this executor, within the allowed level; speculative copies come last (LOC-3)."""
         choice = self._dequeue_from(self.regular, executor, allowed, False)
         if choice is None and self.marked and (choice := self._dequeue_from(self.speculative, executor, allowed, True)):
             self.marked.discard(choice.index)
@@ -95,7 +96,7 @@ class TaskQueue:
         return None
 
     def _take(self, stack: list[int], executor: KnownExecutor, speculative: bool) -> int | None:
-        """TSM-5."""
+        """Pops the top task that may run here, and drops the done or running ones that it meets on the way (TSM-5)."""
         excludelist = self.excludelist
         position = len(stack)
         while position:

@@ -49,7 +49,7 @@ class TaskSetManager:
         self.stage_id = task_set.stage_id
         self.stage_attempt = task_set.stage_attempt
         self.barrier = task_set.barrier
-        self.epoch = around.map_output_tracker.ask(m.GetEpoch()) or 0  # EPO-2
+        self.epoch = around.map_output_tracker.ask(m.GetEpoch()) or 0  # all its tasks carry this epoch (EPO-2)
         self.num_tasks = len(task_set.partitions)
         self.num_done = 0
         self.zombie = False
@@ -85,7 +85,7 @@ class TaskSetManager:
         self._bus.emit(kind, stage_id=self.stage_id, stage_attempt=self.stage_attempt, **fields)
 
     def launch(self, choice: Choice, executor: KnownExecutor, task_id: int) -> m.LaunchTask:
-        """TSM-6."""
+        """Records a new copy, which counts as launching until its executor reports it running (TSM-6)."""
         index, queue, task_set = choice.index, self.queue, self.task_set
         task = _launch_task(
             {
@@ -122,7 +122,7 @@ class TaskSetManager:
         return task.task_id not in self.unsettled
 
     def handle_successful_task(self, event: m.CompletionEvent) -> None:
-        """TSM-8."""
+        """The first copy to succeed wins and kills the others; one that finishes anyway counts as killed (TSM-8)."""
         task = event.task
         if self.has_ended(task):
             return
@@ -146,7 +146,7 @@ class TaskSetManager:
             self.maybe_finish()
 
     def handle_failed_task(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
-        """TSM-9."""
+        """Queues the task again, unless it has failed too often or its failure stops the whole set (TSM-9)."""
         if self.has_ended(task):
             return
         index, queue = task.index, self.queue
@@ -188,7 +188,7 @@ class TaskSetManager:
         return True
 
     def mark_partition_completed(self, partition: int) -> None:
-        """TSM-12."""
+        """Marks done a partition that an older attempt finished, and leaves any running copy of it alone (TSM-12)."""
         index = self._index_of.get(partition)
         if index is not None and not self.queue.done[index]:
             self.announce(m.PartitionCompleted, partition=partition)
@@ -196,7 +196,7 @@ class TaskSetManager:
             self.maybe_finish()
 
     def executor_lost(self, executor_id: str, host: str, reason: m.ExecutorLossReason) -> None:
-        """TSM-14, TSM-15, LOC-7."""
+        """Reruns the done map tasks whose output went with it, and fails its running copies (TSM-14, TSM-15)."""
         launches = self._launches_on.pop(executor_id, ())
         if self.loses_outputs(reason):
             for launch in launches:
@@ -216,7 +216,7 @@ class TaskSetManager:
         return files_go and self.task_set.shuffle_id is not None and not self.zombie
 
     def held_output(self, launch: TaskInfo) -> bool:
-        """Spark's test, which a copy that failed there also passes."""
+        """Whether Spark takes this copy to have written the output, as it does even one that failed (TSM-14)."""
         ended, outrun = launch.task_id not in self.unsettled, launch.task_id in self.killed_by_other_attempt
         return ended and bool(self.queue.done[launch.task_index]) and not outrun
 
@@ -236,7 +236,7 @@ class TaskSetManager:
         )
 
     def abort(self, reason: str) -> None:
-        """TSM-10."""
+        """Gives up on the task set, and tells the DAGScheduler, which aborts the stage (TSM-10, CAN-5)."""
         self._dag_scheduler.tell(
             m.TaskSetFailed(stage_id=self.stage_id, stage_attempt=self.stage_attempt, reason=reason)
         )
@@ -250,7 +250,7 @@ class TaskSetManager:
             self.announce(m.TaskSetZombie, cause=cause)
 
     def maybe_finish(self) -> None:
-        """TSM-11."""
+        """A zombie leaves with its last running copy, and only a complete set reports its failures (TSM-11, EXC-3)."""
         if self.zombie and not self.running:
             self._around.finished(self)
             if self.num_done == self.num_tasks:
