@@ -1,33 +1,20 @@
 """Spark's scheduler as actors, and the runtime that they live in."""
 
-from sparksim.actors.application import ActorClasses, start_application
-from sparksim.actors.cluster.executor_backend import ExecutorBackend
-from sparksim.actors.cluster.manager import ClusterManager, ClusterPlan, ExecutorGrant, Supply
-from sparksim.actors.cluster.workload import DurationModel, Workload
-from sparksim.actors.context import SparkContext
-from sparksim.actors.dag.scheduler import DAGScheduler
-from sparksim.actors.runtime import Environment, SimActor, handles
-from sparksim.actors.scheduler_backend import SchedulerBackend
-from sparksim.actors.tasks.scheduler import TaskScheduler
-from sparksim.support.errors import ActorError, SimulationError
-
-__all__ = [
-    "ActorClasses",
-    "ActorError",
-    "ClusterManager",
-    "ClusterPlan",
-    "DAGScheduler",
-    "DurationModel",
-    "Environment",
-    "ExecutorBackend",
-    "ExecutorGrant",
-    "SchedulerBackend",
-    "SimActor",
-    "SimulationError",
-    "SparkContext",
-    "Supply",
-    "TaskScheduler",
-    "Workload",
-    "handles",
-    "start_application",
-]
+from sparksim.actors.application import ActorClasses as ActorClasses
+from sparksim.actors.application import start_application as start_application
+from sparksim.actors.cluster.executor_backend import ExecutorBackend as ExecutorBackend
+from sparksim.actors.cluster.manager import ClusterManager as ClusterManager
+from sparksim.actors.cluster.manager import ClusterPlan as ClusterPlan
+from sparksim.actors.cluster.manager import ExecutorGrant as ExecutorGrant
+from sparksim.actors.cluster.manager import Supply as Supply
+from sparksim.actors.cluster.workload import DurationModel as DurationModel
+from sparksim.actors.cluster.workload import Workload as Workload
+from sparksim.actors.context import SparkContext as SparkContext
+from sparksim.actors.dag.scheduler import DAGScheduler as DAGScheduler
+from sparksim.actors.runtime import Environment as Environment
+from sparksim.actors.runtime import SimActor as SimActor
+from sparksim.actors.runtime import handles as handles
+from sparksim.actors.scheduler_backend import SchedulerBackend as SchedulerBackend
+from sparksim.actors.tasks.scheduler import TaskScheduler as TaskScheduler
+from sparksim.support.errors import ActorError as ActorError
+from sparksim.support.errors import SimulationError as SimulationError

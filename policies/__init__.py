@@ -1,29 +1,17 @@
 """Scheduling decisions with no actors, clock or I/O in them, and the settings that they read."""
 
-from sparksim.policies.bundle import Policies
-from sparksim.policies.conf import SettingError, SparkConf
-from sparksim.policies.locality import LocalityPolicy
-from sparksim.policies.master import Master
-from sparksim.policies.ordering import FairOrdering, FifoOrdering, OrderingPolicy, PoolSpec
-from sparksim.policies.resources import ResourceProfile
-from sparksim.policies.retry import RetryPolicy
-from sparksim.policies.speculation import SpeculationPolicy, Successes
-from sparksim.policies.view import PolicyError, TaskSetView
-
-__all__ = [
-    "FairOrdering",
-    "FifoOrdering",
-    "LocalityPolicy",
-    "Master",
-    "OrderingPolicy",
-    "Policies",
-    "PolicyError",
-    "PoolSpec",
-    "ResourceProfile",
-    "RetryPolicy",
-    "SettingError",
-    "SparkConf",
-    "SpeculationPolicy",
-    "Successes",
-    "TaskSetView",
-]
+from sparksim.policies.bundle import Policies as Policies
+from sparksim.policies.conf import SettingError as SettingError
+from sparksim.policies.conf import SparkConf as SparkConf
+from sparksim.policies.locality import LocalityPolicy as LocalityPolicy
+from sparksim.policies.master import Master as Master
+from sparksim.policies.ordering import FairOrdering as FairOrdering
+from sparksim.policies.ordering import FifoOrdering as FifoOrdering
+from sparksim.policies.ordering import OrderingPolicy as OrderingPolicy
+from sparksim.policies.ordering import PoolSpec as PoolSpec
+from sparksim.policies.resources import ResourceProfile as ResourceProfile
+from sparksim.policies.retry import RetryPolicy as RetryPolicy
+from sparksim.policies.speculation import SpeculationPolicy as SpeculationPolicy
+from sparksim.policies.speculation import Successes as Successes
+from sparksim.policies.view import PolicyError as PolicyError
+from sparksim.policies.view import TaskSetView as TaskSetView

@@ -6,6 +6,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sparksim.support.lazy import lazy_attribute
+
+# Each is imported on first use, so that the command line starts quickly.
 if TYPE_CHECKING:
     from sparksim.actors import ActorError as ActorError
     from sparksim.actors import SimulationError as SimulationError
@@ -28,37 +31,12 @@ if TYPE_CHECKING:
     from sparksim.simulation.host_jobs import JobHandle as JobHandle
     from sparksim.simulation.result import Result as Result
     from sparksim.support.errors import InputError as InputError
-
-# Each is imported on first use, so that the command line starts quickly.
-_HOMES = {
-    "actors": ("ActorError", "SimulationError"),
-    "analysis.explanation": ("Explanation", "explain"),
-    "simulation.api": ("run",),
-    "rdd.driver": ("DriverResult", "run_driver"),
-    "simulation.assembly": ("ScenarioWarning",),
-    "simulation.harness": ("Harness",),
-    "simulation.host_jobs": ("JobHandle",),
-    "bridges.realtime": ("AsyncioBridge",),
-    "bridges.simpy_bridge": ("SimPyBridge",),
-    "support.errors": ("InputError",),
-    "policies": ("PolicyError",),
-    "rdd.context": ("Context", "JobError"),
-    "rdd.rdd": ("RDD",),
-    "simulation.result": ("Result",),
-    "scenario": ("Scenario", "load_scenario"),
-    "simulation": ("Simulation",),
-}
-
-if not TYPE_CHECKING:  # a type checker that saw this would let any misspelt name pass
-    __all__ = sorted(name for names in _HOMES.values() for name in names)
+else:  # a type checker that saw this would let any misspelt name pass
 
     def __getattr__(name: str) -> object:
         if name in ("actors", "messages", "policies", "scenario"):
             return import_module(f"{__name__}.{name}")
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(import_module(f"{__name__}.{home}"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return lazy_attribute(__name__, name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__getattr__("__all__")})

@@ -61,10 +61,6 @@ class Step:
     def length(self) -> int:
         return self.leg.until - self.leg.since
 
-    @property
-    def cause(self) -> Cause:
-        return max(self.shares, key=self.shares.__getitem__)
-
 
 def total(steps: Iterable[Step]) -> Shares:
     shares = Shares()
@@ -79,7 +75,9 @@ class Breakdown:
     def __init__(self, history: History, result: Result) -> None:
         self._history = history
         self.occupancy = Occupancy(history)
-        self.start, self.end = history.span(result)
+        # The two ends of the makespan.
+        self.start = min((job.submitted for job in history.jobs.values()), default=0)
+        self.end = self.start + round(result.makespan * SECOND)
         legs = critical_path(history, self.occupancy, self.start, self.end)
         self.steps = [step for leg in legs for step in self._steps(leg)]
         self.shares = total(self.steps)

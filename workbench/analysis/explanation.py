@@ -15,7 +15,8 @@ from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
-from sparksim.scenario import Scenario, load_scenario
+from sparksim.scenario import Scenario, gallery, load_scenario
+from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.wording import core_hours, duration, plural
@@ -145,7 +146,8 @@ def observe(source: Scenario | str | os.PathLike[str], options: Change, play: Pl
     if isinstance(source, Scenario):
         return _run(source.name or "scenario", Subject(source, options), play)
     location = os.fspath(source)
-    if not _is_bundled(location) and looks_like_log(location):
+    is_bundled = location in gallery() and not os.path.isfile(location)  # noqa: PTH113
+    if not is_bundled and looks_like_log(location):
         return _replay(location, options, play)
     warnings: list[str] = []
     scenario = load_scenario(location, notify=warnings.append)
@@ -154,15 +156,7 @@ def observe(source: Scenario | str | os.PathLike[str], options: Change, play: Pl
     return explanation
 
 
-def _is_bundled(name: str) -> bool:
-    from sparksim.scenario import gallery
-
-    return name in gallery() and not os.path.isfile(name)  # noqa: PTH113
-
-
 def _run(title: str, subject: Subject, play: Play) -> Explanation:
-    from sparksim.scenario.notices import notices
-
     warnings: list[str] = []
     scenario = subject.scenario(notify=warnings.append)
     if not subject.is_log:

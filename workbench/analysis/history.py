@@ -7,9 +7,8 @@ from typing import Any
 from sparksim import messages as m
 from sparksim.analysis.records import Attempt, Decline, ExecutorHistory, JobHistory, Launch, Outage, StageHistory
 from sparksim.analysis.transcript import Transcript
-from sparksim.messages import NEVER, SECOND
+from sparksim.messages import NEVER
 from sparksim.simulation import Simulation
-from sparksim.simulation.result import Result
 
 Partition = tuple[int, int]
 
@@ -82,11 +81,6 @@ class History:
     def job_label(self, job_id: int) -> int:
         """The id under which results show this job: in a replay, the log's."""
         return self._labels.get(job_id, job_id)
-
-    def span(self, result: Result) -> tuple[int, int]:
-        """The two ends of the makespan."""
-        start = min((job.submitted for job in self.jobs.values()), default=0)
-        return start, start + round(result.makespan * SECOND)
 
     def _attempt(self, event: Any) -> Attempt:
         return self.attempts[event.stage_id, event.stage_attempt]

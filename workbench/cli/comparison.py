@@ -2,8 +2,8 @@
 
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate
 
+from sparksim.cli.summary import peak_size
 from sparksim.cli.table import WIDTH, clip, table
 from sparksim.eventlog.replay import Replay, job_time
 from sparksim.simulation.result import JobRow, Result
@@ -38,7 +38,7 @@ def _totals(runs: Mapping[str, Result]) -> Iterator[str]:
         row("makespan", lambda result: result.makespan, duration),
         row("with a job running", job_time, duration),
         row("core-hours", lambda result: result.core_seconds, core_hours),
-        row("executors, at most", _peak_executors),
+        row("executors, at most", lambda result: peak_size(result, lambda executor: 1)),
         row("jobs that succeeded", lambda result: sum(job.status == "succeeded" for job in result.jobs)),
         row("stage attempts", lambda result: len(result.stages)),
         row("tasks launched", lambda result: len(result.tasks)),
@@ -84,9 +84,3 @@ def _outcome(job: JobRow | None) -> str:
     if job is None or job.finished is None:
         return "-"
     return duration(_took(job)) if job.status == "succeeded" else job.status
-
-
-def _peak_executors(result: Result) -> int:
-    changes = [(executor.added, 1) for executor in result.executors if executor.added <= result.end]
-    changes += [(executor.removed, -1) for executor in result.executors if executor.removed is not None]
-    return max(accumulate(change for _, change in sorted(changes)), default=0)

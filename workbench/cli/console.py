@@ -38,6 +38,12 @@ def write_bytes(chunks: Iterable[bytes]) -> None:
     sys.stdout.buffer.write(b"\n")
 
 
+def write_json(data: object) -> None:
+    import orjson
+
+    write_bytes([orjson.dumps(data)])
+
+
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
     """A line that is redrawn in place, if standard error is a terminal and the work takes a while."""

@@ -27,19 +27,16 @@ def explain(
     html: options.Html = None,
 ) -> None:
     """Say where a run's time went, and what would help."""
-    import orjson
-
     from sparksim.analysis.explanation import observe
     from sparksim.analysis.subject import Change
-    from sparksim.cli.console import say, warn, write_bytes
-    from sparksim.cli.export import exporting
+    from sparksim.cli.console import say, warn, write_json
     from sparksim.cli.findings import answers_text, explanation_text, try_changes
-    from sparksim.cli.running import play
+    from sparksim.cli.running import exporting, play
     from sparksim.expectations import unexpectedly_stuck
     from sparksim.policies import settings
     from sparksim.simulation import Simulation
     from sparksim.simulation.result import Result
-    from sparksim.support.files import check_output, output_file
+    from sparksim.support.files import check_output, write_output
 
     change = Change.parse(executors, cores, conf, seed)
     inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]
@@ -58,10 +55,9 @@ def explain(
     if advice and (json or html or not answers):
         try_changes(explanation, workers)
     if html:
-        with output_file(html, inputs) as page:
-            page.write(explanation.to_html().encode())
+        write_output(html, explanation.to_html(), inputs)
     if json:
-        write_bytes([orjson.dumps(explanation.to_dict() | ({"why": answers} if answers else {}))])
+        write_json(explanation.to_dict() | ({"why": answers} if answers else {}))
     else:
         print(answers_text(answers.values()) if answers else explanation_text(explanation))
     if stuck := unexpectedly_stuck(explanation.history.scenario.expect, explanation.result):

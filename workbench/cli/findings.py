@@ -14,7 +14,7 @@ from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
-from sparksim.support.files import check_output, output_file
+from sparksim.support.files import check_output, write_output
 
 _STRETCHES_SHOWN = 5
 _MOST_LINES = 6
@@ -38,8 +38,7 @@ def prepare_report(
         explanation = Explanation(loaded.name or inputs[0].name, Subject(loaded, options), history, result)
         if len(result.tasks) <= ADVISED_WITH_RUN:
             try_changes(explanation)
-        with output_file(path, inputs) as page:
-            page.write(explanation.to_html().encode())
+        write_output(path, explanation.to_html(), inputs)
 
     return write
 

@@ -16,7 +16,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 from sparksim.cli.table import labelled, table
 from sparksim.scenario import Scenario, dump_scenario
 from sparksim.support.errors import InputError, printable
-from sparksim.support.files import output_file
+from sparksim.support.files import write_output
 from sparksim.support.wording import plural
 from sparksim.testing.faults import ALL_FAULTS, KINDS, SURVIVABLE, Faults
 from sparksim.testing.search import Counterexample, Report, Workload
@@ -73,8 +73,7 @@ def save(found: Counterexample, out: Path | None, inputs: Sequence[Path]) -> Pat
     """With no file named, it takes a name that is free."""
     candidates = (Path(f"counterexample{f'-{number}' if number > 1 else ''}.yaml") for number in count(1))
     path = out or next(candidate for candidate in candidates if not candidate.exists())
-    with output_file(path, inputs) as file:
-        file.write(f"# {printable(found.violation.headline)}\n{dump_scenario(found.scenario)}".encode())
+    write_output(path, f"# {printable(found.violation.headline)}\n{dump_scenario(found.scenario)}", inputs)
     return path
 
 

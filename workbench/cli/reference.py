@@ -5,19 +5,17 @@ from typing import Annotated
 import typer
 
 from sparksim.cli import options
+from sparksim.cli.console import write_bytes, write_json
 
 
 def list_scenarios(json: options.Json = False) -> None:
     """List the bundled scenarios."""
-    import orjson
-
-    from sparksim.cli.console import write_bytes
     from sparksim.cli.table import labelled
     from sparksim.scenario import gallery, load_scenario
 
     described = {name: load_scenario(path).description or "" for name, path in gallery().items()}
     if json:
-        write_bytes([orjson.dumps([{"name": name, "description": text} for name, text in described.items()])])
+        write_json([{"name": name, "description": text} for name, text in described.items()])
         return
     indent = max(map(len, described)) + 2
     for name, text in described.items():
@@ -26,7 +24,6 @@ def list_scenarios(json: options.Json = False) -> None:
 
 def show(name: Annotated[str, typer.Argument(help="The name of a bundled scenario.")]) -> None:
     """Print a bundled scenario's YAML, to start from."""
-    from sparksim.cli.console import write_bytes
     from sparksim.scenario import gallery
     from sparksim.support.errors import InputError, quoted, suggest
 
@@ -41,7 +38,6 @@ def schema() -> None:
     """Print the JSON Schema of a scenario, for editors."""
     import orjson
 
-    from sparksim.cli.console import write_bytes
     from sparksim.scenario.schema import json_schema
 
     write_bytes([orjson.dumps(json_schema(), option=orjson.OPT_INDENT_2)])
@@ -49,9 +45,6 @@ def schema() -> None:
 
 def settings(json: options.Json = False) -> None:
     """List the Spark settings that the model reads."""
-    import orjson
-
-    from sparksim.cli.console import write_bytes
     from sparksim.cli.table import WIDTH
     from sparksim.policies.conf import Setting
     from sparksim.policies.settings import SETTINGS
@@ -61,7 +54,7 @@ def settings(json: options.Json = False) -> None:
         default = f"as {setting.default.key}" if isinstance(setting.default, Setting) else setting.default or "unset"
         rows.append((key, default, "absent" if setting.since_4 else setting.default_3_5 or default))
     if json:
-        write_bytes([orjson.dumps([{"key": key, "defaults": {"4.3": new, "3.5": old}} for key, new, old in rows])])
+        write_json([{"key": key, "defaults": {"4.3": new, "3.5": old}} for key, new, old in rows])
         return
     print("setting" + "default".rjust(WIDTH - 7))
     for key, new, old in rows:

@@ -32,11 +32,10 @@ def replay(
     """Re-schedule a Spark event log, as it was or with changes."""
     from sparksim.cli.comparison import comparison
     from sparksim.cli.console import say, write_bytes
-    from sparksim.cli.export import exporting
     from sparksim.cli.logs import Changes, open_replay
-    from sparksim.cli.running import play
+    from sparksim.cli.running import exporting, play
     from sparksim.simulation import Simulation
-    from sparksim.support.files import check_output, output_file
+    from sparksim.support.files import check_output, write_output
 
     changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]
@@ -60,8 +59,7 @@ def replay(
         from sparksim.report import runs_page
 
         notes = [*filter(None, [base.warning]), *base.notes, *base.guesses]
-        with output_file(html, inputs) as page:
-            page.write(runs_page(base.scenario.name or "", runs, notes=notes, history=history).encode())
+        write_output(html, runs_page(base.scenario.name or "", runs, notes=notes, history=history), inputs)
     if json:
         unchanged = {"replayed": base.replayed} if changes else {}
         facts = {"replay_error": round(base.error, 6), "guesses": base.guesses, "notes": base.notes}

@@ -21,9 +21,8 @@ def run(
 ) -> None:
     """Run a scenario, and check what it expects."""
     from sparksim.cli.console import Warnings, say, write_bytes
-    from sparksim.cli.export import exporting
     from sparksim.cli.missed import missed_faults
-    from sparksim.cli.running import load, play, with_options
+    from sparksim.cli.running import exporting, load, play, with_options
     from sparksim.cli.summary import summary
     from sparksim.cli.table import height
     from sparksim.cli.verdict import Verdict

@@ -3,6 +3,9 @@
 import gc
 import os
 import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from sparksim.cli.console import progress_line, warn
 from sparksim.scenario import Scenario, load_scenario, override
@@ -49,6 +52,15 @@ def with_options(
     for notice in notices(changed):
         notify(notice)
     return changed
+
+
+def exporting(simulation: Simulation, path: Path | None, inputs: Iterable[str | Path]) -> AbstractContextManager[None]:
+    """Run the simulation inside this. With no path it costs nothing, not even the writer's imports."""
+    if path is None:
+        return nullcontext()
+    from sparksim.eventlog.writer import event_log
+
+    return event_log(simulation, path, inputs, warn)
 
 
 def play(simulation: Simulation, *, trace: bool = False) -> Result:

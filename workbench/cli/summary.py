@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 from sparksim.cli.table import WIDTH, clip, fitted, labelled
-from sparksim.simulation.result import Result, StageRow
+from sparksim.simulation.result import ExecutorRow, Result, StageRow
 from sparksim.support.wording import duration, plural
 
 Row = TypeVar("Row")
@@ -116,14 +116,15 @@ def _busy_by_column(result: Result) -> list[float]:
     return [whole + part for whole, part in zip(accumulate(steps), parts[:_TIMELINE], strict=False)]
 
 
-def _peak_cores(result: Result) -> int:
-    changes = [(e.added, e.cores) for e in result.executors if e.added <= result.end]
-    changes += [(e.removed, -e.cores) for e in result.executors if e.removed is not None]
+def peak_size(result: Result, size: Callable[[ExecutorRow], int] = lambda executor: executor.cores) -> int:
+    """The most that the cluster had at once, of cores or of another measure of an executor."""
+    changes = [(e.added, size(e)) for e in result.executors if e.added <= result.end]
+    changes += [(e.removed, -size(e)) for e in result.executors if e.removed is not None]
     return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
 def _sparkline(result: Result) -> str:
-    top = (_peak_cores(result) or 1) / result.task_cpus
+    top = (peak_size(result) or 1) / result.task_cpus
     return "".join(_LEVELS[min(8, math.ceil(round(8 * busy / top, 6)))] for busy in _busy_by_column(result))
 
 
@@ -168,7 +169,7 @@ def _totals(result: Result) -> Iterator[str]:
 def _core_use(result: Result) -> str:
     if not result.executors:
         return "none"
-    end, peak = result.end, _peak_cores(result)
+    end, peak = result.end, peak_size(result)
     steady = peak == sum(executor.cores for executor in result.executors)
     executors = plural(len(result.executors), "executor")
     size = f"{plural(peak, 'core')} on {executors}" if steady else f"up to {plural(peak, 'core')}; {executors} in all"

@@ -30,9 +30,7 @@ def sweep(
     html: options.Html = None,
 ) -> None:
     """Run a scenario or an event log over a grid of changes, and compare time and cost."""
-    import orjson
-
-    from sparksim.cli.console import progress_line, say, warn, write_bytes
+    from sparksim.cli.console import progress_line, say, warn, write_bytes, write_json
     from sparksim.cli.grid import grid_summary, label
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.cli.running import load, with_options
@@ -40,7 +38,7 @@ def sweep(
     from sparksim.eventlog.whatif import what_if
     from sparksim.scenario import override
     from sparksim.support.errors import InputError
-    from sparksim.support.files import check_output, output_file
+    from sparksim.support.files import check_output, write_output
     from sparksim.sweep import grid as sweeping
 
     axes = sweeping.parse_vary(vary or ())
@@ -69,16 +67,14 @@ def sweep(
     title, data = scenario.name or source, result.to_dict()
     notes = [f"Unchanged, the log replays with an error of {replay.error:+z.1%} of job time."] if replay else []
     if csv and not csv_printed:
-        with output_file(csv, inputs) as stream:
-            stream.write(result.to_csv().encode())
+        write_output(csv, result.to_csv(), inputs)
     if html:
         from sparksim.report import sweep_page
 
-        with output_file(html, inputs) as stream:
-            stream.write(sweep_page(title, data["runs"], notes=[*notes, *(replay.guesses if replay else ())]).encode())
+        write_output(html, sweep_page(title, data["runs"], notes=[*notes, *(replay.guesses if replay else ())]), inputs)
     if json:
         facts = {"replay_error": round(replay.error, 6), "guesses": replay.guesses} if replay else {}
-        write_bytes([orjson.dumps(data | facts)])
+        write_json(data | facts)
     elif csv_printed:
         write_bytes([result.to_csv().rstrip("\n").encode()])
     else:

@@ -10,8 +10,7 @@ _MOST_LINES = 14
 
 
 def sweep_data(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    defaults: dict[str, Any] = {"makespan": None, "core_seconds": None}
-    sweep = Sweep([Run(**defaults | {name: run[name] for name in Run._fields if name in run}) for run in runs])
+    sweep = Sweep([Run(**{name: run[name] for name in Run._fields if name in run}) for run in runs])
     points = sweep.points
     keys = list(points[0].settings) if points else []
     values = {key: list(dict.fromkeys(point.settings[key] for point in points)) for key in keys}

@@ -71,6 +71,11 @@ def output_file(path: Path, inputs: Iterable[str | Path] = ()) -> Iterator[Binar
             draft.unlink(missing_ok=True)
 
 
+def write_output(path: Path, text: str, inputs: Iterable[str | Path] = ()) -> None:
+    with output_file(path, inputs) as stream:
+        stream.write(text.encode())
+
+
 def _resolved(path: Path) -> Path:
     return Path(os.path.realpath(path))  # Path.resolve raises RuntimeError on a loop of links
 

@@ -62,7 +62,7 @@ def sweep(
     results = run_all(partial(_run, scenario, change), grid, workers=workers, address=address, progress=progress)
     return Sweep(
         [
-            Run(chosen, seed, None, None, error=result.error) if isinstance(result, Failure) else result
+            Run(chosen, seed, error=result.error) if isinstance(result, Failure) else result
             for (chosen, seed), result in zip(grid, results, strict=True)
         ]
     )
@@ -118,9 +118,8 @@ def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settin
     try:
         result = Simulation(_changed(scenario, change, chosen, seed=seed)).run()
     except InputError as error:
-        return Run(chosen, seed, None, None, error=str(error))
+        return Run(chosen, seed, error=str(error))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
-        return Run(chosen, seed, None, None, error=f"job {stuck.name} is stuck: {stuck.error}")
-    return Run(
-        chosen, seed, result.makespan, result.core_seconds, sum(job.status != "succeeded" for job in result.jobs)
-    )
+        return Run(chosen, seed, error=f"job {stuck.name} is stuck: {stuck.error}")
+    failed = sum(job.status != "succeeded" for job in result.jobs)
+    return Run(chosen, seed, result.makespan, result.core_seconds, failed)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -19,8 +18,8 @@ Settings = dict[str, int | str]
 class Run(NamedTuple):
     settings: Settings
     seed: int
-    makespan: float | None
-    core_seconds: float | None
+    makespan: float | None = None
+    core_seconds: float | None = None
     failed_jobs: int = 0  # failed or cancelled
     error: str | None = None  # why it gave no result, or was stuck
 
@@ -79,12 +78,7 @@ class Sweep:
         return found
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
-        tables: dict[str, Sequence[Run | Point | Enough]] = {
-            "runs": self.runs,
-            "points": self.points,
-            "enough": self.enough,
-        }
-        return {name: [row._asdict() for row in rows] for name, rows in tables.items()}
+        return {name: [row._asdict() for row in getattr(self, name)] for name in ("runs", "points", "enough")}
 
     def to_csv(self) -> str:
         """A row for each run."""
@@ -105,13 +99,5 @@ def _point(runs: list[Run]) -> Point:
     if not times:
         return Point(runs[0].settings, None, None, None, None, len(runs), 0)
     hours = fmean(run.core_seconds for run in runs if run.core_seconds is not None) / 3600
-    failed = max(run.failed_jobs for run in runs)
-    return Point(
-        runs[0].settings,
-        round(fmean(times), 6),
-        min(times),
-        max(times),
-        round(hours, 9),
-        len(runs) - len(times),
-        failed,
-    )
+    errors, failed = len(runs) - len(times), max(run.failed_jobs for run in runs)
+    return Point(runs[0].settings, round(fmean(times), 6), min(times), max(times), round(hours, 9), errors, failed)

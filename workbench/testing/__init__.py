@@ -1,8 +1,10 @@
 """Property testing for the scheduler, and for policies and actors of your own."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sparksim.support.lazy import lazy_attribute
+
+# Loaded on first use, so that an invariant of your own does not wait for hypothesis.
 if TYPE_CHECKING:
     from sparksim.checking.invariant import Invariant as Invariant
     from sparksim.checking.invariant import InvariantViolation as InvariantViolation
@@ -22,28 +24,10 @@ if TYPE_CHECKING:
     from sparksim.testing.strategies import scenarios as scenarios
     from sparksim.testing.strategies import workloads as workloads
     from sparksim.testing.trial import check as check
-
-# Loaded on first use, so that an invariant of your own does not wait for hypothesis.
-_MODULES = {
-    "testing.faults": ("ALL_FAULTS", "SURVIVABLE", "Faults"),
-    "testing.generators": ("FEATURES",),
-    "checking.invariant": ("Invariant", "InvariantViolation"),
-    "checking.invariants": ("INVARIANTS",),
-    "testing.machine": ("SchedulerMachine",),
-    "checking.observer": ("after", "on"),
-    "testing.search": ("Report", "fuzz"),
-    "testing.strategies": ("clusters", "confs", "lineages", "scenarios", "workloads"),
-    "testing.trial": ("check",),
-}
-_HOMES = {name: module for module, names in _MODULES.items() for name in names}
-
-if not TYPE_CHECKING:  # a type checker that saw this would let any misspelt name pass
-    __all__ = list(_HOMES)
+else:  # a type checker that saw this would let any misspelt name pass
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"sparksim.{_HOMES[name]}"), name)
+        return lazy_attribute(__name__, name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return __getattr__("__all__")

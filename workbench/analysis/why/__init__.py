@@ -74,11 +74,8 @@ class Why:
                 lines += self.step(max(steps, key=lambda step: step.shares[cause]), cause)
         return lines + _more(found, "job")
 
-    def step(self, step: Step, cause: Cause) -> list[str]:
+    def step(self, step: Step, cause: Cause) -> Iterator[str]:
         """What lay behind this cause in one step of a critical path."""
-        return list(self._step(step, cause))
-
-    def _step(self, step: Step, cause: Cause) -> Iterator[str]:
         history, breakdown = self._history, self._breakdown
         since, until, kind, attempt, launch, job = step.leg
         when = f"from {span(since)} to {span(until)}"
