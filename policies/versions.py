@@ -28,3 +28,8 @@ class Rules:
 
 
 RULES: Mapping[SparkVersion, Rules] = {"4.3": Rules(), "3.5": Rules(*(False for _ in fields(Rules)))}
+
+
+def nearest_modelled(release: tuple[int, ...]) -> SparkVersion:
+    """The version whose rules stand in for any release of Spark, such as (3, 2)."""
+    return "4.3" if release >= (4,) else "3.5"

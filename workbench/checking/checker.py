@@ -1,8 +1,7 @@
 """Applying invariants to one run."""
 
 from collections.abc import Iterable, Mapping
-from types import TracebackType
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment
@@ -77,19 +76,14 @@ class Checker:
     def report(self, invariant: str, problem: str, task: m.LaunchTask | None, evidence: Mapping[str, Any]) -> None:
         defect = self._known.recognise(invariant, evidence)
         if defect is None:
-            self._raise(invariant, problem, task)
+            raise InvariantViolation(invariant, problem, self.now / m.SECOND, self.story(task)) from None
         self.defects.setdefault(defect, InvariantViolation(invariant, problem, self.now / m.SECOND))
         if invariant == RetriesEnd.name:  # waiting for the simulation's own limit would take most of a minute
             raise Livelock(f"{problem}, and Spark would go on retrying")
 
-    def _raise(
-        self, invariant: str, problem: str, task: m.LaunchTask | None, cause: BaseException | None = None
-    ) -> NoReturn:
-        raise InvariantViolation(invariant, problem, self.now / m.SECOND, self.story(task)) from cause
-
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, ActorError | PolicyError):  # in Spark this stops the application (ACT-6)
-            self._raise(ACTORS_DO_NOT_RAISE, str(error), None, error)
+            raise InvariantViolation(ACTORS_DO_NOT_RAISE, str(error), self.now / m.SECOND, self.story()) from error

@@ -154,14 +154,14 @@ class KnownDefects:
     def recognise(self, invariant: str, evidence: Mapping[str, Any]) -> str | None:
         if invariant == "retries-end":
             return ENDLESS_DENIALS if self._outlives_a_finished_job(evidence["task_set"]) else None
-        if invariant == "every-job-ends" and ENDLESS_DENIALS in self._checker.defects:
-            return ENDLESS_DENIALS  # the run was given up
         if invariant == "cancellation-stops-work" and "stage" in evidence and self._is_held(evidence["stage"]):
             self._held_stages.add(evidence["stage"].stage_id)
             return HELD_STAGE
-        if invariant == "every-job-ends" and any(map(self._was_aborted_while_held, evidence["job"].stages)):
-            return HELD_STAGE
         if invariant == "every-job-ends":
+            if ENDLESS_DENIALS in self._checker.defects:
+                return ENDLESS_DENIALS  # the run was given up
+            if any(map(self._was_aborted_while_held, evidence["job"].stages)):
+                return HELD_STAGE
             return self._hangs.recognise(evidence["job"])
         if invariant == "one-version-of-each-output":
             return self._mixtures.recognise(*evidence["versions"])

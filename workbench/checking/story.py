@@ -1,6 +1,6 @@
 """The short chain of messages that led to a failure."""
 
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 from sparksim import messages as m
@@ -36,9 +36,7 @@ class Story:
 
     def tell(self, ledger: Ledger, subject: m.LaunchTask | None) -> tuple[str, ...]:
         """Leaves out the tasks that ran once and succeeded in their stage's only attempt, save the subject's."""
-        attempts: dict[int, int] = {}
-        for stage_id, _ in ledger.task_sets:
-            attempts[stage_id] = attempts.get(stage_id, 0) + 1
+        attempts = Counter(stage_id for stage_id, _ in ledger.task_sets)
 
         def matters(message: Any) -> bool:
             task = message.task if isinstance(message, m.CompletionEvent) else message

@@ -269,10 +269,8 @@ class EventReader:
         written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Bytes Written")
         fetched = _metric(read, "Remote Bytes Read") + _metric(read, "Local Bytes Read")
         records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
-        run_time, deserialize_time = (
-            _metric(metrics, "Executor Run Time"),
-            _metric(metrics, "Executor Deserialize Time"),
-        )
+        run_time = _metric(metrics, "Executor Run Time")
+        deserialize_time = _metric(metrics, "Executor Deserialize Time")
         task = self._task(event)
         if task is None or task.outcome is not None:
             return

@@ -50,10 +50,7 @@ class Replay:
 
 
 def replay_log(
-    location: str | Path,
-    *,
-    simulate_allocation: bool = False,
-    run: Callable[[Simulation], Result] = Simulation.run,
+    location: str | Path, *, simulate_allocation: bool = False, run: Callable[[Simulation], Result] = Simulation.run
 ) -> Replay:
     """Reads the log, infers its scenario and runs that.
 

@@ -88,11 +88,8 @@ def end_reason(task: m.LaunchTask, reason: m.TaskEndReason) -> Json:
             fields |= {"Shuffle ID": reason.shuffle_id, "Map ID": reason.map_index, "Map Index": reason.map_index}
             fields |= {"Reduce ID": task.partition, "Message": reason.describe()}
         case m.ExecutorLostFailure(description=text):
-            fields |= {
-                "Executor ID": reason.executor_id,
-                "Exit Caused By App": reason.caused_by_app,
-                "Loss Reason": text,
-            }
+            fields |= {"Executor ID": reason.executor_id, "Exit Caused By App": reason.caused_by_app}
+            fields["Loss Reason"] = text
         case m.TaskKilled(description=text):
             fields |= {"Kill Reason": text, "Accumulator Updates": []}
         case m.TaskCommitDenied():

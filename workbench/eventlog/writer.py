@@ -21,14 +21,12 @@ from sparksim.support.files import output_file
 
 _NOT_WRITTEN = (".lz4", ".lzf", ".snappy", ".gz", ".zip", ".zst")
 _MASTER_URLS = {"standalone": "spark://sparksim:7077", "k8s": "k8s://sparksim", "yarn": "yarn", "generic": "sparksim"}
+_EMPTY = ("JVM Information", "Hadoop Properties", "System Properties", "Metrics Properties", "Classpath Entries")
 
 
 @contextmanager
 def event_log(
-    simulation: Simulation,
-    path: str | Path,
-    inputs: Iterable[str | Path] = (),
-    warn: Notify = ignore,
+    simulation: Simulation, path: str | Path, inputs: Iterable[str | Path] = (), warn: Notify = ignore
 ) -> Iterator[None]:
     """Records a simulation that is run inside the block. A name that ends in `.zstd` is compressed."""
     path = Path(path)
@@ -93,15 +91,8 @@ class _Writer:
         conf.setdefault(settings.SCHEDULER_MODE.key, "FIFO")
         master = _MASTER_URLS.get(env.master.kind) or f"local[{env.master.threads},{env.master.max_failures}]"
         conf |= {"spark.master": master, "spark.app.name": name, "spark.app.id": app_id}
-        nothing = (
-            "JVM Information",
-            "Hadoop Properties",
-            "System Properties",
-            "Metrics Properties",
-            "Classpath Entries",
-        )
         self._emit("SparkListenerLogStart", {"Spark Version": f"{scenario.spark}.0"})
-        self._emit("SparkListenerEnvironmentUpdate", {"Spark Properties": conf} | {key: {} for key in nothing})
+        self._emit("SparkListenerEnvironmentUpdate", {"Spark Properties": conf} | {key: {} for key in _EMPTY})
         start = {"App Name": name, "App ID": app_id, "Timestamp": timestamp(0), "User": "sparksim"}
         self._emit("SparkListenerApplicationStart", start)
         pools = None if scenario.pools is None else {name: pool.model_dump() for name, pool in scenario.pools.items()}
@@ -150,12 +141,8 @@ class _Writer:
         return {"Stage Info": info | ({} if event.failure_reason is None else {"Failure Reason": event.failure_reason})}
 
     def _task_start(self, event: m.SparkListenerTaskStart) -> Json:
-        task = event.task
-        return {
-            "Stage ID": task.stage_id,
-            "Stage Attempt ID": task.stage_attempt,
-            "Task Info": spark_json.task_info(task),
-        }
+        task, info = event.task, spark_json.task_info(event.task)
+        return {"Stage ID": task.stage_id, "Stage Attempt ID": task.stage_attempt, "Task Info": info}
 
     def _task_end(self, event: m.SparkListenerTaskEnd) -> Json:
         task, reason = event.task, event.reason

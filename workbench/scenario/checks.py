@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies import Master, ResourceProfile, SettingError, SparkConf, settings
 from sparksim.scenario import limits, resolve
 from sparksim.scenario.conf import misspelt_setting
 from sparksim.scenario.faults import FailFetch, TaskFault, kind_of, target_of
@@ -69,9 +69,10 @@ def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
     executors = resolve.placements(scenario)
     resolve.racks(scenario, executors)
     sizes = [executor.cores for executor in executors] + [resolve.default_cores(scenario)] * bool(cluster.on_demand)
-    cpus = SparkConf(scenario.conf, scenario.spark)[settings.TASK_CPUS]
-    if sizes and max(sizes) < cpus:
-        problem = f"no executor has the {float(cpus):g} cores that a task needs; lower this, or raise `cores`"
+    profile = ResourceProfile.from_conf(SparkConf(scenario.conf, scenario.spark))
+    if sizes and not profile.slots(max(sizes)):
+        cpus = float(profile.task_cpus)
+        problem = f"no executor has the {cpus:g} cores that a task needs; lower this, or raise `cores`"
         raise Problem(problem, "conf", settings.TASK_CPUS.key)
     return executors
 
@@ -134,10 +135,8 @@ def _check_faults(scenario: Scenario, executors: list[resolve.Placement], partit
         if isinstance(fault, TaskFault):
             _check_task_fault(scenario, fault, partitions, ("faults", position))
             if fault.host and (host := host_of.get(fault.executor or "", fault.host)) != fault.host:
-                problem = (
-                    f"executor {quoted(fault.executor)} is on {quoted(host)}, so this cannot strike; remove `host`"
-                )
-                raise Problem(problem, "faults", position, "host")
+                where = f"executor {quoted(fault.executor)} is on {quoted(host)}"
+                raise Problem(f"{where}, so this cannot strike; remove `host`", "faults", position, "host")
 
 
 def _check_task_fault(scenario: Scenario, fault: TaskFault, partitions: dict[str, int], at: Path) -> None:
@@ -148,9 +147,8 @@ def _check_task_fault(scenario: Scenario, fault: TaskFault, partitions: dict[str
         if target != "all":
             _require(target, [*scenario.rdds, "all"], "RDD", (*at, kind_of(fault)))
         if partitions and fault.partition:  # a program adds RDDs of its own to a scenario that has none
-            _check_partitions(
-                fault.partition, max(partitions, key=partitions.__getitem__), partitions, (*at, "partition")
-            )
+            widest = max(partitions, key=partitions.__getitem__)
+            _check_partitions(fault.partition, widest, partitions, (*at, "partition"))
         return
     _check_partitions(fault.partition, target, partitions, (*at, "partition"))
     if isinstance(fault, FailFetch):

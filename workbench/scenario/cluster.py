@@ -7,7 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from sparksim.policies import Master
 from sparksim.scenario import limits
-from sparksim.scenario.values import FEW_ENOUGH, FIRST_ERROR, LIST, ONE, WHOLE, Name, Names, Seconds, Section, by_shape
+from sparksim.scenario.shapes import FEW_ENOUGH, FIRST_ERROR, LIST, One, by_shape
+from sparksim.scenario.values import WHOLE, Name, Names, Seconds, Section
 
 Cores = Annotated[int, Field(ge=1, le=limits.CORES), WHOLE]
 ExecutorCount = Annotated[int, Field(ge=0, le=limits.EXECUTORS), WHOLE]
@@ -44,6 +45,10 @@ class Executors(Section):
     joins: Seconds = Field(default=0, description="When it registers.")
 
 
+Groups = Annotated[tuple[Executors, ...], FIRST_ERROR, FEW_ENOUGH, LIST]
+Fleet = Annotated[One[ExecutorCount] | Groups, by_shape("a number, or a list with an entry for each executor or group")]
+
+
 class Grant(Section):
     """How one requested executor comes."""
 
@@ -71,13 +76,7 @@ class Cluster(Section):
         default=None, description="standalone, yarn, k8s or local[N]."
     )
     cores: Cores | None = Field(default=None, description="Per executor, unless one says otherwise.")
-    executors: (
-        Annotated[
-            Annotated[ExecutorCount, ONE] | Annotated[tuple[Executors, ...], FIRST_ERROR, FEW_ENOUGH, LIST],
-            by_shape("a number, or a list with an entry for each executor or group"),
-        ]
-        | None
-    ) = None
+    executors: Fleet | None = None
     racks: Annotated[dict[Name, Names], FIRST_ERROR] = Field(
         default_factory=dict, description="The hosts in each rack."
     )

@@ -4,19 +4,8 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, StringConstraints, model_validator
 
-from sparksim.scenario.values import (
-    FIRST_ERROR,
-    LIST,
-    MAP,
-    ONE,
-    Count,
-    Name,
-    Problem,
-    Seconds,
-    Section,
-    by_shape,
-    choice,
-)
+from sparksim.scenario.shapes import FIRST_ERROR, ListOf, Map, One, by_shape, choice
+from sparksim.scenario.values import Count, Name, Problem, Seconds, Section
 
 Status = Literal["succeeded", "failed", "cancelled", "stuck"]
 Outcome = Literal[
@@ -55,13 +44,10 @@ class TimeBounds(Bounds):
     max: Seconds | None = None
 
 
-Number = Annotated[Annotated[Count, ONE] | Annotated[CountBounds, MAP], by_shape("a number, or min and max")]
-Span = Annotated[Annotated[Seconds, ONE] | Annotated[TimeBounds, MAP], by_shape("a time, or min and max")]
+Number = Annotated[One[Count] | Map[CountBounds], by_shape("a number, or min and max")]
+Span = Annotated[One[Seconds] | Map[TimeBounds], by_shape("a time, or min and max")]
 Attempt = Annotated[str, StringConstraints(pattern=r"^[0-9]+\.[0-9]+(:[0-9]+)?$")]
-Attempts = Annotated[
-    Annotated[Count, ONE] | Annotated[CountBounds, MAP] | Annotated[tuple[Attempt, ...], FIRST_ERROR, LIST],
-    by_shape("a number or a list"),
-]
+Attempts = Annotated[One[Count] | Map[CountBounds] | ListOf[Attempt], by_shape("a number or a list")]
 
 
 class Expect(Section):

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, Typ
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from sparksim import messages as m
-from sparksim.scenario.values import FIRST_ERROR, Count, Counts, Name, Positive, Problem, Seconds, Section, choice
+from sparksim.scenario.shapes import ListOf, as_list, choice
+from sparksim.scenario.values import Count, Counts, Name, Positive, Problem, Seconds, Section
 from sparksim.support.errors import suggest
 
 K = TypeVar("K", bound="type[TimedFault | TaskFault]")
@@ -148,13 +149,11 @@ class Delay(TimedFault):
 
 
 def _runs(value: Any) -> Any:
-    if isinstance(value, str) and value.strip().lower() == "all":
-        return "all"
-    return value if isinstance(value, list | tuple | range) else [value]
+    return "all" if isinstance(value, str) and value.strip().lower() == "all" else as_list(value)
 
 
 Runs = Annotated[
-    Annotated[Literal["all"], Tag("<all>")] | Annotated[tuple[Positive, ...], FIRST_ERROR, Tag("<list>")],
+    Annotated[Literal["all"], Tag("<all>")] | ListOf[Positive],
     Discriminator(lambda value: "<all>" if value == "all" else "<list>"),
 ]
 

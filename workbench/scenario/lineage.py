@@ -43,9 +43,8 @@ def partition_counts(rdds: Mapping[str, Rdd]) -> dict[str, int]:
         for key in ("narrow", "shuffle", "union"):
             for position, parent in enumerate(getattr(rdd, key)):
                 if parent not in rdds:
-                    raise Problem(
-                        f"there is no RDD {quoted(parent)}; {suggest(parent, rdds)}", "rdds", name, key, position
-                    )
+                    problem = f"there is no RDD {quoted(parent)}; {suggest(parent, rdds)}"
+                    raise Problem(problem, "rdds", name, key, position)
     try:
         order = parents_first({name: rdd.parents for name, rdd in rdds.items()})
     except CycleError as cycle:

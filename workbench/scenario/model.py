@@ -11,20 +11,8 @@ from sparksim.scenario.cluster import Cluster
 from sparksim.scenario.expect import Expect
 from sparksim.scenario.faults import Fault
 from sparksim.scenario.rdds import Rdd
-from sparksim.scenario.values import (
-    FEW_ENOUGH,
-    FIRST_ERROR,
-    WHOLE,
-    Bytes,
-    Count,
-    Name,
-    Names,
-    Positive,
-    Problem,
-    Seconds,
-    Section,
-    choice,
-)
+from sparksim.scenario.shapes import FEW_ENOUGH, FIRST_ERROR, choice
+from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Positive, Problem, Seconds, Section
 from sparksim.support.errors import quoted
 
 FORMAT = 1

@@ -7,21 +7,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from sparksim.scenario import limits
-from sparksim.scenario.values import (
-    FIRST_ERROR,
-    LIST,
-    MAP,
-    ONE,
-    WHOLE,
-    Bytes,
-    Count,
-    Name,
-    Names,
-    Problem,
-    Seconds,
-    Section,
-    by_shape,
-)
+from sparksim.scenario.shapes import FIRST_ERROR, ListOf, Map, One, by_shape
+from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Problem, Seconds, Section
 
 
 class Uniform(Section):
@@ -86,18 +73,11 @@ class Distribution(Section):
 
 
 Time = Annotated[
-    Annotated[Seconds, ONE] | Annotated[tuple[Seconds, ...], FIRST_ERROR, LIST] | Annotated[Distribution, MAP],
-    by_shape("a time, a list of times or a distribution"),
+    One[Seconds] | ListOf[Seconds] | Map[Distribution], by_shape("a time, a list of times or a distribution")
 ]
-Sizes = Annotated[
-    Annotated[Bytes, ONE] | Annotated[tuple[Bytes, ...], FIRST_ERROR, LIST], by_shape("a size or a list of sizes")
-]
-Records = Annotated[
-    Annotated[Count, ONE] | Annotated[tuple[Count, ...], FIRST_ERROR, LIST], by_shape("a count or a list of counts")
-]
-Locations = Annotated[
-    Annotated[Name, ONE] | Annotated[tuple[Names, ...], FIRST_ERROR, LIST], by_shape("a host or a list")
-]
+Sizes = Annotated[One[Bytes] | ListOf[Bytes], by_shape("a size or a list of sizes")]
+Records = Annotated[One[Count] | ListOf[Count], by_shape("a count or a list of counts")]
+Locations = Annotated[One[Name] | ListOf[Names], by_shape("a host or a list")]
 
 
 class Rdd(Section):

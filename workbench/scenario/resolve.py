@@ -1,6 +1,7 @@
 """What a scenario's settings and cluster come to, once every default is filled in."""
 
 from dataclasses import dataclass
+from itertools import count
 
 from sparksim.messages import ExecutorSpec
 from sparksim.policies import Master, SparkConf, settings
@@ -55,14 +56,11 @@ def placements(scenario: Scenario) -> list[Placement]:
     named = {group.id for group in groups}
     if scenario.cluster.on_demand:
         named.update(grant.id for grant in scenario.cluster.on_demand.grants)
-    number = 0
+    numbers = (str(number) for number in count(1) if str(number) not in named)
     found = []
     for group in groups:
         for _ in range(group.count):
-            executor_id = group.id
-            while executor_id is None:
-                number += 1
-                executor_id = None if str(number) in named else str(number)
+            executor_id = group.id or next(numbers)
             found.append(Placement(executor_id, group.host or f"host-{executor_id}", group.cores or cores, group))
     return found
 

@@ -2,26 +2,14 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Discriminator,
-    Field,
-    GetPydanticSchema,
-    PlainSerializer,
-    StringConstraints,
-    Tag,
-    WithJsonSchema,
-    WrapSerializer,
-    model_validator,
-)
-from pydantic_core import CoreSchema
+import pydantic
+from pydantic import BeforeValidator, Field, PlainSerializer, StringConstraints, WithJsonSchema, WrapSerializer
 
 from sparksim.messages import SECOND
 from sparksim.scenario import limits
+from sparksim.scenario.shapes import FIRST_ERROR, as_list
 from sparksim.support.errors import nearest, quoted, suggest
 from sparksim.support.forking import shared
 
@@ -62,16 +50,16 @@ def ignore(_warning: str) -> None:
 
 
 @shared
-class Section(BaseModel):
+class Section(pydantic.BaseModel):
     """A mapping in a scenario. A key with nothing after it counts as left out."""
 
-    model_config = ConfigDict(
+    model_config = pydantic.ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
     )
     # Where this section's keys go, for a user who has put one elsewhere.
     place: ClassVar[str | None] = None
 
-    @model_validator(mode="before")
+    @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
@@ -143,12 +131,6 @@ def _whole(value: Any) -> Any:
     return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,9})?e\+?[0-9]{1,2}", text) else value
 
 
-def _few_enough(entries: Any) -> Any:
-    if isinstance(entries, list | tuple | dict) and len(entries) > limits.ENTRIES:
-        raise ValueError(f"this is past the limit of {limits.ENTRIES:,} entries")
-    return entries
-
-
 def microseconds(seconds: float) -> int:
     return round(seconds * SECOND)
 
@@ -161,43 +143,12 @@ def format_seconds(seconds: float) -> str:
     return f"{micros // SECOND}.{micros % SECOND:06}".rstrip("0").rstrip(".") + "s"
 
 
-def choice(*words: str) -> BeforeValidator:
-    """Takes any of these words in any case."""
-    by_lower = {word.lower(): word for word in words}
-
-    def parse(value: Any) -> str:
-        word = by_lower.get(str(value).strip().lower())
-        if word is None:
-            raise ValueError(f"{quoted(value)} is not known; {suggest(str(value), words)}")
-        return word
-
-    return BeforeValidator(parse)
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple | range) else [value]
-
-
 def _unlisted(value: Any, serialize: Callable[[Any], Any]) -> Any:
     items = serialize(value)
     return items[0] if len(items) == 1 else items
 
 
-def _shape(value: Any) -> str:
-    return "<list>" if isinstance(value, list | tuple) else "<map>" if isinstance(value, dict | BaseModel) else "<one>"
-
-
-def by_shape(expected: str) -> Discriminator:
-    """Picks a union's member by the shape of the value, so that an error speaks of that member alone."""
-    return Discriminator(_shape, custom_error_type="shape", custom_error_message=f"expected {expected}")
-
-
-ONE, LIST, MAP = Tag("<one>"), Tag("<list>"), Tag("<map>")
 WHOLE = BeforeValidator(_whole)
-# Stops at the first bad entry: a million errors would take a gigabyte, and say no more.
-# Not Field(fail_fast=True), which older versions of pydantic refuse on a dict.
-FIRST_ERROR = GetPydanticSchema(lambda kind, build: cast("CoreSchema", {**build(kind), "fail_fast": True}))
-FEW_ENOUGH = BeforeValidator(_few_enough)
 _WITH_UNIT = {
     "type": ["string", "number"],
     "minimum": 0,
@@ -218,11 +169,9 @@ Positive = Annotated[int, Field(ge=1, le=2**31 - 1), WHOLE]
 Names = Annotated[
     tuple[Name, ...],
     FIRST_ERROR,
-    BeforeValidator(_listed, json_schema_input_type=Name | tuple[Name, ...]),
+    BeforeValidator(as_list, json_schema_input_type=Name | tuple[Name, ...]),
     WrapSerializer(_unlisted, when_used="json"),
 ]
 Counts = Annotated[
-    tuple[Count, ...],
-    FIRST_ERROR,
-    BeforeValidator(_listed, json_schema_input_type=Count | tuple[Count, ...]),
+    tuple[Count, ...], FIRST_ERROR, BeforeValidator(as_list, json_schema_input_type=Count | tuple[Count, ...])
 ]

@@ -18,8 +18,7 @@ def dump_scenario(scenario: Scenario) -> str:
         sections["faults"] = [
             dict(sorted(fault.items(), key=lambda item: item[0] not in KINDS)) for fault in sections["faults"]
         ]
-    text: str = yaml.emit(_document(sections), Dumper=yaml.CSafeDumper, allow_unicode=True, width=110)
-    return text
+    return str(yaml.emit(_document(sections), Dumper=yaml.CSafeDumper, allow_unicode=True, width=110))
 
 
 def _document(sections: dict[str, Any]) -> Iterator[yaml.Event]:

@@ -117,15 +117,13 @@ class Adversary:
         partitions = list(event.partitions) if self._stage_turns.take() else []
         # An older attempt's straggler is about to race this attempt, so faults are timed around its end.
         remaining = (self._straggler_ends.pop(event.stage.stage_id, 0) - event.time) / m.SECOND
-        while remaining > 0 and partitions and (kinds := self._open(("fail_task", "slow_task"))):
-            if not self._dice.chance(0.75):
-                break
+        late = ("fail_task", "slow_task")
+        while remaining > 0 and partitions and (kinds := self._open(late)) and self._dice.chance(0.75):
             kind = self._dice.weighted(kinds)
             margin = self._dice.among((0.1, 0.5, 1, -0.5) if kind == "fail_task" else (2, 4, 6))
             self._strike_task(kind, rdd.name, partitions, reads, max(0.1, round(remaining + margin, 3)))
-        while partitions and (kinds := self._open(f.ON_TASKS if reads else _WITHOUT_SHUFFLE)):
-            if not self._dice.chance(0.6 if reads else 0.35):
-                break
+        possible, odds = (f.ON_TASKS, 0.6) if reads else (_WITHOUT_SHUFFLE, 0.35)
+        while partitions and (kinds := self._open(possible)) and self._dice.chance(odds):
             kind = self._dice.weighted(kinds)
             self._strike_task(kind, rdd.name, partitions, reads)
             # Attempts overlap only if a task outlives the failure of its own, so it must have launched by then.

@@ -13,11 +13,10 @@ from typing import Any
 
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.scenario.faults import ON_TASKS
-from sparksim.scenario.values import parse_seconds
+from sparksim.scenario.values import Path, parse_seconds
 from sparksim.support.errors import InputError
 
 Data = dict[str, Any]
-Path = tuple[str | int, ...]
 
 _LINKS = ("narrow", "shuffle", "union")
 _PER_PARTITION = ("time", "locations", "output", "records", "skew")
@@ -32,8 +31,8 @@ def shrink(scenario: Scenario, fails: Callable[[Scenario], bool], *, keep: Scena
     while improved:
         improved, position = False, 0
         # After a success the same position holds the next change, so a pass never starts again from the top.
-        while (candidate := _nth(_simpler(data, keep), position)) is not None:
-            position += 1
+        while change := next(islice(_simpler(data, keep), position, None), None):
+            candidate, position = change(), position + 1
             if repr(candidate) in tried:
                 continue
             tried.add(repr(candidate))
@@ -48,11 +47,6 @@ def shrink(scenario: Scenario, fails: Callable[[Scenario], bool], *, keep: Scena
 
 def _plain(scenario: Scenario) -> Data:
     return scenario.model_dump(mode="json", exclude_defaults=True)
-
-
-def _nth(changes: Iterator[Callable[[], Data]], position: int) -> Data | None:
-    change = next(islice(changes, position, None), None)
-    return None if change is None else change()
 
 
 def _simpler(data: Data, keep: Scenario | None) -> Iterator[Callable[[], Data]]:

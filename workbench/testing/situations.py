@@ -69,9 +69,8 @@ class Situations:
 
     @on(m.TaskSetZombie)
     def _zombie(self, event: m.TaskSetZombie) -> None:
-        self._note(
-            "zombie task set with tasks running", self._ledger.task_sets[event.stage_id, event.stage_attempt].running
-        )
+        record = self._ledger.task_sets[event.stage_id, event.stage_attempt]
+        self._note("zombie task set with tasks running", record.running)
 
     @on(m.SparkListenerTaskEnd)
     def _task_ended(self, event: m.SparkListenerTaskEnd) -> None:

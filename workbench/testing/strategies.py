@@ -18,14 +18,7 @@ from sparksim.support.errors import ActorError, InputError, suggest
 from sparksim.testing.adversary import Adversary
 from sparksim.testing.dice import Dice, Rolled
 from sparksim.testing.faults import ALL_FAULTS, Faults
-from sparksim.testing.generators import (
-    FEATURES,
-    draw_cluster,
-    draw_conf,
-    draw_features,
-    draw_lineage,
-    draw_workload,
-)
+from sparksim.testing.generators import FEATURES, draw_cluster, draw_conf, draw_features, draw_lineage, draw_workload
 from sparksim.testing.trial import Build, unchecked
 
 T = TypeVar("T")

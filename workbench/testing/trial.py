@@ -72,7 +72,6 @@ def _missed_outcome(scenario: Scenario, result: Result, checker: Checker) -> Inv
         if statuses[name] != wanted and not (statuses[name] == "stuck" and checker.met_known_hang):
             job = next(job for job in result.jobs if job.name == name and job.status == statuses[name])
             problem = f"jobs.{name}: wanted {wanted}, got {job.status}" + (f" ({job.error})" if job.error else "")
-            return InvariantViolation(
-                EXPECTED_OUTCOMES, problem, job.finished or checker.now / m.SECOND, checker.story()
-            )
+            time = job.finished or checker.now / m.SECOND
+            return InvariantViolation(EXPECTED_OUTCOMES, problem, time, checker.story())
     return None

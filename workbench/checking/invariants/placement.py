@@ -32,7 +32,6 @@ class LocalityIsWaitedFor(Invariant):
         self._waits = _waits(self.policies.locality)
         # When each executor was first offered, for as long as it is alive (LOC-2).
         self._alive_since: dict[str, int] = {}
-        self._sets_added = 0
         self._serial: dict[tuple[int, int], int] = {}
         # The last reset that must have happened: its time, and the level that it went back to (LOC-5).
         self._resets: dict[TaskSetRecord, tuple[int, m.TaskLocality]] = {}
@@ -42,12 +41,11 @@ class LocalityIsWaitedFor(Invariant):
     @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def offered(self, message: m.ResourceOffers) -> None:
         for offer in message.offers:
-            self._alive_since.setdefault(offer.executor_id, self._sets_added)
+            self._alive_since.setdefault(offer.executor_id, len(self._serial))
 
     @on(m.TaskSetAdded)
     def added(self, event: m.TaskSetAdded) -> None:
-        self._serial[event.task_set.stage_id, event.task_set.stage_attempt] = self._sets_added
-        self._sets_added += 1
+        self._serial[event.task_set.stage_id, event.task_set.stage_attempt] = len(self._serial)
 
     @on(m.TaskLaunched)
     def launched(self, event: m.TaskLaunched) -> None:
@@ -147,7 +145,6 @@ class PoolOrder(Invariant):
     """A task that could run anywhere never waits while a slot stays free, or goes to a set that ranks below its own."""
 
     def start(self) -> None:
-        self._applies = not self.checker.exclusions.enabled
         self._ordering = type(self.policies.ordering)
         self._pools = self.checker.scenario.pools
         # The task sets that may hold cores.
@@ -163,7 +160,7 @@ class PoolOrder(Invariant):
             for record in self.ledger.live.values()
             if record.waiting and not (record.task_set.locations or record.task_set.barrier or record.miscounted)
         ]
-        if not (eager and self._applies):
+        if not eager or self.checker.exclusions.enabled:
             return
         stock = self._ordering in (FifoOrdering, FairOrdering)
         if stock and len(round_.launches) < _slots(round_, self.profile):

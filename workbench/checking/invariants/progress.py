@@ -23,9 +23,7 @@ class EveryJobEnds(Invariant):
         for job in [job for job in self.ledger.jobs.values() if job.status is None]:
             live = [self.ledger.live[info.stage_id] for info in job.stages if info.stage_id in self.ledger.live]
             barriers = [record.task_set for record in live if record.task_set.barrier]
-            has_room = self._slots(None) and all(
-                self._slots(barrier) >= len(barrier.partitions) for barrier in barriers
-            )
+            has_room = self._slots(None) and all(self._slots(each) >= len(each.partitions) for each in barriers)
             if has_room or could_grow:
                 name = job.properties.name
                 self.fail(f"job {job.id} ({name}) never ends: {reasons.get(name)}", job=job)

@@ -6,6 +6,8 @@ from sparksim.checking.invariant import Invariant, describe
 from sparksim.checking.observer import after, on
 from sparksim.policies import settings
 
+_CANCELLATIONS = (m.JobCancelled, m.StageCancelled, m.JobGroupCancelled, m.JobTagCancelled, m.AllJobsCancelled)
+
 
 class InputsExist(Invariant):
     """A stage starts only when, as far as the driver knows, its inputs are cached or registered."""
@@ -116,7 +118,7 @@ class CancellationStopsWork(Invariant):
     def start(self) -> None:
         self._named: set[int] = set()
 
-    @on(m.JobCancelled, m.StageCancelled, m.JobGroupCancelled, m.JobTagCancelled, m.AllJobsCancelled)
+    @on(*_CANCELLATIONS)
     def cancelling(self, message: m.Message) -> None:
         active = [job for job in self.ledger.jobs.values() if job.stages and not job.status]
         match message:
@@ -130,10 +132,7 @@ class CancellationStopsWork(Invariant):
                 active = [job for job in active if message.tag in job.properties.tags]
         self._named = {job.id for job in active}
 
-    @after(
-        *(m.JobCancelled, m.StageCancelled, m.JobGroupCancelled, m.JobTagCancelled, m.AllJobsCancelled),
-        to=address.DAG_SCHEDULER,
-    )
+    @after(*_CANCELLATIONS, to=address.DAG_SCHEDULER)
     def cancelled(self, _: m.Message) -> None:
         if self._named:
             self.fail(f"job {min(self._named)} goes on although it was cancelled")

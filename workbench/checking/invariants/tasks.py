@@ -185,11 +185,8 @@ class RerunOnlyWhatIsLost(Invariant):
         if not isinstance(event.reason, m.Resubmitted):
             return
         task, copy = event.task, self.ledger.copies[event.task.task_id]
-        if (
-            not self._loss
-            or self._loss.executor_id != task.executor_id
-            or not self._files_go(copy.task_set, self._loss)
-        ):
+        loss = self._loss
+        if not (loss and loss.executor_id == task.executor_id and self._files_go(copy.task_set, loss)):
             self.fail(f"{describe(task)} is Resubmitted although no files were lost on {task.executor_id}", task)
         if copy.outrun:
             self.fail(f"{describe(task)} is Resubmitted although it lost to another copy", task)

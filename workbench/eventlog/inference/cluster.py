@@ -13,7 +13,7 @@ from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
 from sparksim.eventlog.recording import LogExecutor, Recording, Removal
 from sparksim.messages import MILLISECOND
-from sparksim.policies import Master, SparkConf, settings
+from sparksim.policies import Master, ResourceProfile, SparkConf, settings
 
 
 def master_of(log: Recording) -> str | None:
@@ -74,7 +74,7 @@ def _on_demand(
     draft: Draft, conf: SparkConf, executors: list[LogExecutor], cores: int
 ) -> tuple[list[LogExecutor], Yaml]:
     """The executors that came unasked, and how the others were granted."""
-    grants = infer_grants(draft, conf, max(1, int(cores // conf[settings.TASK_CPUS])))
+    grants = infer_grants(draft, conf, max(1, ResourceProfile.from_conf(conf).slots(cores)))
     offer = _offer(executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
     draft.guess(
         "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "

@@ -6,9 +6,10 @@ from statistics import fmean, median_low
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, StageNode
 from sparksim.eventlog.recording import Task
+from sparksim.policies import ResourceProfile
 
 
-def measure_core_times(draft: Draft, task_cpus: float) -> None:
+def measure_core_times(draft: Draft, profile: ResourceProfile) -> None:
     """Launch to finish, less any time for which the core was already running its next task.
 
     Spark offers a core again before it stamps the old task's finish. That is a millisecond or so, which matters to
@@ -24,14 +25,13 @@ def measure_core_times(draft: Draft, task_cpus: float) -> None:
         if task.finished is not None:
             by_executor[task.executor].append(task)
     for executor in draft.log.executors.values():
-        slots = max(1, int(executor.cores // task_cpus))
+        slots = max(1, profile.slots(executor.cores))
         running: list[tuple[int, int]] = []
         for task in sorted(by_executor[executor.id], key=lambda task: (task.launched, task.id)):
             if len(running) == slots:
                 before = draft.log.tasks[heappop(running)[1]]
-                draft.held[before.id] = min(
-                    draft.held[before.id], max(task.launched - before.launched, before.run_time)
-                )
+                until_next = max(task.launched - before.launched, before.run_time)
+                draft.held[before.id] = min(draft.held[before.id], until_next)
             heappush(running, (task.fetching_result or task.finished or 0, task.id))
 
 

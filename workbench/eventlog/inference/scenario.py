@@ -15,7 +15,7 @@ from sparksim.eventlog.inference.placement import infer_placement
 from sparksim.eventlog.inference.settings import infer_pools, infer_settings
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Recording
-from sparksim.policies import Master, settings
+from sparksim.policies import Master, ResourceProfile, settings
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.support.errors import InputError
 
@@ -40,7 +40,7 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
     draft.master = master_of(log)
     conf = infer_settings(draft)
     limit_cores(draft, float(conf[settings.TASK_CPUS]))
-    measure_core_times(draft, float(conf[settings.TASK_CPUS]))
+    measure_core_times(draft, ResourceProfile.from_conf(conf))
     build_lineage(draft)
     measure_setup(draft)
     assign_times(draft)

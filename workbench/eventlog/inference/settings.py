@@ -5,7 +5,7 @@ from pathlib import Path
 from sparksim.eventlog.inference.draft import Draft, Yaml
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
-from sparksim.policies.versions import SparkVersion
+from sparksim.policies.versions import nearest_modelled
 from sparksim.scenario.pools import read_pools
 from sparksim.support.errors import InputError
 
@@ -17,10 +17,7 @@ BAKED_IN = frozenset(
 )
 
 # What Spark did before a version, in terms of the settings that came with it.
-_BEFORE = [
-    ((3, 1), settings.LEGACY_LOCALITY_RESET, "true"),
-    ((3, 4), settings.SPECULATION_EFFICIENCY, "false"),
-]
+_BEFORE = [((3, 1), settings.LEGACY_LOCALITY_RESET, "true"), ((3, 4), settings.SPECULATION_EFFICIENCY, "false")]
 
 
 def infer_settings(draft: Draft) -> SparkConf:
@@ -28,7 +25,7 @@ def infer_settings(draft: Draft) -> SparkConf:
     version = _version(draft)
     if log.version is None:
         draft.guess(f"The log does not give Spark's version, so it is taken to be {version[0]}.x, going by its events.")
-    rules: SparkVersion = "4.3" if version >= (4,) else "3.5"
+    rules = nearest_modelled(version)
     unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
     values = {setting.key: value for since, setting, value in _BEFORE if version < since}
     for key, value in log.conf.items():
