@@ -6,6 +6,7 @@ From the driver: GetCacheLocations, RemoveBlockManager, BlockManagerHeartbeat.
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
+from sparksim.support.forking import Archive
 
 
 class BlockManagerMaster(SimActor):
@@ -13,12 +14,12 @@ class BlockManagerMaster(SimActor):
 
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
-        self._managers: dict[str, tuple[m.TaskLocation, dict[tuple[int, int], None]]] = {}
-        self._locations: dict[int, dict[int, m.Locations]] = {}
+        self._managers: dict[str, tuple[m.TaskLocation, Archive[tuple[int, int], None]]] = {}
+        self._locations: dict[int, Archive[int, m.Locations]] = {}
 
     @handles(m.RegisterBlockManager)
     def register_block_manager(self, message: m.RegisterBlockManager) -> None:
-        self._managers.setdefault(message.executor_id, (m.TaskLocation(message.host, message.executor_id), {}))
+        self._managers.setdefault(message.executor_id, (m.TaskLocation(message.host, message.executor_id), Archive()))
         for rdd_id, partition in message.blocks:
             self._add(message.executor_id, rdd_id, partition)
 
@@ -51,12 +52,13 @@ class BlockManagerMaster(SimActor):
 
     @handles(m.GetBlockLocations)
     def get_block_locations(self, message: m.GetBlockLocations) -> m.Locations:
-        return self._locations.get(message.rdd_id, {}).get(message.partition, ())
+        cached = self._locations.get(message.rdd_id)
+        return () if cached is None else cached.get(message.partition, ())
 
     def _add(self, executor_id: str, rdd_id: int, partition: int) -> None:
         location, blocks = self._managers[executor_id]
         if (rdd_id, partition) not in blocks:
             blocks[rdd_id, partition] = None
-            cached = self._locations.setdefault(rdd_id, {})
+            cached = self._locations.setdefault(rdd_id, Archive())
             cached[partition] = (*cached.get(partition, ()), location)
             self.env.bus.emit(m.SparkListenerBlockUpdated, executor_id=executor_id, rdd_id=rdd_id, partition=partition)

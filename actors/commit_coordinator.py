@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
+from sparksim.support.forking import Archive
 
 # The stage attempt and the task's attempt number.
 TaskIdentifier = tuple[int, int]
@@ -14,8 +15,8 @@ TaskIdentifier = tuple[int, int]
 
 @dataclass
 class StageState:
-    committers: dict[int, TaskIdentifier] = field(default_factory=dict)
-    failures: set[tuple[int, TaskIdentifier]] = field(default_factory=set)
+    committers: Archive[int, TaskIdentifier] = field(default_factory=Archive)
+    failures: Archive[tuple[int, TaskIdentifier], None] = field(default_factory=Archive)
 
 
 class OutputCommitCoordinator(SimActor):
@@ -50,6 +51,6 @@ class OutputCommitCoordinator(SimActor):
         task, state = event.task, self.stages.get(event.task.stage_id)
         if state is not None and not isinstance(event.reason, m.Success | m.TaskCommitDenied):
             ended = (task.stage_attempt, task.attempt)
-            state.failures.add((task.partition, ended))
+            state.failures[task.partition, ended] = None
             if state.committers.get(task.partition) == ended:
                 del state.committers[task.partition]

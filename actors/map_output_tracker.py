@@ -66,7 +66,7 @@ class MapOutputTracker(SimActor):
     @handles(m.RegisterMapOutput)
     def register_map_output(self, message: m.RegisterMapOutput) -> bool:
         task = message.task
-        output = task.binary and task.binary.output
+        output = (binary := task.binary) and binary.output
         assert isinstance(output, m.ShuffleDependency)
         shuffle, partition = self._shuffles[output.shuffle_id], task.partition
         status = message.status or m.MapStatus(executor_id=task.executor_id, host=task.host)
@@ -75,8 +75,8 @@ class MapOutputTracker(SimActor):
             shuffle.missing -= 1
         shuffle.statuses[partition] = status
         shuffle.writers[partition] = task.task_id
-        shuffle.placed_on[status.executor_id].append(partition)
-        self._hosts[status.executor_id] = status.host
+        shuffle.placed_on[executor_id := status.executor_id].append(partition)
+        self._hosts[executor_id] = status.host
         shuffle.snapshot = None
         if m.MapOutputRegistered in self._bus.wanted:
             self._bus.emit(m.MapOutputRegistered, shuffle_id=output.shuffle_id, task=task)

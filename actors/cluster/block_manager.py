@@ -70,7 +70,7 @@ class BlockManager:
         """Copies what it holds to its peers in turn (DEC-2). Returns whether nothing is left to move."""
         conf, process = self._env.conf, self._process
         shuffles = process.has_map_output and conf[settings.MIGRATE_SHUFFLE_BLOCKS]
-        blocks = process.blocks if conf[settings.MIGRATE_RDD_BLOCKS] else {}
+        blocks = process.blocks if conf[settings.MIGRATE_RDD_BLOCKS] else dict[tuple[int, int], bytes | None]()
         peers = self._cluster.peers_of(process) if shuffles or blocks else []
         if not peers:
             return not (shuffles or blocks)

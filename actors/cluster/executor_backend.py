@@ -104,7 +104,7 @@ class ExecutorBackend(SimActor):
 
     def _time_is_up(self, run: TaskRun) -> None:
         task = run.task
-        action = task.binary and task.binary.output
+        action = (binary := task.binary) and binary.output
         if type(action) is m.Action and action.commit and run.failure is None:  # it must ask first (COM-4)
             fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
             remaining = action.commit_time
@@ -133,18 +133,18 @@ class ExecutorBackend(SimActor):
     def _keep(self, run: TaskRun) -> m.TaskResult | None:
         """Stores what a successful task leaves behind, and returns what it tells the driver."""
         task, products = run.task, run.products
-        if task.binary is None:
+        if (binary := task.binary) is None:
             return None
         for block in run.to_cache:
             self._blocks.put((block[0].id, block[1]), products.blocks[block] if products else None)
-        output, run_time = task.binary.output, run.duration if run.records else 0
+        output, run_time = binary.output, run.duration if run.records else 0
         if isinstance(output, m.Action):
             if not (products or run_time or output.result_size):
                 return None
             value = products and products.value
             return m.TaskResult(value=value, size=output.result_size, records=run.records, run_time=run_time)
         self._process.has_map_output = True
-        version = task.task_id if task.binary.rdd.level is _INDETERMINATE else None
+        version = task.task_id if binary.rdd.level is _INDETERMINATE else None
         if not (products or run_time) and version is None:
             return self._map_result
         sizes = None

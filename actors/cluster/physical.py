@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sparksim.messages import ExecutorSpec, MapOutputStatuses
+from sparksim.support.forking import Archive
 
 
 @dataclass(eq=False)
@@ -14,7 +15,7 @@ class Process:
     leaving: bool = False
     has_map_output: bool = False
     # By RDD id and partition.
-    blocks: dict[tuple[int, int], bytes | None] = field(default_factory=dict)
+    blocks: Archive[tuple[int, int], bytes | None] = field(default_factory=Archive)
     # By shuffle id, map index and version: a bucket for each reducer.
     shuffle_files: dict[tuple[int, int, int | None], list[bytes]] = field(default_factory=dict)
 

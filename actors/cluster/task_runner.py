@@ -38,11 +38,11 @@ class TaskRunner:
         self._set_up_at: dict[m.RDDNode, int] = {}
 
     def prepare(self, task: m.LaunchTask) -> TaskRun:
-        run, workload, partition = TaskRun(task), self._workload, task.partition
-        if task.binary is None:  # a task set made by hand costs what the duration model says
+        run, workload, partition, binary = TaskRun(task), self._workload, task.partition, task.binary
+        if binary is None:  # a task set made by hand costs what the duration model says
             run.duration = self._modelled(task, 0)
             return run
-        plan: StagePlan = workload.plan(task.binary)
+        plan: StagePlan = workload.plan(binary)
         cached: dict[Block, Process] = {}
         if plan.uniform:
             duration, shuffles = plan.fixed_time, plan.shuffles
@@ -50,13 +50,13 @@ class TaskRunner:
                 duration += times[partition]
             computed = [(rdd, partition) for rdd in plan.rdds] if workload.has_faults else []
         else:
-            computed = self._walk(task.binary.rdd, partition, cached)
+            computed = self._walk(binary.rdd, partition, cached)
             duration = self._cost(task, computed, cached)
             shuffles = list({shuffle.shuffle_id: shuffle for rdd, _ in computed for shuffle in rdd.shuffles()}.values())
             run.to_cache = [block for block in computed if block[0].cache]
             if workload.count_records:
                 run.records = sum(m.of_partition(rdd.records, index) for rdd, index in (*computed, *cached))
-        if (final := task.binary.rdd).setup:
+        if (final := binary.rdd).setup:
             duration += max(0, self._set_up_at.setdefault(final, task.launch_time + final.setup) - task.launch_time)
         if self._slowdown != 1:
             duration = round(duration * self._slowdown)
@@ -80,7 +80,7 @@ class TaskRunner:
         if plan.has_rows and run.failure is None:
             stored: dict[Block, Any] = {block: at.blocks[block[0].id, block[1]] for block, at in cached.items()}
             try:
-                run.products = compute_rows(task.binary, computed, stored, inputs, self._blocks, partition)
+                run.products = compute_rows(binary, computed, stored, inputs, self._blocks, partition)
             except Exception as error:  # the user's function threw, which is an ordinary task failure
                 run.failure = m.ExceptionFailure(description=f"{type(error).__name__}: {error}")
         return run

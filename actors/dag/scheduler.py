@@ -198,7 +198,7 @@ class DAGScheduler(SimActor):
             if task.epoch <= self.recovery.failure_epochs.get(task.executor_id, -1):
                 self._bus.emit(m.MapOutputDropped, task=task, cause="stale_epoch")
             elif self._tracker.ask(
-                _register_map_output({"task": task, "status": event.result and event.result.map_status})
+                _register_map_output({"task": task, "status": (result := event.result) and result.map_status})
             ):
                 self.rollback.checksum_changed(task, stage)
         if not stage.pending and stage in self.lifecycle.running:

@@ -121,7 +121,7 @@ class Dispatcher:
         ready, deferred, taps = self.ready, self.deferred, self.taps
         limit = NEVER - 1 if until is None else until
         while True:
-            while ready and not deferred:
+            while not deferred and ready:
                 ref, message = ready.popleft()
                 inbox = ref.inbox
                 if inbox.held is not None or taps:

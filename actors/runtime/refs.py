@@ -56,8 +56,8 @@ class SimRef(pykka.ActorRef[Any]):
         inbox, taps = self.inbox, self._dispatcher.taps
         if inbox.busy:
             raise SimulationError(f"{self.sender} asked {inbox.address}, which is already on the stack")
-        for tap in taps:
-            tap(self.sender, inbox.address, message)
+        if taps:
+            self._tap(self.sender, inbox.address, message)
         inbox.busy = True
         try:
             reply = inbox.handlers[type(message)](message)
@@ -66,9 +66,13 @@ class SimRef(pykka.ActorRef[Any]):
         inbox.busy = False
         if taps:
             for item in reply if isinstance(reply, list) else (reply,):
-                for tap in taps if isinstance(item, Message) else ():
-                    tap(inbox.address, self.sender, item)
+                if isinstance(item, Message):
+                    self._tap(inbox.address, self.sender, item)
         return reply
+
+    def _tap(self, sender: str, receiver: str, message: Any) -> None:
+        for tap in self._dispatcher.taps:
+            tap(sender, receiver, message)
 
 
 class RemoteRef(SimRef):

@@ -61,12 +61,16 @@ def text_logger(file: TextIO) -> Any:
     return structlog.BoundLogger(structlog.PrintLogger(file), processors=[_render], context={})
 
 
+class _Tracer:
+    def __init__(self, dispatcher: Dispatcher, logger: Any) -> None:
+        self._clock, self._logger = dispatcher, logger
+
+    def tap(self, sender: str, receiver: str, message: Any) -> None:
+        message = unwrap(message)
+        fields = fields_of(message) | {"time": self._clock.now / SECOND, "sender": sender, "receiver": receiver}
+        self._logger.info(type(message).__name__, **fields)
+
+
 def trace(dispatcher: Dispatcher, logger: Any) -> None:
     """Logs each message to a structlog logger as it is handed over."""
-
-    def tap(sender: str, receiver: str, message: Any) -> None:
-        message = unwrap(message)
-        fields = fields_of(message) | {"time": dispatcher.now / SECOND, "sender": sender, "receiver": receiver}
-        logger.info(type(message).__name__, **fields)
-
-    dispatcher.taps.append(tap)
+    dispatcher.taps.append(_Tracer(dispatcher, logger).tap)

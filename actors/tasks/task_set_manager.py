@@ -86,27 +86,15 @@ class TaskSetManager:
 
     def launch(self, choice: Choice, executor: KnownExecutor, task_id: int) -> m.LaunchTask:
         """Records a new copy, which counts as launching until its executor reports it running (TSM-6)."""
-        index, queue, task_set = choice.index, self.queue, self.task_set
-        task = _launch_task(
-            {
-                "task_id": task_id,
-                "stage_id": self.stage_id,
-                "stage_attempt": self.stage_attempt,
-                "index": index,
-                "partition": task_set.partitions[index],
-                "attempt": self._attempts[index],
-                "executor_id": executor.id,
-                "host": executor.host,
-                "locality": choice.locality,
-                "speculative": choice.speculative,
-                "launch_time": self._clock.now,
-                "epoch": self.epoch,
-                "binary": task_set.binary,
-            }
+        index, queue = choice.index, self.queue
+        attempt, earlier, now = self._attempts[index], queue.last_launch[index], self._clock.now
+        info = _new(
+            TaskInfo,
+            (task_id, index, attempt, executor.id, executor.host, choice.locality, choice.speculative, now, earlier),
         )
+        task = self._describe(info)
         self._attempts[index] += 1
         queue.copies[index] += 1
-        info = _new(TaskInfo, (task_id, index, executor.host, queue.last_launch[index], tuple(vars(task).values())))
         queue.last_launch[index] = info
         self._launches_on[executor.id].append(info)
         self.running[task_id] = self.unsettled[task_id] = task
@@ -200,8 +188,8 @@ class TaskSetManager:
         launches = self._launches_on.pop(executor_id, ())
         if self.loses_outputs(reason):
             for launch in launches:
-                if self.held_output(launch) and not self._was_migrated(launch.describe(), host, reason):
-                    self._resubmit(launch.describe())
+                if self.held_output(launch) and not self._was_migrated(self._describe(launch), host, reason):
+                    self._resubmit(self._describe(launch))
         for launch in launches:
             if task := self.unsettled.get(launch.task_id):
                 blamed = reason.caused_by_app and task.task_id not in self.launching
@@ -259,6 +247,26 @@ class TaskSetManager:
     @cached_property
     def _index_of(self) -> dict[int, int]:
         return {partition: index for index, partition in enumerate(self.task_set.partitions)}
+
+    def _describe(self, launch: TaskInfo) -> m.LaunchTask:
+        task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch
+        return _launch_task(
+            {
+                "task_id": task_id,
+                "stage_id": self.stage_id,
+                "stage_attempt": self.stage_attempt,
+                "index": index,
+                "partition": self.task_set.partitions[index],
+                "attempt": attempt,
+                "executor_id": executor_id,
+                "host": host,
+                "locality": locality,
+                "speculative": speculative,
+                "launch_time": launch_time,
+                "epoch": self.epoch,
+                "binary": self.task_set.binary,
+            }
+        )
 
     def _end(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
         wanted = self._bus.wanted

@@ -19,19 +19,6 @@ class ListenerFailed(Halt):
     """Carries a listener's exception past the actor that posted the event, which is not at fault."""
 
 
-class _Guarded:
-    def __init__(self, deliver: Callable[[Any], object]) -> None:
-        self._deliver = deliver
-        if hasattr(deliver, "__self__"):  # by which a fork tells a part of the simulation from an onlooker
-            self.__self__ = deliver.__self__
-
-    def __call__(self, event: Event) -> None:
-        try:
-            self._deliver(event)
-        except Exception as error:
-            raise ListenerFailed(error) from error
-
-
 def subscribe(bus: ListenerBus, listener: Listener[E], kinds: Sequence[type[E]]) -> Callable[[], None]:
     deliver = listener.tell if isinstance(listener, pykka.ActorRef) else listener
     if not callable(deliver) or isinstance(deliver, type) or inspect.iscoroutinefunction(deliver):
@@ -40,6 +27,11 @@ def subscribe(bus: ListenerBus, listener: Listener[E], kinds: Sequence[type[E]])
         if not (isinstance(kind, type) and issubclass(kind, Event)):
             raise TypeError(f"{quoted(kind)} is not a type of event, such as messages.SparkListenerTaskEnd")
 
-    guarded = _Guarded(deliver)
+    def guarded(event: E) -> None:
+        try:
+            deliver(event)
+        except Exception as error:
+            raise ListenerFailed(error) from error
+
     bus.subscribe(guarded, *kinds)
     return partial(bus.unsubscribe, guarded)

@@ -19,6 +19,7 @@ MAX_STAGE_ATTEMPTS = 5_000
 MAX_BARRIER_CHECKS = 20_000
 
 _LOCALITY = [level.name for level in m.TaskLocality]
+_WHO_AND_WHERE = itemgetter("task_id", "stage_id", "stage_attempt", "partition", "attempt", "executor_id", "host")
 _new_row = tuple.__new__
 
 
@@ -71,10 +72,12 @@ class Recorder:
         self, unfinished: Callable[[JobRow], JobRow], unsubmitted: list[JobRow], labels: Mapping[int, int], cpus: float
     ) -> Result:
         """`unfinished` fills in the row of a job that has not ended."""
-        jobs = [
-            (job if job.finished is not None else unfinished(self._with_skipped(job)))._replace(id=labels.get(id_, id_))
-            for id_, job in self.jobs.items()
-        ]
+        jobs = []
+        for job_id, job in self.jobs.items():
+            job = job if job.finished is not None else unfinished(self._with_skipped(job))
+            jobs.append(
+                job._replace(id=labels.get(job_id, job_id), stages=[*job.stages], skipped_stages=[*job.skipped_stages])
+            )
         if labels:
             jobs.sort(key=lambda job: job.id or 0)
         times = [time for job in jobs for time in (job.submitted, job.finished) if time is not None]
@@ -176,21 +179,7 @@ class Recorder:
 
 
 def _row(task: m.LaunchTask, finished: float | None, outcome: str | None) -> TaskRow:
-    # Past the named tuple's own constructor, which takes twice as long.
-    return _new_row(
-        TaskRow,
-        (
-            task.task_id,
-            task.stage_id,
-            task.stage_attempt,
-            task.partition,
-            task.attempt,
-            task.executor_id,
-            task.host,
-            _LOCALITY[task.locality],
-            task.speculative,
-            task.launch_time / SECOND,
-            finished,
-            outcome,
-        ),
-    )
+    # Past the message's attributes and the named tuple's own constructor, which each take twice as long.
+    fields = vars(task)
+    when = _LOCALITY[fields["locality"]], fields["speculative"], fields["launch_time"] / SECOND, finished, outcome
+    return _new_row(TaskRow, _WHO_AND_WHERE(fields) + when)

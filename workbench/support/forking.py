@@ -6,32 +6,21 @@ as stages can be thousands deep. A class that needs more than its fields copied 
 
 from collections import ChainMap, Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from copy import deepcopy
 from enum import Enum
 from fractions import Fraction
 from functools import cache, partial
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
+from types import BuiltinMethodType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType, NoneType
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from sparksim.support.errors import SimulationError
 
 T = TypeVar("T")
 K = TypeVar("K")
 
-_SHARED: set[type] = {
-    NoneType,
-    int,
-    float,
-    str,
-    bytes,
-    range,
-    frozenset,
-    Fraction,
-    Enum,
-    type,
-    FunctionType,
-    ModuleType,
-}
+_SHARED: set[type] = {NoneType, int, float, str, bytes, range, frozenset, Fraction, Enum, type, ModuleType}
 
 
 def shared(kind: type[T]) -> type[T]:
@@ -70,16 +59,23 @@ class Copier:
         return twin
 
     def carry_over(self, callbacks: Iterable[Any], add: Callable[[Any], object]) -> None:
-        """In the end, adds a copy of each callback whose owner was copied. Any other belongs to an onlooker."""
+        """In the end, adds a copy of each callback that acts on something copied. Any other is an onlooker's."""
         self._followers.append((callbacks, add))
 
     def finish(self) -> None:
         self._fill()
         for callbacks, add in self._followers:
-            for callback in callbacks:
-                if id(getattr(callback, "__self__", self)) in self.copies:
-                    add(self(callback))
+            for callback in filter(self._acts_on_a_copy, callbacks):
+                add(self(callback))
         self._fill()
+
+    def _acts_on_a_copy(self, callback: object) -> bool:
+        held = {id(callback): callback}
+        for value in (found := [callback]):
+            if self.copies.get(id(value), value) is not value:
+                return True
+            found += [held.setdefault(id(part), part) for part in _bound_into(value) if id(part) not in held]
+        return False
 
     def _fill(self) -> None:
         while self._unfilled:
@@ -102,6 +98,20 @@ def _slots(kind: type) -> list[str]:
     return [name for base in kind.__mro__ for name, slot in vars(base).items() if type(slot) is MemberDescriptorType]
 
 
+def _bound_into(function: Any) -> Iterable[object]:
+    if isinstance(function, partial):
+        return function.func, *function.args, *function.keywords.values()
+    if isinstance(function, FunctionType):
+        return *(function.__defaults__ or ()), *(part for cell in function.__closure__ or () for part in _within(cell))
+    return (function.__self__,) if isinstance(function, MethodType | BuiltinMethodType) else ()
+
+
+def _within(cell: CellType) -> list[object]:
+    with suppress(ValueError):  # the variable has no value yet
+        return [cell.cell_contents]
+    return []
+
+
 def _all_shared(items: Iterable[object]) -> bool:
     kinds = set(map(type, items))
     return kinds <= _SHARED or all((WAYS.get(kind) or _way_for(kind)) is _itself for kind in kinds)
@@ -121,6 +131,8 @@ def _collection(value: Any, copy: Copier) -> Any:
 
 def _mapping(value: Any, copy: Copier) -> Any:
     twin = copy.copies[id(value)] = value.copy()
+    if type(value) is defaultdict:
+        twin.default_factory = copy(value.default_factory)
     if value and not (_all_shared(value) and _all_shared(value.values())):
         twin.clear()
         dict.update(twin, zip(map(copy, value), map(copy, value.values()), strict=True))
@@ -142,18 +154,51 @@ def _hashed_by_value(value: object, copy: Copier) -> object:
     return twin
 
 
-def _as_python_would(value: T, copy: Copier) -> T:
-    try:
+def _function(value: FunctionType, copy: Copier) -> FunctionType:
+    """What a closure holds is state like any other. Only the variables of a module stay shared."""
+    if not (value.__closure__ or value.__defaults__):
+        return value
+    twin = copy.copies[id(value)] = FunctionType(value.__code__, value.__globals__, closure=copy(value.__closure__))
+    twin.__defaults__, twin.__kwdefaults__ = copy(value.__defaults__), copy(value.__kwdefaults__)
+    return twin
+
+
+def _cell(value: CellType, copy: Copier) -> CellType:
+    twin = copy.copies[id(value)] = CellType()
+    for content in _within(value):
+        twin.cell_contents = copy(content)
+    return twin
+
+
+def _as_python_would(value: Any, copy: Copier) -> Any:
+    """By the protocol of `copy` and `pickle`, but with our own copies of its parts."""
+    if hasattr(value, "__deepcopy__"):
         return deepcopy(value, copy.copies)
+    try:
+        recipe: Any = value.__reduce_ex__(4)
     except TypeError as error:
-        raise SimulationError(
-            f"this simulation cannot be forked: a part of it holds a {type(value).__name__}, which cannot be copied"
-        ) from error
+        what = type(value).__name__
+        raise SimulationError(f"this simulation cannot be forked, as a {what} in it cannot be copied") from error
+    copy.copies[id(recipe)] = recipe  # which keeps the ids of its parts from being used again
+    make, arguments, *rest = recipe
+    state, items, pairs = (*rest, None, None, None)[:3]
+    twin = copy.copies[id(value)] = make(*copy(arguments))
+    if state:
+        (getattr(twin, "__setstate__", None) or vars(twin).update)(copy(state))
+    for item in items or ():
+        twin.append(copy(item))
+    for key, item in pairs or ():
+        twin[copy(key)] = copy(item)
+    return twin
 
 
 WAYS: dict[type, Callable[[Any, Copier], Any]] = {
     **dict.fromkeys((list, set, deque), _collection),
     **dict.fromkeys((dict, defaultdict, Counter), _mapping),
+    FunctionType: _function,
+    CellType: _cell,
+    # So that their weak references are met, and refused.
+    **dict.fromkeys((WeakKeyDictionary, WeakValueDictionary), _plain_object),
     bytearray: lambda value, _: value.copy(),
     MethodType: lambda method, copy: MethodType(method.__func__, copy(method.__self__)),
     BuiltinMethodType: lambda method, copy: (
@@ -215,6 +260,14 @@ class Archive(ChainMap[K, T]):
 
     def __contains__(self, key: object) -> bool:
         return key in self.maps[0] or (len(self.maps) > 1 and super().__contains__(key))
+
+    def __delitem__(self, key: K) -> None:
+        if len(self.maps) > 1:
+            self.maps = [dict(self)]
+        del self.maps[0][key]
+
+    def clear(self) -> None:
+        self.maps = [{}]
 
     def __len__(self) -> int:
         return super().__len__() if len(self.maps) > 1 else len(self.maps[0])

@@ -3,7 +3,12 @@
 import asyncio
 import gc
 import threading
+import weakref
+from collections import OrderedDict, defaultdict
+from functools import partial
+from operator import methodcaller
 from random import Random
+from types import SimpleNamespace
 
 import pykka
 import pytest
@@ -83,6 +88,7 @@ def test_a_fork_in_a_lineage_thousands_of_stages_deep():
         {"rdds": {"a": {"partitions": 3000}}, "jobs": [{"rdd": "a"}]},
         {"rdds": {"a": {"partitions": 3000}, "b": {"shuffle": "a"}}, "jobs": [{"rdd": "b"}]},
         {"rdds": {"a": {"partitions": 10}}, "jobs": [{"rdd": "a", "repeat": 300}]},
+        {"rdds": {"a": {"partitions": 3000, "cache": True}}, "jobs": [{"rdd": "a", "commit": True}]},
     ],
 )
 def test_what_is_copied_does_not_grow_with_the_tasks_that_are_done(shape):
@@ -123,11 +129,36 @@ def test_a_policy_or_a_duration_model_with_state_is_copied():
     assert (result.makespan, result) == (sum(range(13)), parent.run())
 
 
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda random: random.random,
+        lambda random: lambda: random.random(),
+        lambda random: lambda source=random: source.random(),
+        lambda random: partial(defaultdict(random.random).__missing__, 0),
+        lambda random: partial(methodcaller("draw"), SimpleNamespace(draw=random.random)),
+        lambda random: partial(lambda held: held[0].random(), OrderedDict({0: random})),
+    ],
+)
+def test_state_is_copied_however_a_function_holds_it(hold):
+    draw, reference = hold(Random(1)), Random(1)
+    parent = stepped(FOUR_TASKS, 2, durations=lambda *_: draw())
+    makespan = pytest.approx(sum(reference.random() for _ in range(4)), abs=1e-5)
+    assert (parent.fork().run().makespan, parent.run().makespan) == (makespan, makespan)
+
+
+def test_a_listener_that_acts_on_the_simulation_acts_on_the_fork_too():
+    parent = Simulation(FOUR_TASKS)
+    parent.subscribe(lambda event: event.seconds == 1 and parent.add_executor(cores=2), m.SparkListenerTaskEnd)
+    parent.step()
+    assert (parent.fork().run().makespan, len(parent.executors), parent.run().makespan) == (2, 1, 2)
+
+
 def test_onlookers_stay_with_the_parent():
     parent, ends, done, hops = stepped(FOUR_TASKS, 1), [], [], []
     parent.subscribe(ends.append, m.SparkListenerTaskEnd)
     parent.job("a").add_done_callback(done.append)
-    parent.env.dispatcher.taps.append(lambda *hop: hops.append(hop))
+    parent.trace(SimpleNamespace(info=lambda name, **_: hops.append(name)))
     fork = parent.fork()
     fork.run()
     assert (fork.job("a").status, parent.job("a").status, ends, done, hops) == ("succeeded", "running", [], [], [])
@@ -196,7 +227,11 @@ def test_what_cannot_be_forked_is_named():
     with pytest.raises(SimulationError, match="between steps"):
         inside.run()
 
-    for held, name in ((threading.Lock(), "lock"), ((n for n in range(3)), "generator")):
+    for held, name in (
+        (threading.Lock(), "lock"),
+        ((n for n in range(3)), "generator"),
+        (weakref.WeakKeyDictionary(), "Reference"),
+    ):
         policy = OrderingPolicy()
         policy.held = held
         with (simulation := Simulation(FOUR_TASKS, ordering=policy)), pytest.raises(SimulationError, match=name):

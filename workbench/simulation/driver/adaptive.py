@@ -7,6 +7,7 @@ from sparksim import messages as m
 from sparksim.policies import SparkConf, settings
 from sparksim.policies.coalescing import coalesce
 from sparksim.simulation.driver.readiness import Readiness
+from sparksim.support.forking import Archive
 
 Runs = tuple[range, ...] | None
 
@@ -18,7 +19,7 @@ class AdaptivePlanner:
         self._conf = conf
         self._readiness = readiness
         self._shuffles: dict[int, m.ShuffleDependency] = {}
-        self._rdds: dict[tuple[m.RDDNode, Runs], m.RDDNode] = {}
+        self._rdds: Archive[tuple[m.RDDNode, Runs], m.RDDNode] = Archive()
         self.materialised: set[int] = set()
 
     def shuffle(self, original: m.ShuffleDependency) -> m.ShuffleDependency:
