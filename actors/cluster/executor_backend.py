@@ -87,8 +87,8 @@ class ExecutorBackend(SimActor):
         if self._process.answering:
             task_id = task.task_id
             self._driver.tell(_status_update({"task_id": task_id, "executor_id": self._id, "state": _RUNNING}))
-            now = self._clock.now
-            run.timer = self._clock.schedule(now + run.duration, _TASK_END, self._time_is_up, run)
+            then = self._finish if run.commit_time is None or run.failure else self._commit
+            run.timer = self._clock.schedule(self._clock.now + run.duration, _TASK_END, then, run)
             self._runs[task_id] = run
             if run.records:
                 self._heartbeater.send_next()
@@ -102,19 +102,17 @@ class ExecutorBackend(SimActor):
             run.failure = m.TaskKilled(description=message.reason)
             run.timer = self._clock.schedule(noticed, _TASK_END, self._finish, run)
 
-    def _time_is_up(self, run: TaskRun) -> None:
-        task = run.task
-        action = (binary := task.binary) and binary.output
-        if type(action) is m.Action and action.commit and run.failure is None:  # it must ask first (COM-4)
-            fields = task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
-            remaining = action.commit_time
-            if not self.ref(address.COMMIT_COORDINATOR).ask(m.AskPermissionToCommitOutput(**fields)):
-                run.failure = m.TaskCommitDenied()
-                remaining = max(0, _SHORTEST_DENIAL - run.duration)
-            if remaining:
-                run.timer = self._clock.schedule(self._clock.now + remaining, _TASK_END, self._finish, run)
-                return
-        self._finish(run)
+    def _commit(self, run: TaskRun) -> None:
+        """A task that writes output asks first whether it may, as only one copy is to commit (COM-4)."""
+        fields = run.task.model_dump(include=set(m.AskPermissionToCommitOutput.model_fields))
+        remaining = run.commit_time
+        if not self.ref(address.COMMIT_COORDINATOR).ask(m.AskPermissionToCommitOutput(**fields)):
+            run.failure = m.TaskCommitDenied()
+            remaining = max(0, _SHORTEST_DENIAL - run.duration)
+        if remaining:
+            run.timer = self._clock.schedule(self._clock.now + remaining, _TASK_END, self._finish, run)
+        else:
+            self._finish(run)
 
     def _finish(self, run: TaskRun) -> None:
         task_id, failure = run.task.task_id, run.failure

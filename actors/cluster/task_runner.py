@@ -16,7 +16,7 @@ from sparksim.policies import PolicyError
 class TaskRun:
     """One launch on its executor."""
 
-    __slots__ = ("duration", "failure", "products", "records", "task", "timer", "to_cache")
+    __slots__ = ("commit_time", "duration", "failure", "products", "records", "task", "timer", "to_cache")
     timer: Timer
 
     def __init__(self, task: m.LaunchTask) -> None:
@@ -24,6 +24,8 @@ class TaskRun:
         self.duration = 0
         self.failure: m.TaskEndReason | None = None
         self.records = 0
+        # None unless it writes through a commit protocol.
+        self.commit_time: int | None = None
         self.to_cache: Sequence[Block] = ()
         self.products: Products | None = None
 
@@ -43,6 +45,7 @@ class TaskRunner:
             run.duration = self._modelled(task, 0)
             return run
         plan: StagePlan = workload.plan(binary)
+        run.commit_time = plan.commit_time
         cached: dict[Block, Process] = {}
         if plan.uniform:
             duration, shuffles = plan.fixed_time, plan.shuffles

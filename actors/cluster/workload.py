@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-from sparksim.messages import ExecutorSpec, LaunchTask, RDDNode, SpoilTasks, TaskBinary
+from sparksim.messages import Action, ExecutorSpec, LaunchTask, RDDNode, SpoilTasks, TaskBinary
 from sparksim.support.forking import Archive, fork
 
 # Takes the launch, the executor, and the seconds that the lineage gives it there. Returns seconds.
@@ -20,6 +20,8 @@ class StagePlan:
         self.shuffles = binary.rdd.stage_shuffles()
         self.fixed_time = sum(rdd.time for rdd in rdds if isinstance(rdd.time, int))
         self.varying_times = [rdd.time for rdd in rdds if not isinstance(rdd.time, int)]
+        output = binary.output
+        self.commit_time = output.commit_time if isinstance(output, Action) and output.commit else None
         self.has_rows = any(rdd.compute for rdd in rdds)
         # Every task computes the same partition of every RDD, wherever it runs.
         self.uniform = not any(

@@ -1,5 +1,6 @@
 """Delay scheduling: how far from its data a task set will go just now (LOC-2, LOC-4, LOC-5, LOC-7)."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 from sparksim.actors.tasks.executors import KnownExecutors
@@ -58,21 +59,15 @@ class DelayScheduling:
 
     def reset(self, launched: TaskLocality, now: int) -> None:
         self._timer = now
-        self._position = self._position_of(launched)
+        self._position = bisect_left(self.levels, launched)
 
     def recompute(self) -> None:
         """Works the levels out again as executors come and go, and moves to a better one that is new (LOC-7)."""
         old_levels, old_position = self.levels, self._position
         self._compute_levels()
-        self._position = self._position_of(old_levels[old_position])
+        self._position = bisect_left(self.levels, old_levels[old_position])
         if self._position > old_position:
             self._position = next(i for i, level in enumerate(self.levels) if level not in old_levels)
-
-    def _position_of(self, locality: TaskLocality) -> int:
-        position = 0
-        while self.levels[position] < locality:
-            position += 1
-        return position
 
     def _compute_levels(self) -> None:
         """Keeps only ANY and the levels that live executors can satisfy, so that no wait is in vain (LOC-2)."""

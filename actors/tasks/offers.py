@@ -51,29 +51,29 @@ class OfferRounds:
 
     def run(self, offers: Sequence[m.WorkerOffer], full: bool, new_executor: bool) -> list[m.LaunchTask]:
         """Gives each waiting task set a turn, in an order fixed for the round, and returns the launches (OFF-3)."""
-        schedulable = self._schedulable
-        for manager in self.changed:
+        schedulable, changed = self._schedulable, self.changed
+        for manager in changed:
             if manager.schedulable:
                 schedulable.add(manager)
             else:
                 schedulable.discard(manager)
-        task_sets = self._ordering.order(self.changed)
-        self.changed.clear()
+        task_sets = self._ordering.order(changed)
+        changed.clear()
         self.deadline = m.NEVER
         if not schedulable:
             return []
         if new_executor:
             for manager in schedulable:
                 manager.recompute_locality()
-        if len(offers) == 1:
-            self._offered = (self._executors.by_id[offers[0].executor_id],)
-            self._free = self._profile.slots(offers[0].cores)
-            self._slots = [self._free]
-        else:
+        if several := len(offers) != 1:
             offers = self.shuffle_offers(offers)
             self._offered = [self._executors.by_id[offer.executor_id] for offer in offers]
             self._slots = [self._profile.slots(offer.cores) for offer in offers]
             self._free = sum(self._slots)
+        else:
+            self._offered = (self._executors.by_id[offers[0].executor_id],)
+            self._free = self._profile.slots(offers[0].cores)
+            self._slots = [self._free]
         launches = self._launches = []
         if not hasattr(task_sets, "__iter__"):
             raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_sets!r}, not task sets")
@@ -85,7 +85,7 @@ class OfferRounds:
                 break
         if launches:
             self.partial_placements = 0
-        if len(offers) > 1:  # launches are sent executor by executor (OFF-6)
+        if several:  # launches are sent executor by executor (OFF-6)
             position = {offer.executor_id: i for i, offer in enumerate(offers)}
             launches.sort(key=lambda task: position[task.executor_id])
         return launches
@@ -103,7 +103,7 @@ class OfferRounds:
         rejected = False
         for cap in delay.levels:
             progress = True
-            while progress and self._free:
+            while self._free and progress:
                 progress = False
                 for position, executor in enumerate(self._offered):
                     if not slots[position] or (excludelist and excludelist.excludes_set(executor.id, executor.host)):

@@ -48,7 +48,7 @@ class TaskSetManager:
         self.task_set = task_set
         self.stage_id = task_set.stage_id
         self.stage_attempt = task_set.stage_attempt
-        self.barrier = task_set.barrier
+        self.partitions, self.barrier, self._binary = task_set.partitions, task_set.barrier, task_set.binary
         self.epoch = around.map_output_tracker.ask(m.GetEpoch()) or 0  # all its tasks carry this epoch (EPO-2)
         self.num_tasks = len(task_set.partitions)
         self.num_done = 0
@@ -216,7 +216,7 @@ class TaskSetManager:
         if not self.zombie:
             self.queue.add(index)
             self._changed[self] = None
-            self.announce(m.TaskRequeued, index=index, partition=self.task_set.partitions[index])
+            self.announce(m.TaskRequeued, index=index, partition=self.partitions[index])
 
     def kill(self, task: m.LaunchTask, reason: str, *, interrupt: bool) -> None:
         self._around.backend.tell(
@@ -256,7 +256,7 @@ class TaskSetManager:
                 "stage_id": self.stage_id,
                 "stage_attempt": self.stage_attempt,
                 "index": index,
-                "partition": self.task_set.partitions[index],
+                "partition": self.partitions[index],
                 "attempt": attempt,
                 "executor_id": executor_id,
                 "host": host,
@@ -264,7 +264,7 @@ class TaskSetManager:
                 "speculative": speculative,
                 "launch_time": launch_time,
                 "epoch": self.epoch,
-                "binary": self.task_set.binary,
+                "binary": self._binary,
             }
         )
 

@@ -1,6 +1,7 @@
 """The `rdds` section: lineage, and what each partition costs."""
 
 import math
+from itertools import repeat
 from random import Random
 from typing import Annotated, Self
 
@@ -69,7 +70,8 @@ class Distribution(Section):
 
     def draws(self, random: Random, count: int) -> list[float]:
         draw = next(shape for _, shape in self if shape is not None).draw
-        return [min(max(draw(random), 0), limits.SECONDS) for _ in range(count)]
+        times = map(draw, repeat(random, count))
+        return [time if 0 <= time <= limits.SECONDS else min(max(time, 0), limits.SECONDS) for time in times]
 
 
 Time = Annotated[
