@@ -194,11 +194,7 @@ class MapOutputTracker(SimActor):
         return tuple(locations)
 
     def _unregister(
-        self,
-        shuffles: Iterable[ShuffleStatus],
-        executor_ids: list[str],
-        cause: m.UnregisterCause,
-        source: str | None,
+        self, shuffles: Iterable[ShuffleStatus], executor_ids: list[str], cause: m.UnregisterCause, source: str | None
     ) -> None:
         for shuffle in shuffles:
             if lost := shuffle.take_from(executor_ids):

@@ -25,11 +25,11 @@ if TYPE_CHECKING:
     from sparksim.scenario import Scenario as Scenario
     from sparksim.scenario import load_scenario as load_scenario
     from sparksim.simulation import Simulation as Simulation
-    from sparksim.simulation.api import run as run
     from sparksim.simulation.assembly import ScenarioWarning as ScenarioWarning
     from sparksim.simulation.harness import Harness as Harness
     from sparksim.simulation.host_jobs import JobHandle as JobHandle
     from sparksim.simulation.result import Result as Result
+    from sparksim.simulation.simulation import run as run
     from sparksim.support.errors import InputError as InputError
 else:  # a type checker that saw this would let any misspelt name pass
 

@@ -72,8 +72,18 @@ class _NeedsTheRealWorld:
         raise NotImplementedError(f"{self._name}: virtual time has no sockets, processes or signals to wait for")
 
 
-class _LoopBase:
-    """The part of AbstractEventLoop that needs no sockets or threads."""
+# AbstractEventLoop's stubs mark sockets, pipes and signals as abstract. They stay unimplemented, and raise.
+if TYPE_CHECKING:
+    _AbstractEventLoop: Any
+else:
+    _AbstractEventLoop = asyncio.AbstractEventLoop
+
+
+class VirtualLoop(_AbstractEventLoop):  # type: ignore[misc]
+    """The part of AbstractEventLoop that needs no sockets or threads.
+
+    As a context manager it is the running loop, even inside another one such as Jupyter's.
+    """
 
     getaddrinfo = _NeedsTheRealWorld()
     create_connection = _NeedsTheRealWorld()
@@ -92,6 +102,16 @@ class _LoopBase:
         self._ready: deque[_Handle] = deque()
         # How many callbacks have run. A task takes one each time it wakes.
         self.wakes = 0
+        # The tasks that have not ended, oldest first.
+        self.tasks: dict[VirtualTask[Any], None] = {}
+        self._failed: list[VirtualTask[Any]] = []
+        self._numbers = count()
+        self.closing = False
+
+    def __fork__(self, copy: Copier) -> "VirtualLoop":
+        if self.tasks or any(map(_is_the_loops, self._dispatcher.callbacks_due())):
+            raise SimulationError("a simulation cannot be forked while a driver program or an asyncio task runs in it")
+        return VirtualLoop(copy(self._dispatcher), self._rank)
 
     def time(self) -> float:
         return self._dispatcher.now / SECOND
@@ -135,34 +155,6 @@ class _LoopBase:
         """The garbage collector brings these at no fixed time, so they are logged and cannot change the run."""
         if "exception" in context:
             logging.getLogger("asyncio").error(context["message"], exc_info=context["exception"])
-
-    def _run_next(self, _: None = None) -> None:
-        self.wakes += 1
-        self._ready.popleft().run()
-
-
-# AbstractEventLoop's stubs mark sockets, pipes and signals as abstract. They stay unimplemented, and raise.
-if TYPE_CHECKING:
-    _AbstractEventLoop: Any
-else:
-    _AbstractEventLoop = asyncio.AbstractEventLoop
-
-
-class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
-    """As a context manager it is the running loop, even inside another one such as Jupyter's."""
-
-    def __init__(self, dispatcher: "Dispatcher", rank: int) -> None:
-        super().__init__(dispatcher, rank)
-        # The tasks that have not ended, oldest first.
-        self.tasks: dict[VirtualTask[Any], None] = {}
-        self._failed: list[VirtualTask[Any]] = []
-        self._numbers = count()
-        self.closing = False
-
-    def __fork__(self, copy: Copier) -> "VirtualLoop":
-        if self.tasks or any(map(_is_the_loops, self._dispatcher.callbacks_due())):
-            raise SimulationError("a simulation cannot be forked while a driver program or an asyncio task runs in it")
-        return VirtualLoop(copy(self._dispatcher), self._rank)
 
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
@@ -225,6 +217,10 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
         self._outer = self._outer_task = None
         self._dispatcher.running = False
 
+    def _run_next(self, _: None = None) -> None:
+        self.wakes += 1
+        self._ready.popleft().run()
+
     def _task_ended(self, task: Any) -> None:
         self.tasks.pop(task, None)
         if _unseen(task):
@@ -243,7 +239,7 @@ class VirtualLoop(_LoopBase, _AbstractEventLoop):  # type: ignore[misc]
 
 
 def _is_the_loops(callback: object) -> bool:
-    return isinstance(getattr(callback, "__self__", None), _Handle | _LoopBase)
+    return isinstance(getattr(callback, "__self__", None), _Handle | VirtualLoop)
 
 
 def _unseen(task: asyncio.Task[Any]) -> bool:

@@ -4,10 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import Generic, NamedTuple, TypeVar, Unpack
 
 from sparksim.rdd.context import Context
-from sparksim.simulation import Simulation
-from sparksim.simulation.api import Options
 from sparksim.simulation.assembly import Source
 from sparksim.simulation.result import Result
+from sparksim.simulation.simulation import Options, Simulation
 from sparksim.support.errors import SimulationError
 
 T = TypeVar("T")

@@ -7,18 +7,8 @@ from dataclasses import replace
 from typing import Any, TypedDict
 
 from sparksim.actors import ActorClasses, ClusterManager, DurationModel
-from sparksim.policies import (
-    FairOrdering,
-    FifoOrdering,
-    LocalityPolicy,
-    OrderingPolicy,
-    Policies,
-    PoolSpec,
-    RetryPolicy,
-    SparkConf,
-    SpeculationPolicy,
-    settings,
-)
+from sparksim.policies import LocalityPolicy, Policies, RetryPolicy, SparkConf, SpeculationPolicy, settings
+from sparksim.policies.ordering import FairOrdering, FifoOrdering, OrderingPolicy, PoolSpec
 from sparksim.scenario import Plugins
 from sparksim.simulation.arguments import accepts
 from sparksim.support.errors import InputError, SimulationError, quoted, suggest

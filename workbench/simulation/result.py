@@ -1,7 +1,7 @@
 """What a run came to. Times are seconds from the application's start."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import Any, NamedTuple
@@ -132,13 +132,8 @@ class Result:
     def json_chunks(self, **extra: Any) -> Iterator[bytes]:
         """JSON in pieces, so that a million tasks are never text all at once. An extra Result is nested."""
         yield orjson.dumps({"makespan": self.makespan, "core_seconds": self.core_seconds})[:-1]
-        tables: Mapping[str, Sequence[JobRow | StageRow | TaskRow | ExecutorRow]] = {
-            "jobs": self.jobs,
-            "stages": self.stages,
-            "tasks": self.tasks,
-            "executors": self.executors,
-        }
-        for name, rows in tables.items():
+        for name in ("jobs", "stages", "tasks", "executors"):
+            rows = getattr(self, name)
             yield f',\n"{name}":['.encode()
             for start in range(0, len(rows), 10_000):
                 batch = [dict(zip(row._fields, row, strict=True)) for row in rows[start : start + 10_000]]

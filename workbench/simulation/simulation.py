@@ -230,3 +230,21 @@ class Simulation(Playback):
 
     def _why_stuck(self, job: JobRow) -> str:
         return self._livelock or why_stuck(job, self.recorder, self.env)
+
+
+class Options(Parts, total=False):
+    """As for `Simulation`."""
+
+    executors: int | None
+    cores: int | None
+    conf: Mapping[str, object] | None
+    seed: int | None
+    classes: ActorClasses | None
+
+
+def run(scenario: Source, **options: Unpack[Options]) -> Result:
+    """Runs a Scenario, a mapping in the shape of the YAML, a file, or a bundled scenario by name.
+
+    A job that fails or is stuck is a row of the result, and no exception. It may be called inside a running loop.
+    """
+    return Simulation(scenario, **options).run()

@@ -61,11 +61,7 @@ def run_all(
 
 
 def as_completed(
-    function: Callable[[Item], Value],
-    items: Sequence[Item],
-    *,
-    workers: int | None = None,
-    address: str | None = None,
+    function: Callable[[Item], Value], items: Sequence[Item], *, workers: int | None = None, address: str | None = None
 ) -> Generator[tuple[int, Value | Failure]]:
     """Like `run_all`, but yields (index, result) as runs end. Closing the generator stops the rest at once."""
     if address is not None:
