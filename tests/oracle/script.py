@@ -78,7 +78,8 @@ def _watch(simulation, boundary):
     Network.start(env)
     for sender in (address.CLUSTER_MANAGER, address.HEARTBEAT_RECEIVER):
         env.inbox(sender).actor._backend = _Door(boundary, backend)
-    simulation.context._dag_scheduler = _Door(boundary, simulation.context._dag_scheduler)
+    for caller in (simulation.context, simulation.faults):
+        caller._dag_scheduler = _Door(boundary, caller._dag_scheduler)
     env.bus.subscribe(boundary.note, m.SparkListenerBlockUpdated, m.MapOutputMoved)
     called = (m.KillTaskAttempt, m.AskPermissionToCommitOutput)
     env.dispatcher.taps.append(lambda _, __, message: isinstance(message, called) and boundary.note(message))

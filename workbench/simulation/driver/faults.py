@@ -19,6 +19,7 @@ class FaultInjector:
         self._executors = ReentrantRef("fault", env.inbox(address.CLUSTER_MANAGER))
         self._rdd_names = rdd_names
         self._cluster_manager = env.ref("fault", address.CLUSTER_MANAGER)
+        self._dag_scheduler = env.ref(address.SPARK_CONTEXT, address.DAG_SCHEDULER)
         self._awaiting: dict[str, list[f.TimedFault]] = {}
         env.bus.subscribe(self._job_requested, m.JobRequested)
 
@@ -61,7 +62,7 @@ class FaultInjector:
             case f.KillTaskFault():
                 self._env.ref(address.SPARK_CONTEXT, address.TASK_SCHEDULER).ask(fault.message())
             case _:
-                self._env.ref(address.SPARK_CONTEXT, address.DAG_SCHEDULER).tell(fault.message())
+                self._dag_scheduler.tell(fault.message())
 
     def _task_fault(self, fault: f.TaskFault, from_start: bool) -> m.SpoilTasks:
         target, effect = f.target_of(fault), fault.effect()
