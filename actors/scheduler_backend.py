@@ -71,7 +71,7 @@ class SchedulerBackend(SimActor):
             executor = self.executor_data_map[executor_id] = ExecutorData(message, endpoint, self._registrations)
             self._registrations += 1
             self._worth_offering.add(executor)
-            self._bus.emit(m.SparkListenerExecutorAdded, **dict(message))
+            self._bus.emit(m.SparkListenerExecutorAdded, **vars(message))
             endpoint.tell(m.RegisteredExecutor())
 
     @handles(m.LaunchedExecutor)
@@ -86,7 +86,7 @@ class SchedulerBackend(SimActor):
     @handles(m.ReviveOffers)
     def make_offers(self, _: m.ReviveOffers) -> None:
         executors = sorted(self._worth_offering, key=attrgetter("serial"))
-        offers = tuple(self._round_of(executor).offers[0] for executor in executors)
+        offers = tuple([self._round_of(executor).offers[0] for executor in executors])
         self._launch(self._task_scheduler.ask(m.ResourceOffers(offers=offers, full=True)))
         self._worth_offering = {executor for executor in executors if executor.free_cores >= self._cpus}
 
@@ -117,8 +117,7 @@ class SchedulerBackend(SimActor):
 
     def _round_of(self, executor: ExecutorData) -> m.ResourceOffers:
         """The round that offers this executor alone. Messages are frozen, so one can be sent again and again."""
-        cores = executor.free_cores
-        if cores not in executor.rounds:
+        if (cores := executor.free_cores) not in executor.rounds:
             offer = m.WorkerOffer(executor_id=executor.id, host=executor.host, cores=cores)
             executor.rounds[cores] = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
         return executor.rounds[cores]

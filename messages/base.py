@@ -32,6 +32,9 @@ class Message(BaseModel):
 class Request(Message, Generic[Reply]):
     """A message that has a reply of this type, which `ask` returns."""
 
+    def __class_getitem__(cls, _: Any) -> type[Self]:
+        return cls  # only mypy reads the reply's type, and pydantic would build a class for each
+
 
 class Event(Message):
     """Something that happened, published to observers."""

@@ -6,9 +6,10 @@ Messages carry these by reference. They compare by identity and never recurse, a
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import InstanceOf
+from pydantic import GetPydanticSchema
+from pydantic_core.core_schema import is_instance_schema
 
 from sparksim.support.forking import shared
 
@@ -166,7 +167,9 @@ class TaskBinary:
 
 
 # As fields of a message these are checked by type alone, since checking their contents would walk the lineage.
-RDDRef = InstanceOf[RDDNode]
-ShuffleRef = InstanceOf[ShuffleDependency]
-ActionRef = InstanceOf[Action]
-TaskBinaryRef = InstanceOf[TaskBinary]
+# Pydantic's InstanceOf would build a schema of those contents all the same, which slows start-up.
+_BY_TYPE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
+RDDRef = Annotated[RDDNode, _BY_TYPE]
+ShuffleRef = Annotated[ShuffleDependency, _BY_TYPE]
+ActionRef = Annotated[Action, _BY_TYPE]
+TaskBinaryRef = Annotated[TaskBinary, _BY_TYPE]

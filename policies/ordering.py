@@ -56,8 +56,7 @@ class _Ranking(Generic[T]):
 
     def place(self, item: T, key: Any) -> None:
         """Adds or moves the item, or removes it if the key is None. Keys must be unique."""
-        old = self.keys.get(item)
-        if key == old:
+        if key == (old := self.keys.get(item)):
             return
         if old is not None:
             del self.items[bisect_left(self.items, old, key=self.keys.__getitem__)]
@@ -134,8 +133,7 @@ class FairOrdering(OrderingPolicy):
 
     def order(self, changed: Iterable[TaskSetView]) -> Iterator[TaskSetView]:
         for task_set in changed:
-            pool = self._pool_of(task_set)
-            running = task_set.num_running
+            pool, running = self._pool_of(task_set), task_set.num_running
             pool.running += running - self._running.pop(task_set, 0)
             if running:
                 self._running[task_set] = running

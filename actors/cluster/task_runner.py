@@ -8,7 +8,7 @@ from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.physical import Process
 from sparksim.actors.cluster.rows import Block, Products, compute_rows
-from sparksim.actors.cluster.workload import StagePlan, Workload
+from sparksim.actors.cluster.workload import Workload
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
 
@@ -44,7 +44,7 @@ class TaskRunner:
         if binary is None:  # a task set made by hand costs what the duration model says
             run.duration = self._modelled(task, 0)
             return run
-        plan: StagePlan = workload.plan(binary)
+        plan = workload.plan(binary)
         run.commit_time = plan.commit_time
         cached: dict[Block, Process] = {}
         if plan.uniform:

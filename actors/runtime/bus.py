@@ -57,4 +57,4 @@ class ListenerBus:
     def emit(self, kind: type[Event], **fields: Any) -> None:
         """Builds and posts an event, stamped with the time, if anyone wants it."""
         if kind in self.wanted:
-            self.post(kind(time=self._dispatcher.now, **fields))
+            self.post(kind.__pydantic_validator__.validate_python({"time": self._dispatcher.now, **fields}))

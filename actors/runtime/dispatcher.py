@@ -111,7 +111,7 @@ class Dispatcher:
     def _next_agenda(self, clock_moves: bool) -> _Agenda | None:
         """The heap with the next timer on top. An idle one counts only if something else moves the clock past it."""
         timers, idle = self._timers, self._idle_timers
-        while timers and timers[0][-1].callback is None:
+        while timers and timers[0][3].callback is None:
             heappop(timers)
         if timers and timers[0][0] < NEVER:
             return idle if idle and idle[0] < timers[0] else timers

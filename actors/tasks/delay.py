@@ -7,7 +7,7 @@ from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.pending import PendingTasks
 from sparksim.messages import NEVER, TaskLocality
 
-PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = TaskLocality
+PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = _LEVELS = tuple(TaskLocality)
 
 
 class DelayScheduling:
@@ -79,5 +79,5 @@ class DelayScheduling:
             any(map(executors.rack_is_alive, pending.for_rack.stacks)),
             True,
         )
-        self.levels = [level for level in TaskLocality if valid[level]]
+        self.levels = [level for level in _LEVELS if valid[level]]
         self._waits = [self._wait(level) for level in self.levels]

@@ -41,7 +41,7 @@ class OfferRounds:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._schedulable) or any(manager.schedulable for manager in self.changed)
+        return bool(self._schedulable or (self.changed and any(manager.schedulable for manager in self.changed)))
 
     def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
         """Spreads tasks over executors. The order is seeded by progress, so idle rounds can be left out (OFF-2)."""

@@ -104,14 +104,14 @@ class TaskScheduler(SimActor):
     @handles(m.ResourceOffers)
     def resource_offers(self, message: m.ResourceOffers) -> list[m.LaunchTask]:
         """Notes any new executor, leaves out those that are excluded, and hands out the rest (OFF-1)."""
-        new_executor = False
-        for offer in message.offers:
+        offers, new_executor = message.offers, False
+        for offer in offers:
             if offer.executor_id not in self._executors.by_id:
                 self._executors.add(offer.executor_id, offer.host)
                 self._dag_scheduler.tell(m.ExecutorAdded(executor_id=offer.executor_id, host=offer.host))
                 new_executor = True
-        offers = self._health.usable(message.offers) if self._health.enabled else message.offers
-        return self.rounds.run(offers, message.full, new_executor)
+        usable = self._health.usable(offers) if self._health.enabled else offers
+        return self.rounds.run(usable, message.full, new_executor)
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:

@@ -76,29 +76,27 @@ class TaskQueue:
     def _dequeue_from(
         self, pending: PendingTasks, executor: KnownExecutor, allowed: TaskLocality, speculative: bool
     ) -> Choice | None:
-        take = self._take
         if self._locations:
             stack = pending.for_executor.stacks.get(executor.id)
-            if stack and (index := take(stack, executor, speculative)) is not None:
+            if stack and (index := self._take(stack, executor, speculative)) is not None:
                 return Choice(index, PROCESS_LOCAL, speculative)
             stack = pending.for_host.stacks.get(executor.host) if allowed >= NODE_LOCAL else None
-            if stack and (index := take(stack, executor, speculative)) is not None:
+            if stack and (index := self._take(stack, executor, speculative)) is not None:
                 return Choice(index, NODE_LOCAL, speculative)
         if allowed < NO_PREF:
             return None
-        if pending.no_prefs and (index := take(pending.no_prefs, executor, speculative)) is not None:
+        if pending.no_prefs and (index := self._take(pending.no_prefs, executor, speculative)) is not None:
             return Choice(index, PROCESS_LOCAL, speculative)  # so Spark labels a task with no preference
         stack = pending.for_rack.stacks.get(executor.rack) if executor.rack and allowed >= RACK_LOCAL else None
-        if stack and (index := take(stack, executor, speculative)) is not None:
+        if stack and (index := self._take(stack, executor, speculative)) is not None:
             return Choice(index, RACK_LOCAL, speculative)
-        if allowed is ANY and (index := take(pending.all, executor, speculative)) is not None:
+        if allowed is ANY and (index := self._take(pending.all, executor, speculative)) is not None:
             return Choice(index, ANY, speculative)
         return None
 
     def _take(self, stack: list[int], executor: KnownExecutor, speculative: bool) -> int | None:
         """Pops the top task that may run here, and drops the done or running ones that it meets on the way (TSM-5)."""
-        excludelist = self.excludelist
-        position = len(stack)
+        excludelist, position = self.excludelist, len(stack)
         while position:
             position -= 1
             index = stack[position]

@@ -1,6 +1,6 @@
 """Spark's TaskSetManager: launching, retrying and aborting the tasks of one stage attempt."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,7 +66,7 @@ class TaskSetManager:
         )
         self.speculator = Speculator(self, env.policies.speculation, around.executors)
         self._attempts = [0] * self.num_tasks
-        self._failures: Counter[int] = Counter()
+        self._failures: defaultdict[int, int] = defaultdict(int)
         self._launches_on: defaultdict[str, list[TaskInfo]] = defaultdict(list)
         self._result_size = 0
 
@@ -111,8 +111,7 @@ class TaskSetManager:
 
     def handle_successful_task(self, event: m.CompletionEvent) -> None:
         """The first copy to succeed wins and kills the others; one that finishes anyway counts as killed (TSM-8)."""
-        task = event.task
-        if self.has_ended(task):
+        if self.has_ended(task := event.task):
             return
         index, done = task.index, self.queue.done
         if done[index] and task.task_id in self.killed_by_other_attempt:

@@ -99,9 +99,8 @@ class Recorder:
         self._last_time = event.time
 
     def _job_requested(self, event: m.JobRequested) -> None:
-        self.jobs[event.job_id] = JobRow(
-            event.job_id, event.properties.name, "running", event.seconds, None, None, [], []
-        )
+        job_id = event.job_id
+        self.jobs[job_id] = JobRow(job_id, event.properties.name, "running", event.seconds, None, None, [], [])
 
     def _job_start(self, event: m.SparkListenerJobStart) -> None:
         self._job_started[event.job_id] = next(self._sequence)
@@ -143,11 +142,9 @@ class Recorder:
     def _stage_completed(self, event: m.SparkListenerStageCompleted) -> None:
         key = event.stage.stage_id, event.stage.attempt
         self._last_needed[key[0]] = next(self._sequence)
-        if key in self.stages and self.stages[key].finished is None:  # it can complete twice (DAG-25)
+        if (row := self.stages.get(key)) and row.finished is None:  # it can complete twice (DAG-25)
             status = "succeeded" if event.failure_reason is None else "failed"
-            self.stages[key] = self.stages[key]._replace(
-                status=status, finished=event.seconds, error=event.failure_reason
-            )
+            self.stages[key] = row._replace(status=status, finished=event.seconds, error=event.failure_reason)
 
     def _task_start(self, event: m.BeginEvent) -> None:
         task = event.task

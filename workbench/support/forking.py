@@ -253,10 +253,12 @@ class Archive(ChainMap[K, T]):
     """
 
     def __getitem__(self, key: K) -> T:
-        own = self.maps[0]
-        if key not in own:
+        if key not in (own := self.maps[0]):
             own[key] = fork(super().__getitem__(key))
         return own[key]
+
+    def get(self, key: K, default: Any = None) -> Any:
+        return self.maps[0].get(key, default) if len(self.maps) == 1 else super().get(key, default)
 
     def __contains__(self, key: object) -> bool:
         return key in self.maps[0] or (len(self.maps) > 1 and super().__contains__(key))
