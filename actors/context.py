@@ -28,11 +28,12 @@ class SparkContext:
         listener: m.JobListener | None = None,
         partitions: Sequence[int] | None = None,
         action: m.Action | None = None,
+        job_id: int | None = None,
     ) -> int:
         wanted = tuple(range(rdd.partitions) if partitions is None else dict.fromkeys(partitions))
         if wanted and not 0 <= min(wanted) <= max(wanted) < rdd.partitions:
             raise SimulationError(f"{rdd.name} has partitions 0 to {rdd.partitions - 1} only")
-        job_id = self._next_job(properties)
+        job_id = self._request(job_id, properties)
         if wanted:
             self._dag_scheduler.tell(
                 m.JobSubmitted(
@@ -52,11 +53,15 @@ class SparkContext:
         return job_id
 
     def submit_map_stage(
-        self, shuffle: m.ShuffleDependency, properties: m.JobProperties, listener: m.JobListener | None = None
+        self,
+        shuffle: m.ShuffleDependency,
+        properties: m.JobProperties,
+        listener: m.JobListener | None = None,
+        job_id: int | None = None,
     ) -> int:
         if not shuffle.rdd.partitions:
             raise SimulationError(f"{shuffle.rdd.name} has no partitions, so there is no map stage to run")
-        job_id = self._next_job(properties)
+        job_id = self._request(job_id, properties)
         self._dag_scheduler.tell(
             m.MapStageSubmitted(job_id=job_id, properties=properties, listener=listener, shuffle=shuffle)
         )
@@ -65,7 +70,14 @@ class SparkContext:
     def cancel_job(self, job_id: int) -> None:
         self._dag_scheduler.tell(m.JobCancelled(job_id=job_id))
 
-    def _next_job(self, properties: m.JobProperties) -> int:
-        job_id = next(self._job_ids)
+    def abort_job(self, job_id: int) -> None:
+        self._dag_scheduler.tell(m.JobAborted(job_id=job_id))
+
+    def take_job_id(self) -> int:
+        """An id to submit a job under later. Other threads may submit theirs in between."""
+        return next(self._job_ids)
+
+    def _request(self, job_id: int | None, properties: m.JobProperties) -> int:
+        job_id = self.take_job_id() if job_id is None else job_id
         self._bus.emit(m.JobRequested, job_id=job_id, properties=properties)
         return job_id

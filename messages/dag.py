@@ -105,6 +105,12 @@ class JobCancelled(Message):
     job_id: int
 
 
+class JobAborted(Message):
+    """Fails a job for a cause that is not modelled, such as an error in the driver."""
+
+    job_id: int
+
+
 class StageCancelled(Message):
     stage_id: int
 

@@ -1,7 +1,7 @@
 """Spark's DAGScheduler: one event loop, one event at a time.
 
-From callers: JobSubmitted, MapStageSubmitted, JobCancelled, StageCancelled, JobGroupCancelled, JobTagCancelled,
-    AllJobsCancelled. From its own timer: ResubmitFailedStages.
+From callers: JobSubmitted, MapStageSubmitted, JobAborted, JobCancelled, StageCancelled, JobGroupCancelled,
+    JobTagCancelled, AllJobsCancelled. From its own timer: ResubmitFailedStages.
 From the TaskScheduler: BeginEvent, CompletionEvent, TaskSetFailed, SpeculativeTaskSubmitted, UnschedulableTaskSet*,
     ExecutorAdded, ExecutorLost, WorkerRemoved.
 To the TaskScheduler: SubmitTasks, KillAllTaskAttempts, NotifyPartitionCompletion, GetDecommissionState.
@@ -102,6 +102,11 @@ class DAGScheduler(SimActor):
         self._bus.emit(m.JobRefused, job_id=job.job_id, status=status, error=error)
         if job.listener:
             job.listener(m.JobOutcome(job_id=job.job_id, status=status, error=error))
+
+    @handles(m.JobAborted)
+    def handle_job_aborted(self, message: m.JobAborted) -> None:
+        if job := self.lifecycle.jobs.get(message.job_id):
+            self.lifecycle.fail_job(job, "failed", "it failed for a cause that is not modelled")
 
     # Cancellation (CAN-1, CAN-3)
 

@@ -17,6 +17,7 @@ _TURNING_POINTS: dict[type, str | None] = {
     **dict.fromkeys((m.CrashExecutor, m.PreemptExecutor, m.CrashHost, m.DrainExecutor, m.DrainHost, m.ExecutorLost)),
     **dict.fromkeys((m.NotifyPartitionCompletion, m.AskPermissionToCommitOutput, m.KillTaskAttempt)),
     **dict.fromkeys((m.KillAllTaskAttempts, m.UnregisterAllMapOutput, m.MoveMapOutputs, m.RequestExecutors)),
+    m.JobAborted: None,
     m.SilenceExecutor: address.CLUSTER_MANAGER,
     m.KillExecutors: address.CLUSTER_MANAGER,
     m.LaunchTask: address.SCHEDULER_BACKEND,

@@ -5,13 +5,26 @@ A handler that meets a missing or mistyped field raises before it changes anythi
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from sys import intern
 from typing import Any
 
 from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.properties import modelled_settings, resource_slots
-from sparksim.eventlog.recording import LogExecutor, LogJob, LogRdd, LogStage, Recording, Removal, StageAttempt, Task
+from sparksim.eventlog.recording import (
+    DSTREAMS,
+    Batch,
+    LogExecutor,
+    LogJob,
+    LogRdd,
+    LogStage,
+    Recording,
+    Removal,
+    StageAttempt,
+    Task,
+)
 from sparksim.support.errors import some
 
 Json = dict[str, Any]
@@ -66,6 +79,7 @@ class EventReader:
             "SparkListenerTaskStart": self._task,
             "SparkListenerTaskEnd": self._task_end,
             "SparkListenerUnpersistRDD": self._unpersist,
+            "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent": self._query_progress,
             SIMULATION_EVENT: self._simulation,
         }
 
@@ -157,6 +171,7 @@ class EventReader:
             group=group,
             query=_text(properties.get("spark.sql.execution.id")),
             interrupt_on_cancel=properties.get("spark.job.interruptOnCancel") == "true",
+            batch=_batch(properties),
         )
         for info in event.get("Stage Infos", ()):
             self._stage(info)
@@ -291,6 +306,13 @@ class EventReader:
     def _unpersist(self, event: Json) -> None:
         self.log.unpersisted.setdefault(_count(event["RDD ID"]), []).append(self._now)
 
+    def _query_progress(self, event: Json) -> None:
+        with suppress(ValueError, LookupError, TypeError):  # it only sharpens a guess, and some versions leave it bare
+            progress = event["progress"]
+            start = round(datetime.fromisoformat(progress["timestamp"]).timestamp() * 1000)
+            end = start + _count(progress["durationMs"]["triggerExecution"])
+            self.log.triggers.setdefault(progress["id"], []).append((start, end))
+
     def _time(self, value: object) -> int:
         time = _count(value)
         if time > self._now:
@@ -318,6 +340,12 @@ def _metric(metrics: Json, name: str) -> int:
 
 def _text(value: object) -> str | None:
     return intern(value) if isinstance(value, str) and value else None
+
+
+def _batch(properties: Json) -> Batch | None:
+    query = _text(properties.get("sql.streaming.queryId"))
+    number = _text(properties.get("streaming.sql.batchId" if query else "spark.streaming.internal.batchTime"))
+    return Batch(query or DSTREAMS, int(number)) if number and number.isdecimal() else None
 
 
 def _master_kind(master: str) -> str | None:

@@ -81,6 +81,16 @@ class LogStage:
         return [task for attempt in self.attempts.values() for task in attempt.tasks]
 
 
+class Batch(NamedTuple):
+    """A streaming batch, as its jobs name it."""
+
+    stream: str  # a structured query's id, or DSTREAMS
+    number: int  # for DStreams, the time at which it was due
+
+
+DSTREAMS = "dstreams"
+
+
 @dataclass(slots=True)
 class LogJob:
     id: int
@@ -90,6 +100,7 @@ class LogJob:
     group: str | None
     query: str | None  # the SQL execution id
     interrupt_on_cancel: bool
+    batch: Batch | None = None
     finished: int | None = None
     status: Literal["succeeded", "failed", "cancelled", "stuck"] = "stuck"
 
@@ -129,6 +140,7 @@ class Recording:
     tasks: dict[int, Task] = field(default_factory=dict)
     resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
+    triggers: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # by stream: each start and end
     notes: list[str] = field(default_factory=list)  # what is missing or damaged
     guesses: list[str] = field(default_factory=list)  # what was filled in
 

@@ -76,6 +76,7 @@ class Job(Section):
     at: Seconds = Field(default=0, description="When it is submitted, at the earliest.")
     after: Names = Field(default=(), description="Jobs whose end it waits for, whatever the outcome.")
     delay: Seconds = Field(default=0, description="The driver's pause before it is first submitted.")
+    submit_time: Seconds = Field(default=0, description="From taking its job id, by which FIFO goes, to submission.")
     repeat: Annotated[int, Field(ge=1, le=limits.JOBS), WHOLE] = Field(
         default=1, description="Runs it this many times in a row."
     )
@@ -88,6 +89,7 @@ class Job(Section):
     result_size: Bytes = Field(default=0, description="Bytes that each result task sends to the driver.")
     interrupt_on_cancel: bool = False
     cancel_after: Seconds | None = Field(default=None, description="Cancels it this long after its submission.")
+    fail_after: Seconds | None = Field(default=None, description="Fails it this long after its submission.")
     id: Count | None = Field(default=None, description="The id to report it under, as in the log that it came from.")
 
 

@@ -31,9 +31,14 @@ class ScriptedJob:
         self.followers: list[ScriptedJob] = []
         # The Spark jobs of the current run that have not ended.
         self.active: set[int] = set()
+        self.taken_id: int | None = None  # for the next of them
         self.exchanges: Exchanges | None = None
-        self.cancelled = False
+        self.stopped_by: Callable[[int], None] | None = None
         self.ended = False
+
+    def use_id(self) -> int | None:
+        taken, self.taken_id = self.taken_id, None
+        return taken
 
     def __fork__(self, copy: Copier) -> Self:
         return self if self.ended else copy.fields_of(self)
@@ -62,9 +67,12 @@ class JobScript:
 
     def cancel(self, name: str) -> None:
         """Cancels the current run, with whatever an adaptive query has yet to submit."""
-        self.jobs[name].cancelled = True
-        for job_id in sorted(self.jobs[name].active):
-            self._context.cancel_job(job_id)
+        self._stop(self.jobs[name], self._context.cancel_job)
+
+    def _stop(self, entry: ScriptedJob, stop_job: Callable[[int], None]) -> None:
+        entry.stopped_by = stop_job
+        for job_id in sorted(entry.active):
+            stop_job(job_id)
 
     def unsubmitted(self) -> Iterator[ScriptedJob]:
         """An entry for each run that has not begun."""
@@ -78,11 +86,20 @@ class JobScript:
         self._later(entry, self._run, max(self._clock.now, microseconds(entry.job.at)) + microseconds(entry.job.delay))
 
     def _run(self, entry: ScriptedJob) -> None:
+        if entry.job.submit_time:
+            entry.taken_id = self._context.take_job_id()
+            self._later(entry, self._submit, self._clock.now + microseconds(entry.job.submit_time))
+        else:
+            self._submit(entry)
+
+    def _submit(self, entry: ScriptedJob) -> None:
         entry.runs_left -= 1
-        entry.cancelled = False
-        if entry.job.cancel_after is not None:
-            due = self._clock.now + microseconds(entry.job.cancel_after)
-            self._clock.schedule(due, Phase.FAULT, self._cancel_run, (entry, entry.runs_left))
+        entry.stopped_by = None
+        context = self._context
+        for limit, stop_job in (entry.job.fail_after, context.abort_job), (entry.job.cancel_after, context.cancel_job):
+            if limit is not None:
+                due = self._clock.now + microseconds(limit)
+                self._clock.schedule(due, Phase.FAULT, partial(self._stop_run, entry, stop_job), entry.runs_left)
         if self._planner and entry.job.partitions != ():
             needed = entry.rdd.stage_shuffles()
             entry.exchanges = Exchanges(
@@ -90,9 +107,9 @@ class JobScript:
             )
         self._advance(entry)
 
-    def _cancel_run(self, run: tuple[ScriptedJob, int]) -> None:
-        if run[0].runs_left == run[1]:
-            self.cancel(run[0].name)
+    def _stop_run(self, entry: ScriptedJob, stop_job: Callable[[int], None], runs_left: int) -> None:
+        if entry.runs_left == runs_left and entry.active:
+            self._stop(entry, stop_job)
 
     def _advance(self, entry: ScriptedJob) -> None:
         """Submits whatever can run next."""
@@ -101,7 +118,7 @@ class JobScript:
         if entry.exchanges:
             for shuffle in entry.exchanges.take_ready():
                 listener = partial(self._ended, entry, shuffle.shuffle_id)
-                entry.active.add(self._context.submit_map_stage(shuffle, properties, listener))
+                entry.active.add(self._context.submit_map_stage(shuffle, properties, listener, entry.use_id()))
             if not entry.exchanges.done:
                 return
             entry.exchanges = None
@@ -109,12 +126,12 @@ class JobScript:
         if job.map_stage:
             shuffle = rdd.stage_shuffles()[0]
             job_id = self._context.submit_map_stage(
-                planner.shuffle(shuffle) if planner else shuffle, properties, listener
+                planner.shuffle(shuffle) if planner else shuffle, properties, listener, entry.use_id()
             )
         else:
             rdd = planner.stage(rdd, may_coalesce=job.partitions is None) if planner else rdd
             action = m.Action(commit=job.commit, commit_time=microseconds(job.commit_time), result_size=job.result_size)
-            job_id = self._context.submit_job(rdd, properties, listener, job.partitions, action)
+            job_id = self._context.submit_job(rdd, properties, listener, job.partitions, action, entry.use_id())
         entry.active.add(job_id)
         if job.id is not None and not self._planner:
             self.labels[job_id] = job.id
@@ -128,8 +145,8 @@ class JobScript:
             if outcome.status == "succeeded":
                 entry.exchanges.finished(shuffle_id)
                 self._advance(entry)
-                if entry.cancelled:
-                    self.cancel(entry.name)
+                if entry.stopped_by:
+                    self._stop(entry, entry.stopped_by)
             else:  # the query fails, and takes its other stages with it
                 entry.exchanges = None
                 self.cancel(entry.name)

@@ -33,6 +33,8 @@ def spans(run):
         ("{name: x, rdd: none, at: 1s}, {rdd: a, after: x}", [(1, 1), (1, 3)]),
         ("{name: x, rdd: b, map_stage: true}, {rdd: b, after: x}", [(0, 2), (2, 5)]),
         ("{rdd: b, map_stage: true, repeat: 2}", [(0, 2), (2, 2)]),
+        ("{name: x, rdd: a, submit_time: 1s, fail_after: 500ms}, {rdd: a, after: x}", [(1, 1.5), (1.5, 3.5)]),
+        ("{rdd: a, repeat: 2, submit_time: 1s}", [(1, 3), (4, 6)]),
         # The first run's deadline does not strike the second.
         ("{rdd: a, repeat: 2, cancel_after: 3s}", [(0, 2), (2, 4)]),
     ],
