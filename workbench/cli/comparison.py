@@ -1,7 +1,7 @@
 """A log's recorded, replayed and changed runs, side by side."""
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from sparksim.cli.summary import peak_size
 from sparksim.cli.table import WIDTH, clip, table
@@ -13,7 +13,7 @@ from sparksim.support.wording import core_hours, duration
 _JOBS_SHOWN = 6
 
 
-def comparison(replay: Replay, runs: Mapping[str, Result]) -> str:
+def comparison(replay: Replay, runs: Mapping[str, Result], guesses: Sequence[str]) -> str:
     """`runs` has "recorded" and "replayed", and perhaps "changed"."""
     name = clip(replay.scenario.name or "", 36)
     lines = [
@@ -24,7 +24,7 @@ def comparison(replay: Replay, runs: Mapping[str, Result]) -> str:
         *_jobs(replay, runs),
     ]
     lines += ["", "The log does not say, so it is assumed:"]
-    for guess in replay.guesses:
+    for guess in guesses:
         lines += textwrap.wrap(printable(guess), WIDTH, initial_indent="- ", subsequent_indent="  ")
     return "\n".join(lines)
 

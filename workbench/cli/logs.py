@@ -18,9 +18,9 @@ from sparksim.simulation.result import Result
 from sparksim.support.errors import InputError, quoted
 
 
-def open_replay(log: str, *, what_if: bool) -> Replay:
+def open_replay(log: str, *, what_if: bool, keep_log: bool = False) -> Replay:
     """Replays the log unchanged, and prints what is wrong with it or with the replay."""
-    replay = replay_log(log, simulate_allocation=what_if, run=play)
+    replay = replay_log(log, simulate_allocation=what_if, keep_log=keep_log, run=play)
     for text in filter(None, (*replay.notes, replay.warning)):
         warn(text)
     return replay

@@ -43,9 +43,10 @@ def replay(
         check_output(path, inputs)
     base = open_replay(log, what_if=bool(changes))
     runs = {"recorded": base.recorded, "replayed": base.replayed}
-    result, history = base.replayed, None
+    result, history, guesses = base.replayed, None, base.guesses
     if changes or trace or event_log or html:
         simulation = Simulation(changes.apply(base.scenario))
+        guesses = base.assumed([simulation.scenario])
         if html:
             from sparksim.analysis.history import History
 
@@ -58,14 +59,14 @@ def replay(
     if html:
         from sparksim.report import runs_page
 
-        notes = [*filter(None, [base.warning]), *base.notes, *base.guesses]
+        notes = [*filter(None, [base.warning]), *base.notes, *guesses]
         write_output(html, runs_page(base.scenario.name or "", runs, notes=notes, history=history), inputs)
     if json:
         unchanged = {"replayed": base.replayed} if changes else {}
-        facts = {"replay_error": round(base.error, 6), "guesses": base.guesses, "notes": base.notes}
+        facts = {"replay_error": round(base.error, 6), "guesses": guesses, "notes": base.notes}
         write_bytes(result.json_chunks(recorded=base.recorded, **unchanged, **facts))
     else:
-        print(comparison(base, runs))
+        print(comparison(base, runs, guesses))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
         say(f"job {stuck.name} is stuck: {stuck.error}")
         raise typer.Exit(1)

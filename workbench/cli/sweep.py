@@ -66,14 +66,16 @@ def sweep(
 
     title, data = scenario.name or source, result.to_dict()
     notes = [f"Unchanged, the log replays with an error of {replay.error:+z.1%} of job time."] if replay else []
+    ran = (sweeping.at_point(scenario, change, run.settings) for run in result.runs[::seeds] if not run.error)
+    guesses = replay.assumed(ran) if replay and (html or json) else []
     if csv and not csv_printed:
         write_output(csv, result.to_csv(), inputs)
     if html:
         from sparksim.report import sweep_page
 
-        write_output(html, sweep_page(title, data["runs"], notes=[*notes, *(replay.guesses if replay else ())]), inputs)
+        write_output(html, sweep_page(title, data["runs"], notes=[*notes, *guesses]), inputs)
     if json:
-        facts = {"replay_error": round(replay.error, 6), "guesses": replay.guesses} if replay else {}
+        facts = {"replay_error": round(replay.error, 6), "guesses": guesses} if replay else {}
         write_json(data | facts)
     elif csv_printed:
         write_bytes([result.to_csv().rstrip("\n").encode()])

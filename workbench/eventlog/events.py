@@ -16,6 +16,7 @@ from sparksim.eventlog.properties import modelled_settings, resource_slots
 from sparksim.eventlog.recording import (
     DSTREAMS,
     Batch,
+    LogExclusion,
     LogExecutor,
     LogJob,
     LogRdd,
@@ -41,6 +42,11 @@ _REMOVALS = {  # the reason is free text, from whichever cluster manager
     Removal.RELEASED: r"killed by driver|explicit termination|deleted by a user or the framework|autoscal",
     Removal.PREEMPTED: r"preempt|decommission|spot|evict|worker lost|lost\W? node",
 }
+_EXCLUSIONS = [  # from 3.1 Spark logs each under both its names
+    f"org.apache.spark.scheduler.SparkListener{what}{how}"
+    for what in ("Executor", "Node")
+    for how in ("Excluded", "ExcludedForStage", "Unexcluded", "Blacklisted", "BlacklistedForStage", "Unblacklisted")
+]
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled")
 _MIDDLE_PART = (
     "this is a later part of a rolling event log, and only the first describes the application; "
@@ -57,7 +63,6 @@ class EventReader:
         self._unstarted_jobs: set[int] = set()
         self._stray_tasks = 0
         self._groups: dict[str, str] = {}
-        self._has_environment = False
         self._undated_jobs: list[LogJob] = []
         self._unlinked_stages: set[int] = set()
         self._block_managers: dict[str, int] = {}  # when each executor's registered
@@ -81,6 +86,7 @@ class EventReader:
             "SparkListenerUnpersistRDD": self._unpersist,
             "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent": self._query_progress,
             SIMULATION_EVENT: self._simulation,
+            **dict.fromkeys(_EXCLUSIONS, self._exclusion),
         }
 
     def finish(self) -> None:
@@ -91,8 +97,8 @@ class EventReader:
         gaps.link_stages(log, self._unlinked_stages)
         gaps.end_jobs(log)
         gaps.add_executors(log, self._block_managers)
-        if not self._has_environment:
-            log.guesses.append("The log does not list its settings, so all are at their defaults.")
+        if not log.lists_settings:
+            log.guesses.append("The log does not list its settings, so it is taken to have run with the defaults.")
         times = [job.submitted for job in log.jobs.values()] + [each.added for each in log.executors.values()]
         log.started = min([log.started, *times] if log.started else times, default=0)
         if unfinished := [job.id for job in log.jobs.values() if job.finished is None]:
@@ -119,7 +125,7 @@ class EventReader:
         self.log.master = _master_kind(conf.get("spark.master", ""))
         self.log.conf = modelled_settings(conf, self.log.notes)
         self.log.resource_slots = resource_slots(conf)
-        self._introduced = self._has_environment = True
+        self._introduced = self.log.lists_settings = True
 
     def _simulation(self, event: Json) -> None:
         self.log.seed, self.log.pools = int(event["Seed"]), event["Pools"]
@@ -302,6 +308,11 @@ class EventReader:
             task.fetch_map = index if type(index) is int and index >= 0 else None
         else:
             task.counts_as_failure = outcome in ("ExceptionFailure", "TaskResultLost", "UnknownReason")
+
+    def _exclusion(self, event: Json) -> None:
+        attempt = (_count(event["stageId"]), _count(event["stageAttemptId"])) if "stageId" in event else None
+        who = _text(event.get("executorId")), _text(event.get("hostId"))
+        self.log.exclusions.append(LogExclusion(_count(event["time"]), *who, attempt, "Un" in event["Event"]))
 
     def _unpersist(self, event: Json) -> None:
         self.log.unpersisted.setdefault(_count(event["RDD ID"]), []).append(self._now)

@@ -123,6 +123,16 @@ class LogExecutor:
     removal: Removal | None = None
 
 
+class LogExclusion(NamedTuple):
+    """An executor or a host was excluded after failures, or let back in."""
+
+    time: int
+    executor: str | None
+    host: str | None
+    attempt: tuple[int, int] | None  # the stage attempt, unless it holds for the whole application
+    lifted: bool
+
+
 @dataclass(slots=True)
 class Recording:
     name: str
@@ -131,6 +141,7 @@ class Recording:
     ended: int | None = None
     master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string
     conf: dict[str, str] = field(default_factory=dict)  # only the settings that the model reads
+    lists_settings: bool = False
     resource_slots: int | None = None  # how many tasks an executor's GPUs and the like have room for
     seed: int = 0
     pools: dict[str, object] | None = None  # known only for a run that sparksim exported
@@ -138,6 +149,7 @@ class Recording:
     jobs: dict[int, LogJob] = field(default_factory=dict)
     stages: dict[int, LogStage] = field(default_factory=dict)
     tasks: dict[int, Task] = field(default_factory=dict)
+    exclusions: list[LogExclusion] = field(default_factory=list)
     resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
     triggers: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # by stream: each start and end

@@ -1,9 +1,10 @@
 """Replays a log unchanged, and measures how far that is from what happened."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparksim.eventlog.guess import still_assumed
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.scenario import infer_scenario
 from sparksim.eventlog.reader import read_log
@@ -27,6 +28,11 @@ class Replay:
     guesses: list[str]  # what the log does not say, and what was assumed
     notes: list[str]  # what is missing from the log or damaged
     call_sites: dict[str, str]  # by the name of a stage's RDD or of a job, where the log has one
+    log: Recording | None = None  # if it was asked for
+
+    def assumed(self, changed: Iterable[Scenario]) -> list[str]:
+        """The guesses that any of these what-ifs still rests on."""
+        return still_assumed(self.guesses, self.scenario, changed)
 
     @property
     def error(self) -> float:
@@ -50,7 +56,11 @@ class Replay:
 
 
 def replay_log(
-    location: str | Path, *, simulate_allocation: bool = False, run: Callable[[Simulation], Result] = Simulation.run
+    location: str | Path,
+    *,
+    simulate_allocation: bool = False,
+    keep_log: bool = False,
+    run: Callable[[Simulation], Result] = Simulation.run,
 ) -> Replay:
     """Reads the log, infers its scenario and runs that.
 
@@ -63,11 +73,12 @@ def replay_log(
     if not simulate_allocation and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
         candidates.append(infer_scenario(log, folder, simulate_allocation=False))
     recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
+    kept = log if keep_log else None
     del log  # the run needs as much memory again
     replays = []
     for inferred in candidates:
         result = run(Simulation(inferred.scenario))
-        replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites))
+        replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites, kept))
         if _miss(replays[-1]) <= _GOOD_ALLOCATION:
             break
     return min(replays, key=_miss)

@@ -79,7 +79,7 @@ def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: lis
             continue
         tried.update(chosen.items())
         try:
-            changed = _changed(scenario, change, chosen, notify=said.append)
+            changed = at_point(scenario, change, chosen, notify=said.append)
         except InputError as error:
             refusal = refusal or str(error)
         else:
@@ -91,7 +91,7 @@ def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: lis
         notify(text)
 
 
-def _changed(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:
+def at_point(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:
     conf = {key: value for key, value in chosen.items() if key not in _SHAPE}
     return change(scenario, executors=chosen.get("executors"), cores=chosen.get("cores"), conf=conf, **options)
 
@@ -116,7 +116,7 @@ def _axis(key: str, values: Iterable[object]) -> list[int | str]:
 def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settings, int]) -> Run:
     chosen, seed = cell
     try:
-        result = Simulation(_changed(scenario, change, chosen, seed=seed)).run()
+        result = Simulation(at_point(scenario, change, chosen, seed=seed)).run()
     except InputError as error:
         return Run(chosen, seed, error=str(error))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from math import ceil
 from statistics import median_low
 
+from sparksim.eventlog import guess
 from sparksim.eventlog.inference.allocation import infer_grants, release_times
 from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
@@ -33,7 +34,10 @@ def limit_cores(draft: Draft, task_cpus: float) -> None:
     usable = ceil(log.resource_slots * task_cpus)
     if limited := {key: replace(each, cores=usable) for key, each in log.executors.items() if each.cores > usable}:
         draft.log = replace(log, executors=log.executors | limited)
-        draft.guess(f"An executor's GPUs or other resources keep only {usable} of its cores busy, so it has no more.")
+        draft.guess(
+            f"An executor's GPUs or other resources keep only {usable} of its cores busy, so it has no more.",
+            when=guess.has_same_cores,
+        )
 
 
 def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:
@@ -78,10 +82,14 @@ def _on_demand(
     offer = _offer(executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
     draft.guess(
         "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "
-        f"asked for, in turn, and then {seconds(grants.typical_startup)} s."
+        f"asked for, in turn, and then {seconds(grants.typical_startup)} s.",
+        when=guess.is_dynamic,
     )
     if grants.capacity is not None:
-        draft.guess(f"The cluster has room for {grants.capacity} executors, as no more came while more were wanted.")
+        draft.guess(
+            f"The cluster has room for {grants.capacity} executors, as no more came while more were wanted.",
+            when=guess.has_same_offer,
+        )
     return [each for each in executors if each.id not in grants.startups], offer
 
 
@@ -98,7 +106,10 @@ def _replacements(
             listed.append(executor)
     if not startups:
         return listed, None
-    draft.guess("The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.")
+    draft.guess(
+        "The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.",
+        when=guess.has_same_offer,
+    )
     return listed, _offer(executors, startups, median_low(startups.values()))
 
 
@@ -124,7 +135,10 @@ def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int
     draft.faults += [{"decommission_executor": each.id, **_when(draft, released[each.id])} for each in leaving]
     if not leaving:
         return {}
-    draft.guess("An executor that the driver released is decommissioned, so that no task or output is lost with it.")
+    draft.guess(
+        "An executor that the driver released is decommissioned, so that no task or output is lost with it.",
+        when=guess.releases_executors,
+    )
     return {settings.DECOMMISSION.key: "true", settings.STORAGE_DECOMMISSION.key: "true"}
 
 
@@ -144,11 +158,19 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None
         if executor.removal is Removal.SILENT:
             since = max(alive, executor.removed - conf[settings.HEARTBEAT_TIMEOUT] // MILLISECOND)
             draft.faults.append({"silence_executor": executor.id, **_when(draft, since)})
-            draft.guess("An executor whose heartbeats timed out ({}) fell silent one timeout before.", executor.id)
+            draft.guess(
+                "An executor whose heartbeats timed out ({}) fell silent one timeout before.",
+                executor.id,
+                when=guess.keeps_faults_of,
+            )
         crashed = blamed.get(executor.id, executor.removal is not Removal.PREEMPTED)
         kind = "kill_executor" if crashed else "preempt_executor"
         draft.faults.append({kind: executor.id, **_when(draft, max(alive, executor.removed - asking))})
-        draft.guess("An executor that was lost ({}) is lost as long into the same job, whatever it runs.", executor.id)
+        draft.guess(
+            "An executor that was lost ({}) is lost as long into the same job, whatever it runs.",
+            executor.id,
+            when=guess.keeps_faults_of,
+        )
 
 
 def _when(draft: Draft, time: int) -> Yaml:

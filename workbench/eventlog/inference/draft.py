@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from sparksim.eventlog.guess import Guess, Premise
 from sparksim.eventlog.recording import LogJob, LogStage, Recording, Task
-from sparksim.support.errors import some
 
 Yaml = dict[str, Any]
 
@@ -63,21 +63,24 @@ class Draft:
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)
     faults: list[Yaml] = field(default_factory=list)
-    _guesses: dict[str, list[str]] = field(default_factory=dict)
+    _guesses: dict[tuple[str, Premise | None], list[str]] = field(default_factory=dict)
 
     @property
     def stage_nodes(self) -> list[StageNode]:
         return [node for node in self.nodes if isinstance(node, StageNode)]
 
-    def guess(self, sentence: str, subject: str | None = None) -> None:
-        """Notes an assumption once. `{}` in the sentence stands for all the subjects that it was made about."""
-        subjects = self._guesses.setdefault(sentence, [])
+    def guess(self, sentence: str, subject: str | None = None, *, when: Premise | None = None) -> None:
+        """Notes an assumption once. `{}` in the sentence stands for all the subjects that it was made about.
+
+        If a what-if can outdate it, `when` says whether it still holds.
+        """
+        subjects = self._guesses.setdefault((sentence, when), [])
         if subject is not None and subject not in subjects[-1:]:
             subjects.append(subject)
 
     @property
     def guesses(self) -> list[str]:
-        return [text.replace("{}", some(subjects, 4)) if subjects else text for text, subjects in self._guesses.items()]
+        return [Guess(text, subjects, when) for (text, when), subjects in self._guesses.items()]
 
     def clock(self, timestamp: int) -> float:
         """A log's timestamp on the scenario's clock."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft, Yaml
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
@@ -41,7 +42,9 @@ def infer_settings(draft: Draft) -> SparkConf:
         except SettingError as error:  # other versions and vendors allow what these rules do not
             if values.pop(error.key, None) is None:
                 raise
-            draft.guess("Spark would now refuse the log's value of {}, so the default is used.", error.key)
+            draft.guess(
+                "Spark would now refuse the log's value of {}, so the default is used.", error.key, when=guess.is_unset
+            )
 
 
 def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | None:
@@ -55,10 +58,13 @@ def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | No
         except InputError:
             pass
         else:
-            draft.guess(f"The pools are those in the {name} that lies beside the log.")
+            draft.guess(f"The pools are those in the {name} that lies beside the log.", when=guess.has_same_pools)
             return dict(pools)
     if conf[settings.SCHEDULER_MODE] == "FAIR" and (name or len({job.pool for job in draft.jobs}) > 1):
-        draft.guess("Pools' weights and minimum shares are not logged, so all are alike. --pools FILE gives them.")
+        draft.guess(
+            "Pools' weights and minimum shares are not logged, so all are alike. --pools FILE gives them.",
+            when=guess.has_same_pools,
+        )
     # The default pool is FAIR only with no file at all, and only since SPARK-42157 (POOL-5).
     fifo = conf[settings.SCHEDULER_MODE] == "FAIR" and (name or _version(draft) < (3, 3))
     return {"default": {"mode": "FIFO"}} if fifo else None
