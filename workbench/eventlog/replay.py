@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sparksim.eventlog.guess import still_assumed
 from sparksim.eventlog.inference.jobs import job_name
-from sparksim.eventlog.inference.scenario import infer_scenario
+from sparksim.eventlog.inference.scenario import Inferred, infer_scenario
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
 from sparksim.eventlog.recording import Recording
@@ -50,7 +50,7 @@ class Replay:
         statuses = self.recorded.job_statuses()
         for job in self.replayed.jobs:
             was = statuses[job.name]
-            if was in ("succeeded", "failed") and (was == "succeeded") != (job.status == "succeeded"):
+            if was not in ("stuck", job.status):
                 return f"{job.name} {job.status} in the unchanged replay, but {was} in the log"
         return None
 
@@ -76,12 +76,24 @@ def replay_log(
     kept = log if keep_log else None
     del log  # the run needs as much memory again
     replays = []
-    for inferred in candidates:
-        result = run(Simulation(inferred.scenario))
+    for candidate in candidates:
+        inferred, result = _run_to_recorded_endings(candidate, run)
         replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites, kept))
         if _miss(replays[-1]) <= _GOOD_ALLOCATION:
             break
     return min(replays, key=_miss)
+
+
+def _run_to_recorded_endings(inferred: Inferred, run: Callable[[Simulation], Result]) -> tuple[Inferred, Result]:
+    """Runs again, with any job that escaped its failure or cancellation held to it. A second miss holds them all."""
+    result = run(Simulation(inferred.scenario))
+    for hold_all in (False, True):
+        statuses = result.job_statuses()
+        escaped = [ending for ending in inferred.endings if statuses[ending.job] != ending.status]
+        if escaped:
+            inferred = inferred.holding(inferred.endings if hold_all else escaped)
+            result = run(Simulation(inferred.scenario))
+    return inferred, result
 
 
 def _call_sites(log: Recording) -> dict[str, str]:

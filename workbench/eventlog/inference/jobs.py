@@ -1,8 +1,12 @@
 """Infers which job waited for which. No event says so: it is read from the order of submissions and ends."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
 
 from sparksim.eventlog.inference.draft import Draft, Node, StageNode, Yaml, seconds
+from sparksim.eventlog.inference.timers import Tick, find_timers
 from sparksim.eventlog.recording import LogJob
 
 # Jobs of one group that never overlap each other, and so many of which overlap other groups', come from one thread.
@@ -14,29 +18,76 @@ def job_name(job_id: int) -> str:
     return f"job-{job_id}"
 
 
-def infer_jobs(draft: Draft, doomed: set[int]) -> list[Yaml]:
-    """`doomed` holds the failed jobs that the scenario's faults will fail again."""
-    awaited = _awaited(draft)
+def infer_jobs(draft: Draft) -> list[Yaml]:
+    calls = _calls(draft.jobs)
+    awaited, due = _causes(draft, calls)
     entries = []
-    for job in draft.jobs:
+    for call in calls:
+        job = draft.log.jobs[call.id]
         entry: Yaml = {"name": job_name(job.id), "id": job.id, **_target(draft, job)}
-        if before := awaited[job.id]:
-            names = [job_name(each.id) for each in sorted(before, key=lambda each: each.id)]
-            entry["after"] = names if len(names) > 1 else names[0]
-            entry["delay"] = seconds(job.submitted - max(map(_end, before)))
+        before = awaited[job.id]
+        if not before and job.id not in due:
+            entry["at"] = draft.clock(call.submitted)
         else:
-            entry["at"] = draft.clock(job.submitted)
+            names = [job_name(each) for each in sorted(each.id for each in before)]
+            entry["after"] = names[0] if len(names) == 1 else names
+            entry["at"] = draft.clock(due.get(job.id, 0))
+            entry["delay"] = seconds(call.submitted - max(draft.log.started, due.get(job.id, 0), *map(_end, before)))
+        if call.submitted < job.submitted:
+            entry["submit_time"] = seconds(job.submitted - call.submitted)
+            draft.guess("A job submitted after one with a higher id ({}) took its id just before that.", entry["name"])
         entry |= {key: value for key, value in (("pool", job.pool), ("group", job.group)) if value}
-        if job.status in ("cancelled", "failed") and job.id not in doomed:
+        if job.status == "cancelled":
             entry["cancel_after"] = seconds(_end(job) - job.submitted)
-            draft.guess(
-                "What cancelled or failed {} is outside the scheduler, so it is cancelled as long after its start.",
-                entry["name"],
-            )
+            draft.guess("The log does not say what cancelled {}, so that comes as long after its start.", entry["name"])
         if job.interrupt_on_cancel and job.status != "succeeded":
             entry["interrupt_on_cancel"] = True
         entries.append(entry)
     return entries
+
+
+def _calls(jobs: list[LogJob]) -> list[LogJob]:
+    """The jobs in the order of their ids, each dated when its thread took the id: before any later one's submission."""
+    calls: list[LogJob] = []
+    for job in sorted(jobs, key=lambda job: job.id, reverse=True):
+        calls.append(
+            replace(job, submitted=calls[-1].submitted) if calls and calls[-1].submitted < job.submitted else job
+        )
+    return calls[::-1]
+
+
+def _causes(draft: Draft, calls: list[LogJob]) -> tuple[dict[int, list[LogJob]], dict[int, int]]:
+    """By job id: the jobs that each waited for and, if a timer set it off, when it was due."""
+    awaited, due = _awaited(draft, calls), {}
+    streams: dict[str | None, list[LogJob]] = defaultdict(list)
+    for job in calls:
+        streams[job.batch and job.batch.stream].append(job)
+    for stream, jobs in streams.items():
+        timers = [ticks for ticks in find_timers(draft, jobs) if ticks]
+        for thread in [jobs] if stream else ([job for tick in ticks for job in tick.jobs] for ticks in timers):
+            awaited |= {job: before for job, before in _awaited(draft, thread).items() if before}
+        for ticks in timers:
+            for job, time, waits in _opening_jobs(ticks, awaited):
+                due[job.id] = min(time, job.submitted)
+                if not waits:
+                    awaited[job.id] = []
+    if any(awaited.values()):
+        draft.guess("A job waits for those that ended before it was submitted, and then the driver pauses as recorded.")
+    return awaited, due
+
+
+def _opening_jobs(ticks: list[Tick], awaited: dict[int, list[LogJob]]) -> Iterator[tuple[LogJob, int, bool]]:
+    """The jobs that follow none of their own tick, each with its time and whether it waits for earlier ticks.
+
+    A timer waits for its last tick's jobs unless it was seen not to. Even then it waits if it has run out of threads.
+    """
+    ends = [max(job.finished or inf for job in tick.jobs) for tick in ticks]
+    overlaps = any(tick.jobs[0].submitted < end for tick, end in zip(ticks[1:], ends, strict=False))
+    for tick in ticks:
+        own = {job.id for job in tick.jobs}
+        for job in tick.jobs:
+            if not any(each.id in own for each in awaited[job.id]):
+                yield job, tick.due, not overlaps or any(_end(each) > tick.due for each in awaited[job.id])
 
 
 def _target(draft: Draft, job: LogJob) -> Yaml:
@@ -57,19 +108,18 @@ def _target(draft: Draft, job: LogJob) -> Yaml:
     return {"rdd": final.name} | ({"partitions": final.wanted} if len(final.wanted) < final.partitions else {})
 
 
-def _awaited(draft: Draft) -> dict[int, list[LogJob]]:
+def _awaited(draft: Draft, jobs: list[LogJob]) -> dict[int, list[LogJob]]:
     """For each job, the earlier jobs that its caller is taken to have waited for."""
-    endings = sorted((job for job in draft.jobs if job.finished is not None), key=lambda job: (_end(job), job.id))
-    position = {job.id: index for index, job in enumerate(draft.jobs)}
+    endings = sorted((job for job in jobs if job.finished is not None), key=lambda job: (_end(job), job.id))
     awaited: dict[int, list[LogJob]] = {}
     loose: dict[int, LogJob] = {}  # ended, and no ended job is known to have waited for them
     last_in_group: dict[str | None, LogJob] = {}
-    threads = _own_threads(draft)
+    threads = _own_threads(draft, jobs)
     previous: list[LogJob] = []
     ended = 0
-    for index, job in enumerate(draft.jobs):
+    for index, job in enumerate(jobs):
         ended_before = ended
-        while ended < len(endings) and _end(done := endings[ended]) <= job.submitted and position[done.id] < index:
+        while ended < len(endings) and _end(done := endings[ended]) <= job.submitted and done.id < job.id:
             for each in awaited[done.id]:
                 loose.pop(each.id, None)
             loose[done.id] = last_in_group[done.group] = done
@@ -90,19 +140,17 @@ def _awaited(draft: Draft) -> dict[int, list[LogJob]]:
                 job_name(job.id),
             )
         previous = before
-        producers = [each for each in _producers(draft, job) if each.id in loose and each not in before]
+        producers = [loose[each] for each in _producers(draft, job) if each in loose and loose[each] not in before]
         awaited[job.id] = before + producers
-    if any(awaited.values()):
-        draft.guess("A job waits for those that ended before it was submitted, and then the driver pauses as recorded.")
     return awaited
 
 
-def _own_threads(draft: Draft) -> set[str | None]:
+def _own_threads(draft: Draft, jobs: list[LogJob]) -> set[str | None]:
     overlapping: Counter[str | None] = Counter()
     busy_until: dict[str | None, int] = {}
     parallel: set[str | None] = {None}
     latest_end = 0
-    for job in draft.jobs:
+    for job in jobs:
         if busy_until.get(job.group, 0) > job.submitted:
             parallel.add(job.group)
         overlapping[job.group] += latest_end > job.submitted
@@ -115,11 +163,11 @@ def _shares_query(job: LogJob, other: LogJob) -> bool:
     return job.query is not None and job.query == other.query
 
 
-def _producers(draft: Draft, job: LogJob) -> list[LogJob]:
-    """The earlier jobs whose shuffles this one reads."""
+def _producers(draft: Draft, job: LogJob) -> list[int]:
+    """The ids of the jobs whose shuffles this one reads."""
     nodes = (draft.by_stage[each] for each in job.stages if each in draft.by_stage)
     writers = (writer for node in nodes for writer in node.shuffle if isinstance(writer, StageNode))
-    return list({writer.job.id: writer.job for writer in writers if writer.job is not job}.values())
+    return list(dict.fromkeys(writer.job.id for writer in writers))
 
 
 def _end(job: LogJob) -> int:

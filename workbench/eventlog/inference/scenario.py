@@ -1,6 +1,6 @@
 """Runs the steps of the inference, and writes their draft out as a scenario."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from sparksim.eventlog.inference.cluster import infer_cluster, limit_cores, mast
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
 from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
+from sparksim.eventlog.inference.endings import Ending, held_guess, hold, infer_endings
 from sparksim.eventlog.inference.failures import infer_task_faults
 from sparksim.eventlog.inference.jobs import infer_jobs, job_name
 from sparksim.eventlog.inference.lineage import build_lineage
@@ -25,6 +26,19 @@ class Inferred:
     scenario: Scenario
     guesses: list[str]
     horizon: int  # the log's time up to which the scenario covers it
+    endings: list[Ending]  # of the jobs that did not succeed, and are not yet held to that
+
+    def holding(self, endings: list[Ending]) -> "Inferred":
+        """With these jobs made to end as they did."""
+        if not endings:
+            return self
+        held = {ending.job for ending in endings}
+        return replace(
+            self,
+            scenario=hold(self.scenario, endings),
+            guesses=[*self.guesses, held_guess(endings)],
+            endings=[ending for ending in self.endings if ending.job not in held],
+        )
 
 
 def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_allocation: bool = True) -> Inferred:
@@ -48,7 +62,9 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
     infer_placement(draft)
     local = Master.parse(draft.master)
     max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
-    jobs = infer_jobs(draft, infer_task_faults(draft, max_failures, conf[settings.SHUFFLE_SERVICE]))
+    doomed = infer_task_faults(draft, max_failures, conf[settings.SHUFFLE_SERVICE])
+    endings = infer_endings(draft, doomed, conf[settings.EXCLUDE])
+    jobs = infer_jobs(draft)
     cluster, values = infer_cluster(draft, conf, simulate_allocation)
     read = {parent for node in draft.nodes for parent in node.shuffle}
     data = {
@@ -63,7 +79,9 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
         "jobs": jobs,
         "faults": draft.faults,
     }
-    return Inferred(build_scenario(data, lambda _: "it cannot be replayed"), log.guesses + draft.guesses, draft.horizon)
+    scenario = build_scenario(data, lambda _: "it cannot be replayed")
+    inferred = Inferred(scenario, log.guesses + draft.guesses, draft.horizon, endings)
+    return inferred.holding([ending for ending in endings if ending.unexplained])
 
 
 def _whole_part(log: Recording) -> Draft:
