@@ -15,6 +15,8 @@ class ExecutorSpec(Message):
     host: str
     cores: int = Field(gt=0)
     slowdown: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+    # From its registration until it can take tasks.
+    warmup: int = 0
 
 
 class RegisterExecutor(Message):
@@ -197,6 +199,8 @@ class SpoilTasks(Message):
     from_start: bool = False
     # When it throws, or how long it takes.
     time: int | None = None
+    # A slow task's time is only a lower bound.
+    at_least: bool = False
     fatal: bool = False
     # Which output cannot be fetched, and of which RDD if the task reads several.
     map_index: int = 0

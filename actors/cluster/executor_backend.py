@@ -57,8 +57,16 @@ class ExecutorBackend(SimActor):
 
     @handles(m.RegisteredExecutor)
     def registered(self, _: m.RegisteredExecutor) -> None:
+        """The driver gives it no task until it says that it has started up (BE-2)."""
         if self._process.answering:
             self._blocks.register()
+        if self.spec.warmup:
+            self._clock.schedule(self._clock.now + self.spec.warmup, Phase.JOIN, self._launched, None)
+        else:
+            self._launched(None)
+
+    def _launched(self, _: None) -> None:
+        if self._process.answering:
             self._driver.tell(m.LaunchedExecutor(executor_id=self._id))
             self.env.wire(self._id).latency = self._latency
 

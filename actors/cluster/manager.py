@@ -6,7 +6,7 @@ To the backend: RemoveExecutor, DisableExecutor, RemoveWorker, DecommissionExecu
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sparksim import messages as m
@@ -26,6 +26,8 @@ class ExecutorGrant:
     startup: int = 0
     executor_id: str | None = None
     host: str | None = None
+    warmup: int = 0
+    slowdown: float = 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Supply:
     capacity: int = 100_000
     # The first executors granted, before the plain `startup` applies.
     grants: Sequence[ExecutorGrant] = ()
+    warmup: int = 0
+    # The executors for which no other comes, where their number is fixed.
+    unreplaced: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ class ClusterPlan:
     latency: int = 0
     workload: Workload = field(default_factory=Workload)
     executor_backend: type[ExecutorBackend] = ExecutorBackend
+    # Under dynamic allocation, these executors join only an application that has fewer than so many.
+    if_fewer_than: Mapping[str, int] = field(default_factory=dict)
 
 
 class ClusterManager(SimActor):
@@ -82,6 +89,10 @@ class ClusterManager(SimActor):
 
     @handles(m.StartExecutor)
     def add_executor(self, message: m.StartExecutor) -> None:
+        if self._dynamic and (most := self.plan.if_fewer_than.get(message.spec.executor_id)) is not None:
+            room = self.plan.on_demand.capacity if self.plan.on_demand else most
+            if len(self.live) >= min(most, room, self.env.conf[settings.MAX_EXECUTORS]):
+                return
         self.start_executor(message.spec)
         if self._dynamic:
             self.supply()
@@ -104,10 +115,8 @@ class ClusterManager(SimActor):
             timer.cancel()
             self._grants.appendleft(grant)  # it was never used, so it is the next again
         while len(self._starting) < wanted:
-            request, grant = (
-                next(self._requests),
-                self._grants.popleft() if self._grants else ExecutorGrant(offer.startup),
-            )
+            request = next(self._requests)
+            grant = self._grants.popleft() if self._grants else ExecutorGrant(offer.startup, warmup=offer.warmup)
             # After the executors that are there from the start, which may make it needless.
             due, rank = self._clock.now + grant.startup, Phase.JOIN + 1
             timer = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
@@ -128,8 +137,13 @@ class ClusterManager(SimActor):
     def _grant(self, granted: tuple[int, ExecutorGrant, int]) -> None:
         request, grant, cores = granted
         del self._starting[request]
-        executor_id, host = grant.executor_id or self.new_executor_id(), grant.host
-        self.start_executor(m.ExecutorSpec(executor_id=executor_id, host=host or f"host-{executor_id}", cores=cores))
+        executor_id = grant.executor_id or self.new_executor_id()
+        host = grant.host or f"host-{executor_id}"
+        self.start_executor(
+            m.ExecutorSpec(
+                executor_id=executor_id, host=host, cores=cores, slowdown=grant.slowdown, warmup=grant.warmup
+            )
+        )
 
     # Losses (BE-7, BE-8)
 
@@ -204,4 +218,6 @@ class ClusterManager(SimActor):
             self._clock.schedule(self._clock.now + delay, Phase.TIMER, self._backend.tell, removal)
         else:
             self._backend.tell(removal)
+        if not self._dynamic and self.plan.on_demand and executor_id in self.plan.on_demand.unreplaced:
+            self.target -= 1
         self.supply()

@@ -79,7 +79,10 @@ class TaskRunner:
                 return run
             inputs[shuffle.shuffle_id] = fetched
         if faults:
+            usual = run.duration
             _apply(faults, run)
+            if run.failure is None and any(fault.at_least for fault in faults):
+                workload.open_ended[task.task_id], run.duration = usual, max(usual, run.duration)
         if plan.has_rows and run.failure is None:
             stored: dict[Block, Any] = {block: at.blocks[block[0].id, block[1]] for block, at in cached.items()}
             try:

@@ -49,6 +49,8 @@ class Workload:
         self.count_records = count_records
         self.plan = lru_cache(maxsize=1024)(partial(StagePlan, count_records=count_records))
         self.has_faults = False
+        # The launches whose time is only a lower bound, by task id, each with the time that it would usually take.
+        self.open_ended: dict[int, int] = {}
         # Each with the launches before it was added, which do not count for it.
         self._faults: dict[tuple[str | None, int | None], list[tuple[SpoilTasks, Launches]]] = {}
         self._launches: dict[str | None, Launches] = {}

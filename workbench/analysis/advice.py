@@ -48,6 +48,8 @@ class Advice:
         gains = {trial.gain for trial in self.kept if trial.is_setting}
         if gains & {Gain.SUCCESS, Gain.MAKESPAN}:
             return None
+        if any(trial.before.at_least for trial in self.rejected):
+            return "The log does not show how long this run takes, so no setting can be shown to shorten it."
         if gains:
             return "No scheduler setting shortens the whole run."
         if {trial.gain for trial in self.kept} == {Gain.COST}:
@@ -147,6 +149,8 @@ def _judge(trial: Trial, advice: Advice) -> Trial:
         trial.gain, trial.job = Gain.SUCCESS, rescued[0]
     elif trial.candidate.last_resort or not before.succeeded:
         trial.objection = "no more jobs succeed"
+    elif after.at_least:
+        trial.objection = f"the run takes at least {duration(after.makespan)}, and the log does not show how much more"
     elif trial.saves - hollow > advice.noise and not trial.candidate.change.fair_pools:
         trial.gain, trial.job = Gain.MAKESPAN, _job_sped_up(trial, 2 * trial.saves)
     elif trial.candidate.family == "sharing" and (job := _job_sped_up(trial, advice.noise)):
@@ -156,6 +160,8 @@ def _judge(trial: Trial, advice: Advice) -> Trial:
     elif trial.saves > 0:
         within = f"is within {advice.noise_source}" if trial.saves <= advice.noise else "comes of failing sooner"
         trial.objection = f"its gain of {duration(trial.saves)} {within}"
+    elif before.at_least:
+        trial.objection = f"the run takes {duration(after.makespan)}, against at least {duration(before.makespan)}"
     else:
         trial.objection = f"the run takes {duration(-trial.saves)} longer" if trial.saves else "the run takes as long"
     return trial

@@ -19,7 +19,7 @@ from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
-from sparksim.support.wording import core_hours, duration, plural
+from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
 
 Play = Callable[[Simulation], Result]
 
@@ -63,7 +63,10 @@ class Explanation:
         result = self.result
         statuses = Counter(job.status for job in result.jobs)
         jobs = ", ".join(f"{plural(n, 'job')} {status}" for status, n in statuses.items()) or "no jobs"
-        text = f"{jobs}; makespan {duration(result.makespan)}; {core_hours(result.core_seconds)} core-hours"
+        time, cost = (
+            bounded(each, result.at_least) for each in (duration(result.makespan), core_hours(result.core_seconds))
+        )
+        text = f"{jobs}; makespan {time}; {cost} core-hours"
         if self.recorded:
             text += (
                 f". This is a replay of a log that took {duration(self.recorded.makespan)}; "
@@ -83,6 +86,7 @@ class Explanation:
         data = {
             "makespan": self.result.makespan,
             "core_hours": round(self.result.core_seconds / 3600, 6),
+            "at_least": self.result.at_least,
             "breakdown": self.breakdown.seconds,
             "advice": [trial.to_dict() for trial in savings],
             "other_advice": [trial.to_dict() for trial in advice.kept if trial not in savings],
@@ -163,7 +167,8 @@ def _run(title: str, subject: Subject, play: Play) -> Explanation:
         warnings += notices(scenario)
     simulation = Simulation(scenario)
     history = History(simulation)
-    return Explanation(title, subject, history, play(simulation), warnings=warnings)
+    result = play(simulation)
+    return Explanation(title, subject, history, result, warnings=warnings + [LOWER_BOUND] * result.at_least)
 
 
 def _replay(location: str, options: Change, play: Play) -> Explanation:

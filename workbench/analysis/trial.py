@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sparksim.analysis.candidates import Candidate
 from sparksim.simulation.result import Result
-from sparksim.support.wording import core_hours, duration
+from sparksim.support.wording import bounded, core_hours, duration
 
 
 class Gain(StrEnum):
@@ -28,10 +28,11 @@ class Outcome(NamedTuple):
     succeeded: dict[tuple[str, int], float]
     unsuccessful: dict[tuple[str, int], float]
     side_effects: tuple[str, ...] = ()
+    at_least: bool = False
 
     @classmethod
     def of(cls, result: Result, side_effects: Sequence[str] = ()) -> "Outcome":
-        outcome = cls(result.makespan, result.core_seconds, {}, {}, tuple(side_effects))
+        outcome = cls(result.makespan, result.core_seconds, {}, {}, tuple(side_effects), result.at_least)
         runs: Counter[str] = Counter()
         for job in result.jobs:
             runs[job.name] += 1
@@ -77,13 +78,13 @@ class Trial:
     @property
     def effect(self) -> str:
         before, after = self.before, self.after
-        run = f"{duration(before.makespan)} to {duration(after.makespan)}"
+        run = f"{bounded(duration(before.makespan), before.at_least)} to {duration(after.makespan)}"
         same = f"the run {f'goes from {run}' if self.saves else 'takes as long'}"
         if self.job and self.gain is Gain.SUCCESS:
-            return f"job {self.job[0]} succeeds, and the run takes {duration(after.makespan)}"
+            return f"job {self.job[0]} succeeds, and the run takes {bounded(duration(after.makespan), after.at_least)}"
         if self.gain is Gain.COST:
             return f"saves {1 - after.core_seconds / before.core_seconds:.0%} of the core time; {same}"
-        whole = f"saves {duration(self.saves)}, from {run}"
+        whole = f"saves {bounded(duration(self.saves), before.at_least)}, from {run}"
         if self.job is None:
             return whole
         was, now = before.succeeded[self.job], after.succeeded[self.job]
@@ -109,7 +110,7 @@ class Trial:
     def to_dict(self) -> dict[str, Any]:
         data = {"change": self.change, "saves": self.saves, "summary": self.candidate.summary}
         data |= {"makespan": self.after.makespan, "core_hours": round(self.after.core_seconds / 3600, 6)}
-        data |= {"extra_core_hours": self.extra_core_hours}
+        data |= {"extra_core_hours": self.extra_core_hours, "at_least": self.after.at_least}
         if self.objection:
             return data | {"objection": self.objection}
         return data | {"gain": self.gain, "effect": self.effect, "assumes": self.assumes}

@@ -8,7 +8,7 @@ from sparksim.cli.table import WIDTH, clip, table
 from sparksim.eventlog.replay import Replay, job_time
 from sparksim.simulation.result import JobRow, Result
 from sparksim.support.errors import printable
-from sparksim.support.wording import core_hours, duration
+from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration
 
 _JOBS_SHOWN = 6
 
@@ -23,6 +23,8 @@ def comparison(replay: Replay, runs: Mapping[str, Result], guesses: Sequence[str
         "",
         *_jobs(replay, runs),
     ]
+    if any(result.at_least for result in runs.values()):
+        lines += ["", *textwrap.wrap(LOWER_BOUND, WIDTH)]
     lines += ["", "The log does not say, so it is assumed:"]
     for guess in guesses:
         lines += textwrap.wrap(printable(guess), WIDTH, initial_indent="- ", subsequent_indent="  ")
@@ -30,9 +32,10 @@ def comparison(replay: Replay, runs: Mapping[str, Result], guesses: Sequence[str
 
 
 def _totals(runs: Mapping[str, Result]) -> Iterator[str]:
-    def row(label: str, measure: Callable[[Result], float], show: Callable[[float], str] = "{:,}".format) -> list[str]:
+    def row(label: str, measure: Callable[[Result], float], unit: Callable[[float], str] | None = None) -> list[str]:
         values = [measure(result) for result in runs.values()]
-        return [label, *map(show, values), *_change(values)]
+        bounds = [result.at_least and unit is not None for result in runs.values()]
+        return [label, *map(bounded, map(unit or "{:,}".format, values), bounds), *_change(values, bounds)]
 
     rows = [
         row("makespan", lambda result: result.makespan, duration),
@@ -54,12 +57,12 @@ def _jobs(replay: Replay, runs: Mapping[str, Result]) -> Iterator[str]:
     by_name = [{job.name: job for job in result.jobs} for result in runs.values()]
     jobs = [[column.get(name) for column in by_name] for name in by_name[0]]
     longest = sorted(range(len(jobs)), key=lambda index: -max(map(_took, jobs[index])))[:_JOBS_SHOWN]
-    names = list(by_name[0])
+    names, bounds = list(by_name[0]), [result.at_least for result in runs.values()]
     rows = [
         [
             clip(f"{names[index]} {replay.call_sites.get(names[index], '')}", 30),
-            *map(_outcome, jobs[index]),
-            *_change([_took(job) if job and job.status == "succeeded" else 0 for job in jobs[index]]),
+            *map(_outcome, jobs[index], bounds),
+            *_change([_took(job) if job and job.status == "succeeded" else 0 for job in jobs[index]], bounds),
         ]
         for index in sorted(longest)
     ]
@@ -68,19 +71,21 @@ def _jobs(replay: Replay, runs: Mapping[str, Result]) -> Iterator[str]:
     return table(header, rows, right=range(1, len(header)))
 
 
-def _change(values: list[float]) -> list[str]:
+def _change(values: list[float], bounds: list[bool]) -> list[str]:
     """From the replayed run to the changed one, so that the model's own error cancels."""
     if len(values) < 3:
         return []
     _, before, after = values
-    return [f"{after / before - 1:+z.1%}" if before and after and before != after else ""]
+    if not before or not after or (before == after and not bounds[2]):
+        return [""]
+    return [bounded(f"{after / before - 1:+z.1%}", bounds[2])]
 
 
 def _took(job: JobRow | None) -> float:
     return 0 if job is None or job.submitted is None or job.finished is None else job.finished - job.submitted
 
 
-def _outcome(job: JobRow | None) -> str:
+def _outcome(job: JobRow | None, at_least: bool) -> str:
     if job is None or job.finished is None:
         return "-"
-    return duration(_took(job)) if job.status == "succeeded" else job.status
+    return bounded(duration(_took(job)), at_least) if job.status == "succeeded" else job.status

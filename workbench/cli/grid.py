@@ -1,9 +1,10 @@
 """A sweep's results as a table."""
 
+import textwrap
 from collections.abc import Sequence
 
-from sparksim.cli.table import clip, table
-from sparksim.support.wording import core_hours, duration, plural
+from sparksim.cli.table import WIDTH, clip, table
+from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
 from sparksim.sweep.results import CLOSE_ENOUGH, Point, Settings, Sweep
 
 _ROWS_SHOWN, _CURVES_SHOWN = 60, 8
@@ -22,6 +23,8 @@ def grid_summary(title: str, sweep: Sweep, notes: Sequence[str] = ()) -> str:
     lines += table([*header, ""], rows, right=range(len(header)))
     if len(points) > _ROWS_SHOWN:
         lines.append(f"and {len(points) - _ROWS_SHOWN:,} more (--csv and --json have all)")
+    if any(point.at_least for point in points):
+        lines += ["", *textwrap.wrap(LOWER_BOUND, WIDTH)]
     for number, (others, key, value, still_helping) in enumerate(sweep.enough[:_CURVES_SHOWN]):
         size = label({key: value})
         verdict = f"more than {size} saves under {CLOSE_ENOUGH:.0%}"
@@ -38,8 +41,8 @@ def label(chosen: Settings) -> str:
 
 def _figures(point: Point, spread: bool) -> list[str]:
     times = [point.makespan, point.fastest, point.slowest] if spread else [point.makespan]
-    hours = "-" if point.core_hours is None else core_hours(point.core_hours * 3600)
-    return [*("-" if time is None else duration(time) for time in times), hours]
+    hours = "-" if point.core_hours is None else bounded(core_hours(point.core_hours * 3600), point.at_least)
+    return [*("-" if time is None else bounded(duration(time), point.at_least) for time in times), hours]
 
 
 def _trouble(point: Point) -> str:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from sparksim.cli.table import WIDTH, clip, fitted, labelled
 from sparksim.simulation.result import ExecutorRow, Result, StageRow
-from sparksim.support.wording import duration, plural
+from sparksim.support.wording import bounded, duration, plural
 
 Row = TypeVar("Row")
 
@@ -35,7 +35,7 @@ def summary(title: str, result: Result, *, spare: int = 0) -> str:
 def _heading(title: str, result: Result) -> str:
     statuses = Counter(job.status for job in result.jobs).most_common()
     counts = (f"{n:,} {status}" if i else f"{plural(n, 'job')} {status}" for i, (status, n) in enumerate(statuses))
-    facts = f": {', '.join(counts) or 'no jobs'}; makespan {duration(result.makespan)}"
+    facts = f": {', '.join(counts) or 'no jobs'}; makespan {bounded(duration(result.makespan), result.at_least)}"
     return clip(clip(title, max(WIDTH - len(facts), 8)) + facts, WIDTH)
 
 

@@ -11,6 +11,7 @@ from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
 from sparksim.scenario import faults as f
+from sparksim.scenario.cluster import Grant
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
@@ -43,7 +44,18 @@ def what_if(
     scenario = override(scenario, executors=executors, cores=cores, conf=given, seed=seed, notify=notify)
     if added := list(faults):
         # They go first, so that an error counts them as the user does.
-        scenario = build_scenario(dict(scenario) | {"faults": [*added, *scenario.faults]}, lambda _: "--fault")
+        data = dict(scenario) | {"faults": [*added, *scenario.faults]}
+        scenario = build_scenario(data, lambda _: "--fault")
+        offer, losses = scenario.cluster.on_demand, sum(isinstance(fault, f.Loss) for fault in scenario.faults)
+        if (
+            offer
+            and not offer.grants
+            and not _is_dynamic(scenario)
+            and losses <= isinstance(scenario.faults[0], f.Loss)
+        ):
+            # No replacement comes before the first fault, so an executor that the log lacks is a mistake.
+            cluster = dict(scenario.cluster) | {"on_demand": None}
+            build_scenario(data | {"cluster": cluster, "faults": added[:1]}, lambda _: "--fault")
     return scenario
 
 
@@ -51,8 +63,7 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
     """Takes from `given` any setting that it has dealt with."""
     conf = SparkConf(scenario.conf | given, scenario.spark)
     if conf[settings.DYNAMIC_ALLOCATION] and count is None:
-        unchanged = _is_dynamic(scenario) and settings.MAX_EXECUTORS.key not in given
-        return scenario if unchanged else _dynamic(scenario, conf[settings.MAX_EXECUTORS], notify)
+        return _within_bounds(scenario if _is_dynamic(scenario) else _dynamic(scenario, notify), given, notify)
     if conf[settings.DYNAMIC_ALLOCATION] and settings.DYNAMIC_ALLOCATION.key in given:
         raise InputError(f"--executors fixes the number of executors; use {settings.MAX_EXECUTORS.key}")
     instances = conf.get(settings.EXECUTOR_INSTANCES)
@@ -65,13 +76,42 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
     return scenario if count is None else _fixed(scenario, count, notify)
 
 
-def _dynamic(scenario: Scenario, most: int, notify: Notify) -> Scenario:
-    listed, offer = _listed(scenario), scenario.cluster.on_demand
-    if offer is None or not _is_dynamic(scenario):
-        listed = _first_wave(listed)
-        offer = OnDemand(startup=offer.startup if offer else min((each.joins for each in listed), default=0))
-        notify(f"executors on demand are taken to start in {offer.startup:g} s, as recorded ones did, with no limit")
-    return _with_cluster(scenario, scenario.conf, listed[:most], offer, notify)
+def _dynamic(scenario: Scenario, notify: Notify) -> Scenario:
+    """The first executors still come when they did, if the application then has room for them."""
+    listed, offer = _first_wave(_listed(scenario)), scenario.cluster.on_demand
+    offer = _plain(offer) if offer else OnDemand(startup=min((each.joins for each in listed), default=0))
+    notify(f"executors on demand are taken to start in {offer.startup:g} s, with no limit")
+    listed = [each.model_copy(update={"if_fewer_than": number}) for number, each in enumerate(listed, 1)]
+    return _with_cluster(scenario, scenario.conf, listed, offer, notify)
+
+
+def _within_bounds(scenario: Scenario, given: dict[str, str], notify: Notify) -> Scenario:
+    """Where a bound on dynamic allocation is given, what was recorded or guessed gives way to it."""
+    conf, offer = SparkConf(scenario.conf | given, scenario.spark), scenario.cluster.on_demand
+    most = conf[settings.MAX_EXECUTORS]
+    for setting in settings.MIN_EXECUTORS, settings.INITIAL_EXECUTORS, settings.EXECUTOR_INSTANCES:
+        if settings.MAX_EXECUTORS.key in given and setting.key not in given and (conf.get(setting) or 0) > most:
+            notify(f"{setting.key} is lowered to {most}, the most executors that are allowed")
+            given[setting.key] = str(most)
+    before = settings.initial_executors(SparkConf(scenario.conf, scenario.spark))
+    initial = settings.initial_executors(SparkConf(scenario.conf | given, scenario.spark))
+    if offer is None or not before < initial <= limits.EXECUTORS:
+        return scenario
+    if offer.capacity < initial:
+        notify(f"the cluster is taken to have room for {initial} executors, though the log had {offer.capacity}")
+    grants = list(offer.grants)
+    # Executors that came unasked early on show how soon after the application's start the cluster can give any.
+    if early := [each.joins for each in _listed(scenario) if each.joins <= _FIRST_WAVE]:
+        grants += [Grant()] * (initial - len(grants))
+        for index in range(before, initial):
+            startup = max(early[0], grants[index].startup or offer.startup)
+            grants[index] = grants[index].model_copy(update={"startup": startup})
+    offer = offer.model_copy(update={"capacity": max(offer.capacity, initial), "grants": tuple(grants)})
+    return scenario.replace(cluster=dict(scenario.cluster) | {"on_demand": offer})
+
+
+def _plain(offer: OnDemand) -> OnDemand:
+    return OnDemand(startup=offer.startup, warmup=offer.warmup)
 
 
 def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
@@ -80,22 +120,29 @@ def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
         raise InputError(f"--executors takes 1 to the limit of {limits.EXECUTORS:,}, not {count:,}")
     conf, listed, offer = dict(scenario.conf), _listed(scenario), scenario.cluster.on_demand
     grants = offer.grants if offer else ()
-    known = [*listed, *(Executors(id=grant.id, host=grant.host) for grant in grants)]
+    warmup = offer.warmup if offer else median_low([each.warmup for each in listed] or [0])
+    known = [*listed, *(_as_listed(grant, warmup) for grant in grants if grant.id)]
     last_id = max((int(each.id) for each in known if each.id and each.id.isdecimal()), default=0)
     if offer and _is_dynamic(scenario):
         notify("a fixed number of executors was asked for, so dynamic allocation is turned off")
         conf[settings.DYNAMIC_ALLOCATION.key] = "false"
         conf.pop(settings.EXECUTOR_INSTANCES.key, None)
         joins = min([each.joins for each in listed] + [grant.startup or 0 for grant in grants[:1]], default=0)
-        kept = [each.model_copy(update={"joins": joins}) for each in known[:count]]
-        offer = OnDemand(startup=offer.startup)  # to replace any that are lost
+        kept = [each.model_copy(update={"joins": joins, "if_fewer_than": None}) for each in known[:count]]
+        offer = _plain(offer)  # to replace any that are lost
     else:
         first_wave = _first_wave(listed)
         joins = median_low([each.joins for each in first_wave] or [0])
         kept = [*first_wave, *(each.model_copy(update={"joins": joins}) for each in listed[len(first_wave) :])][:count]
     cores = kept[-1].cores if kept else None
-    kept += [Executors(id=str(last_id + 1 + copy), cores=cores, joins=joins) for copy in range(count - len(kept))]
+    new_ids = range(last_id + 1, last_id + 1 + count - len(kept))
+    kept += [Executors(id=str(new_id), cores=cores, joins=joins, warmup=warmup) for new_id in new_ids]
     return _with_cluster(scenario, conf, kept, offer, notify)
+
+
+def _as_listed(grant: Grant, usual_warmup: float) -> Executors:
+    warmup = usual_warmup if grant.warmup is None else grant.warmup
+    return Executors(id=grant.id, host=grant.host, slowdown=grant.slowdown, warmup=warmup)
 
 
 def _with_cluster(
@@ -107,7 +154,9 @@ def _with_cluster(
     if len(faults) < len(scenario.faults):
         notify("executors are no longer released at their recorded times")
     lost = [f.target_of(fault) for fault in faults if isinstance(fault, f.KillExecutor | f.PreemptExecutorFault)]
-    if offer is None and ids <= {None, *lost} and listed:
+    if offer:  # those that are no longer released are replaced like any other
+        offer = offer.model_copy(update={"unreplaced": tuple(name for name in offer.unreplaced if name in lost)})
+    if listed and {each.id for each in listed} <= set(offer.unreplaced if offer else lost):
         spared = [executor for executor in lost if executor in ids][-1]
         notify(f"the loss of executor {spared} is left out, as no other would remain")
         faults = [fault for fault in faults if f.executor_of(fault) != spared]

@@ -12,6 +12,7 @@ from sparksim.scenario.values import WHOLE, Name, Names, Seconds, Section
 
 Cores = Annotated[int, Field(ge=1, le=limits.CORES), WHOLE]
 ExecutorCount = Annotated[int, Field(ge=0, le=limits.EXECUTORS), WHOLE]
+Slowdown = Annotated[float, Field(gt=0, le=1e6, description="Its tasks take this many times as long.")]
 
 
 def _known_master(text: str) -> str:
@@ -41,8 +42,14 @@ class Executors(Section):
     host: Name | None = Field(default=None, description="By default, one of its own: host-<id>.")
     rack: Name | None = None
     cores: Cores | None = None
-    slowdown: float = Field(default=1, gt=0, le=1e6, description="Its tasks take this many times as long.")
+    slowdown: Slowdown = 1
     joins: Seconds = Field(default=0, description="When it registers.")
+    warmup: Seconds = Field(default=0, description="From its registration until it can take tasks.")
+    if_fewer_than: ExecutorCount | None = Field(
+        default=None,
+        description="Under dynamic allocation, it joins only if there are then fewer executors than this, "
+        "than `maxExecutors` and than `on_demand.capacity`.",
+    )
 
 
 Groups = Annotated[tuple[Executors, ...], FIRST_ERROR, FEW_ENOUGH, LIST]
@@ -55,6 +62,8 @@ class Grant(Section):
     startup: Seconds | None = None
     id: Name | None = None
     host: Name | None = None
+    warmup: Seconds | None = None
+    slowdown: Slowdown = 1
 
 
 class OnDemand(Section):
@@ -62,10 +71,12 @@ class OnDemand(Section):
 
     place = "under `cluster.on_demand`"
     startup: Seconds = Field(default=0, description="From a request to the executor's registration.")
+    warmup: Seconds = Field(default=0, description="From its registration until it can take tasks.")
     capacity: ExecutorCount = Field(default=limits.EXECUTORS, description="The most executors at once.")
     grants: Annotated[tuple[Grant, ...], FIRST_ERROR, FEW_ENOUGH] = Field(
         default=(), description="The first executors to be granted, in order."
     )
+    unreplaced: Names = Field(default=(), description="Executors that are not replaced, without dynamic allocation.")
 
 
 class Cluster(Section):

@@ -204,9 +204,12 @@ class FailFetch(TaskFault):
 class SlowTask(TaskFault):
     slow_task: Name
     time: Seconds
+    at_least: bool = Field(
+        default=False, description="`time` is only a lower bound, and so is a run that waits for it."
+    )
 
     def effect(self) -> dict[str, Any]:
-        return {"kind": "slow", "time": self.time}
+        return {"kind": "slow", "time": self.time, "at_least": self.at_least}
 
 
 LOSSES = tuple(key for key, kind in KINDS.items() if issubclass(kind, Loss))

@@ -45,7 +45,8 @@ class Placement:
     group: Executors
 
     def spec(self) -> tuple[int, ExecutorSpec]:
-        spec = ExecutorSpec(executor_id=self.id, host=self.host, cores=self.cores, slowdown=self.group.slowdown)
+        slowdown, warmup = self.group.slowdown, microseconds(self.group.warmup)
+        spec = ExecutorSpec(executor_id=self.id, host=self.host, cores=self.cores, slowdown=slowdown, warmup=warmup)
         return microseconds(self.group.joins), spec
 
 

@@ -87,15 +87,26 @@ def cluster_plan(
     if offer := cluster.on_demand:
         grants = [
             actors.ExecutorGrant(
-                microseconds(offer.startup if grant.startup is None else grant.startup), grant.id, grant.host
+                microseconds(offer.startup if grant.startup is None else grant.startup),
+                grant.id,
+                grant.host,
+                microseconds(offer.warmup if grant.warmup is None else grant.warmup),
+                grant.slowdown,
             )
             for grant in offer.grants
         ]
-        on_demand = actors.Supply(resolve.default_cores(scenario), microseconds(offer.startup), offer.capacity, grants)
+        cores, startup, warmup = (
+            resolve.default_cores(scenario),
+            microseconds(offer.startup),
+            microseconds(offer.warmup),
+        )
+        on_demand = actors.Supply(cores, startup, offer.capacity, grants, warmup, frozenset(offer.unreplaced))
     workload = Workload(
         duration_model=durations() if isinstance(durations, type) else durations,
         fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
         kill_delay=microseconds(cluster.kill_delay),
         count_records=env.policies.speculation.enabled and env.policies.speculation.efficiency,
     )
-    return ClusterPlan([executor.spec() for executor in executors], on_demand, microseconds(cluster.latency), workload)
+    specs = [executor.spec() for executor in executors]
+    conditions = {each.id: each.group.if_fewer_than for each in executors if each.group.if_fewer_than is not None}
+    return ClusterPlan(specs, on_demand, microseconds(cluster.latency), workload, if_fewer_than=conditions)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from sparksim.support.forking import shared
+from sparksim.support.wording import bounded
 
 
 @shared
@@ -80,10 +81,13 @@ class Result:
     # The ids of successful map tasks that were reported again, because their output was lost.
     resubmitted: Sequence[int] = ()
     task_cpus: float = 1
+    # It waited for a straggler whose full time is not known, so its times and its cost are lower bounds.
+    at_least: bool = False
 
     def __repr__(self) -> str:
         jobs = ", ".join(f"{n} {status}" for status, n in Counter(job.status for job in self.jobs).items())
-        return f"<Result: {self.makespan:g}s, jobs: {jobs or 'none'}, {len(self.tasks)} tasks>"
+        makespan = bounded(f"{self.makespan:g}s", self.at_least)
+        return f"<Result: {makespan}, jobs: {jobs or 'none'}, {len(self.tasks)} tasks>"
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
@@ -131,7 +135,8 @@ class Result:
 
     def json_chunks(self, **extra: Any) -> Iterator[bytes]:
         """JSON in pieces, so that a million tasks are never text all at once. An extra Result is nested."""
-        yield orjson.dumps({"makespan": self.makespan, "core_seconds": self.core_seconds})[:-1]
+        totals = {"makespan": self.makespan, "core_seconds": self.core_seconds, "at_least": self.at_least}
+        yield orjson.dumps(totals)[:-1]
         for name in ("jobs", "stages", "tasks", "executors"):
             rows = getattr(self, name)
             yield f',\n"{name}":['.encode()

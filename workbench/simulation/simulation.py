@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
 
@@ -12,6 +13,7 @@ from sparksim.scenario.faults import Fault
 from sparksim.scenario.lineage import build_lineage
 from sparksim.simulation.arguments import checking, plain
 from sparksim.simulation.assembly import Source, cluster_plan, environment, scenario_from
+from sparksim.simulation.bounds import is_lower_bound
 from sparksim.simulation.driver.faults import FaultInjector
 from sparksim.simulation.driver.jobs import JobScript
 from sparksim.simulation.driver.polling import PollingWatch
@@ -69,6 +71,7 @@ class Simulation(Playback):
         self.rdds = build_lineage(scenario.rdds, env.random)
         self.recorder = Recorder(env.bus)
         plan = cluster_plan(scenario, placements, env, chosen)
+        self._open_ended = plan.workload.open_ended
         shuffles = sum(len(rdd.shuffle) for rdd in scenario.rdds.values())
         self.context = SparkContext(env, first_rdd_id=len(self.rdds), first_shuffle_id=shuffles)
         self.readiness = Readiness(env, len(placements))
@@ -128,7 +131,7 @@ class Simulation(Playback):
         result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
-        return result
+        return replace(result, at_least=is_lower_bound(result.tasks, self._open_ended))
 
     # Jobs
 

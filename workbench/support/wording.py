@@ -1,5 +1,13 @@
 """Figures in words, for the terminal and the report alike."""
 
+LOWER_BOUND = (
+    'A figure marked "at least" waits for stragglers that the log shows being killed, so their full time is not known.'
+)
+
+
+def bounded(figure: str, at_least: bool) -> str:
+    return f"at least {figure}" if at_least else figure
+
 
 def duration(seconds: float) -> str:
     for unit, size, below in (("s", 1, 1000), ("min", 60, 600), ("h", 3600, 100)):

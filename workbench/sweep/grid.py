@@ -122,4 +122,4 @@ def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settin
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
         return Run(chosen, seed, error=f"job {stuck.name} is stuck: {stuck.error}")
     failed = sum(job.status != "succeeded" for job in result.jobs)
-    return Run(chosen, seed, result.makespan, result.core_seconds, failed)
+    return Run(chosen, seed, result.makespan, result.core_seconds, failed, at_least=result.at_least)

@@ -22,6 +22,7 @@ class Run(NamedTuple):
     core_seconds: float | None = None
     failed_jobs: int = 0  # failed or cancelled
     error: str | None = None  # why it gave no result, or was stuck
+    at_least: bool = False  # its figures are only lower bounds
 
 
 class Point(NamedTuple):
@@ -34,6 +35,7 @@ class Point(NamedTuple):
     core_hours: float | None
     errors: int
     failed_jobs: int  # the most in one run
+    at_least: bool = False
 
 
 class Enough(NamedTuple):
@@ -65,8 +67,10 @@ class Sweep:
         curves: dict[tuple[tuple[str, int | str], ...], dict[int, float]] = {}
         fewest_failures = min((point.failed_jobs for point in points if not point.errors), default=0)
         for point in points:
-            # A run that is short because a job failed has not been helped.
-            if point.makespan is not None and not point.errors and point.failed_jobs == fewest_failures:
+            # A run that is short because a job failed has not been helped, and a lower bound cannot be compared.
+            if point.makespan is not None and not (
+                point.errors or point.at_least or point.failed_jobs > fewest_failures
+            ):
                 others = tuple(item for item in point.settings.items() if item[0] != key)
                 curves.setdefault(others, {})[int(point.settings[key])] = point.makespan
         found = []
@@ -100,4 +104,5 @@ def _point(runs: list[Run]) -> Point:
         return Point(runs[0].settings, None, None, None, None, len(runs), 0)
     hours = fmean(run.core_seconds for run in runs if run.core_seconds is not None) / 3600
     errors, failed = len(runs) - len(times), max(run.failed_jobs for run in runs)
-    return Point(runs[0].settings, round(fmean(times), 6), min(times), max(times), round(hours, 9), errors, failed)
+    figures = round(fmean(times), 6), min(times), max(times), round(hours, 9)
+    return Point(runs[0].settings, *figures, errors, failed, any(run.at_least for run in runs))

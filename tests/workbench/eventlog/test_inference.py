@@ -52,7 +52,7 @@ def two_stages(first, second):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [((0, 2000), (5000, 6000)), ((3000, 5000), (5000, 6000)), ((0, 2000), (5300, 6300)), ((0, 2000), (9000, 10_000))],
+    [((0, 2000), (5000, 6000)), ((0, 2000), (5300, 6300)), ((0, 2000), (9000, 10_000))],
 )
 def test_moving_a_stages_tasks_in_the_log_does_not_move_the_prediction(replay, first, second):
     assert replay(two_stages(first, second)).replayed.makespan == 3

@@ -69,9 +69,9 @@ def test_dask_and_local_processes_agree(dask_address):
 def test_csv_has_a_row_for_each_run_and_no_formulas():
     runs = [Run({"executors": 2}, 0, 1.5, 3), Run({"executors": 3}, 0, None, None, error="=cmd|x, y")]
     assert list(csv.reader(io.StringIO(Sweep(runs).to_csv()))) == [
-        ["executors", "seed", "makespan", "core_seconds", "failed_jobs", "error"],
-        ["2", "0", "1.5", "3", "0", ""],
-        ["3", "0", "", "", "0", "'=cmd|x, y"],
+        ["executors", "seed", "makespan", "core_seconds", "failed_jobs", "error", "at_least"],
+        ["2", "0", "1.5", "3", "0", "", "False"],
+        ["3", "0", "", "", "0", "'=cmd|x, y", "False"],
     ]
 
 

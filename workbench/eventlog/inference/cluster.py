@@ -16,6 +16,8 @@ from sparksim.eventlog.recording import LogExecutor, Recording, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, ResourceProfile, SparkConf, settings
 
+_DEFAULT_STARTUP = 10_000  # milliseconds, for an executor in a log that does not show how long any took
+
 
 def master_of(log: Recording) -> str | None:
     # The local executor was called "localhost" and "<driver>" before it was "driver".
@@ -43,7 +45,7 @@ def limit_cores(draft: Draft, task_cpus: float) -> None:
 def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:
     """The `cluster` section, and the settings as they must be to go with it. Adds the faults on executors."""
     master, values = draft.master, dict(conf.values)
-    values.pop(settings.EXECUTOR_CORES.key, None)
+    sized = values.pop(settings.EXECUTOR_CORES.key, None) is not None
     cluster: Yaml = {"master": master, **_delays(draft), "racks": _racks(draft, master)}
     cluster["revive_phase"] = seconds(revive_phase(draft, conf[settings.REVIVE_INTERVAL] // MILLISECOND))
     dynamic = conf[settings.DYNAMIC_ALLOCATION] and simulate_allocation
@@ -53,21 +55,25 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
         return cluster, values
     executors = sorted((each for each in draft.log.executors.values() if each.cores), key=lambda each: each.added)
     cores = cluster["cores"] = Counter(each.cores for each in executors).most_common(1)[0][0] if executors else 1
+    if sized:  # that it is set at all matters to standalone (SPEC-3)
+        values[settings.EXECUTOR_CORES.key] = str(cores)
     released = release_times(draft, conf)
-    listed = executors
     if dynamic:
         listed, cluster["on_demand"] = _on_demand(draft, conf, executors, cores)
     else:
         if conf[settings.DYNAMIC_ALLOCATION]:
             values[settings.DYNAMIC_ALLOCATION.key] = "false"
             draft.guess("Dynamic allocation is not simulated: executors come and go at their recorded times.")
-        if retiring := _release(draft, executors, released):
-            values |= retiring
-        else:  # a cluster manager that replaced losses would replace the released too
-            listed, cluster["on_demand"] = _replacements(draft, conf, executors, cores)
+        values |= _release(draft, executors, released)
+        listed, cluster["on_demand"] = _replacements(draft, conf, executors, released, cores)
+    departures = sorted(released.get(each.id, each.removed) for each in executors if each.removed is not None)
+    # Under dynamic allocation, one that came unasked brings the count up to the log's, and never past it.
+    counts = {each.id: number - bisect_right(departures, each.added) for number, each in enumerate(executors, 1)}
     cluster["executors"] = [
-        {"id": each.id, "host": each.host, "joins": draft.clock(each.added)}
+        _traits(draft, each)
+        | {"joins": draft.clock(each.added)}
         | ({} if each.cores == cores else {"cores": each.cores})
+        | ({"if_fewer_than": max(1, counts[each.id])} if dynamic else {})
         for each in listed
     ]
     _losses(draft, conf, [each for each in executors if each.id not in released])
@@ -79,7 +85,7 @@ def _on_demand(
 ) -> tuple[list[LogExecutor], Yaml]:
     """The executors that came unasked, and how the others were granted."""
     grants = infer_grants(draft, conf, max(1, ResourceProfile.from_conf(conf).slots(cores)))
-    offer = _offer(executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
+    offer = _offer(draft, executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
     draft.guess(
         "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "
         f"asked for, in turn, and then {seconds(grants.typical_startup)} s.",
@@ -94,32 +100,54 @@ def _on_demand(
 
 
 def _replacements(
-    draft: Draft, conf: SparkConf, executors: list[LogExecutor], cores: int
+    draft: Draft, conf: SparkConf, executors: list[LogExecutor], released: dict[str, int], cores: int
 ) -> tuple[list[LogExecutor], Yaml | None]:
-    """The executors that replaced no other, and how long the rest took to come after a loss."""
-    losses = deque(sorted(each.removed - _reason_delay(draft, conf) for each in executors if each.removed is not None))
+    """The executors that replaced no other, and how a lost one is replaced, as YARN, Kubernetes and standalone do."""
+    asking = _reason_delay(draft, conf)
+    lost = (each for each in executors if each.id not in released)
+    losses = deque(sorted((each.removed - asking, each.id) for each in lost if each.removed is not None))
     listed, startups = [], {}
     for executor in executors:
-        if losses and losses[0] <= executor.added and executor.cores == cores:
-            startups[executor.id] = executor.added - losses.popleft()
+        if losses and losses[0][0] <= executor.added and executor.cores == cores:
+            startups[executor.id] = executor.added - losses.popleft()[0]
         else:
             listed.append(executor)
-    if not startups:
+    if startups:
+        typical = median_low(startups.values())
+        draft.guess(
+            "The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.",
+            when=guess.has_same_offer,
+        )
+    elif Master.parse(draft.master).kind == "generic" or not executors:
         return listed, None
-    draft.guess(
-        "The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.",
-        when=guess.has_same_offer,
-    )
-    return listed, _offer(executors, startups, median_low(startups.values()))
+    else:
+        shown = executors[0].added - (executors[0].requested or draft.log.started)
+        typical = shown if shown > 0 else _DEFAULT_STARTUP
+        source = "as the first took to start" if shown > 0 else "a default, as the log does not show one start"
+        draft.guess(f"A lost executor is replaced on a new host after {seconds(typical)} s, {source}.")
+    unreplaced = [name for time, name in losses if time + typical < draft.horizon]
+    for name in unreplaced:
+        draft.guess(
+            "An executor that the log shows to be lost and not replaced ({}) is not replaced.",
+            name,
+            when=guess.keeps_faults_of,
+        )
+    return listed, _offer(draft, executors, startups, typical) | {"unreplaced": [*unreplaced, *released]}
 
 
-def _offer(executors: list[LogExecutor], startups: dict[str, int], typical: int) -> Yaml:
+def _offer(draft: Draft, executors: list[LogExecutor], startups: dict[str, int], typical: int) -> Yaml:
+    usual = {"warmup": 0} if draft.usual_warmup else {}
     grants = [
-        {"id": each.id, "host": each.host, "startup": seconds(startups[each.id])}
+        usual | _traits(draft, each) | {"startup": seconds(startups[each.id])}
         for each in executors
         if each.id in startups
     ]
-    return {"startup": seconds(typical), "grants": grants}
+    return {"startup": seconds(typical), "warmup": seconds(draft.usual_warmup), "grants": grants}
+
+
+def _traits(draft: Draft, executor: LogExecutor) -> Yaml:
+    traits: Yaml = {"id": executor.id, "host": executor.host, "slowdown": draft.slowdown.get(executor.id, 1)}
+    return traits | ({"warmup": seconds(draft.warmup[executor.id])} if executor.id in draft.warmup else {})
 
 
 def _reason_delay(draft: Draft, conf: SparkConf) -> int:

@@ -52,6 +52,16 @@ class StageNode(Node):
                 found[partition] = min(successes, key=lambda task: task.finished or 0)
         return found
 
+    def beaten(self) -> dict[int, tuple[Task, Task]]:
+        """Each straggler that lost to a speculative copy, with that copy, by the straggler's id."""
+        return {
+            task.id: (task, winner)
+            for partition, winner in self.first_successes().items()
+            if winner.speculative
+            for task in self.launches[partition]
+            if task.id < winner.id and (task.finished is None or task.finished >= winner.launched)
+        }
+
 
 @dataclass
 class Draft:
@@ -60,6 +70,9 @@ class Draft:
     horizon: int  # the replay covers the log up to here
     master: str | None = None  # as the scenario gives it
     held: dict[int, int] = field(default_factory=dict)  # how long each task held its core, by task id
+    slowdown: dict[str, float] = field(default_factory=dict)  # of the executors that are known to be slow
+    warmup: dict[str, int] = field(default_factory=dict)  # from an executor's registration until it could take tasks
+    usual_warmup: int = 0
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)
     faults: list[Yaml] = field(default_factory=list)
@@ -68,6 +81,10 @@ class Draft:
     @property
     def stage_nodes(self) -> list[StageNode]:
         return [node for node in self.nodes if isinstance(node, StageNode)]
+
+    def work(self, task: Task) -> int:
+        """How long the task would have held a core of a healthy executor."""
+        return round(self.held[task.id] / self.slowdown.get(task.executor, 1))
 
     def guess(self, sentence: str, subject: str | None = None, *, when: Premise | None = None) -> None:
         """Notes an assumption once. `{}` in the sentence stands for all the subjects that it was made about.

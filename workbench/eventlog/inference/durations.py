@@ -70,7 +70,7 @@ def assign_times(draft: Draft) -> None:
     for node in draft.stage_nodes:
         for partition, task in node.first_successes().items():
             setting_up = max(0, node.first_on[task.executor].launched + node.setup - task.launched)
-            node.time[partition] = max(0, draft.held[task.id] - setting_up)
+            node.time[partition] = max(0, draft.work(task) - setting_up)
         if len(node.time) < len(node.wanted):
             _fill_gaps(draft, node, overall)
     _split_off_caches(draft)
@@ -96,7 +96,7 @@ def _split_off_caches(draft: Draft) -> None:
 
 def _fill_gaps(draft: Draft, node: StageNode, overall: int) -> None:
     seen = {
-        partition: max(draft.held[task.id] for task in tasks)
+        partition: max(map(draft.work, tasks))
         for partition, tasks in node.launches.items()
         if partition not in node.time
     }

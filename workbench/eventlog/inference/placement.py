@@ -35,7 +35,7 @@ def infer_placement(draft: Draft) -> None:
     def idle_executor(since: int, until: int) -> bool:
         """Whether some executor ran nothing in this time, though it was there and would be given tasks later."""
         return any(
-            executor.added <= since
+            executor.added + draft.warmup.get(executor.id, 0) <= since
             and (started := bisect_left(launches[executor.id], until)) < len(launches[executor.id])
             and started == bisect_left(ends[executor.id], since + 1)
             for executor in draft.log.executors.values()

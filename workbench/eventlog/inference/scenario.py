@@ -9,6 +9,7 @@ from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode,
 from sparksim.eventlog.inference.driver import measure_planning
 from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
 from sparksim.eventlog.inference.endings import Ending, held_guess, hold, infer_endings
+from sparksim.eventlog.inference.executors import measure_slowdowns, measure_warmups
 from sparksim.eventlog.inference.failures import infer_task_faults
 from sparksim.eventlog.inference.jobs import infer_jobs, job_name
 from sparksim.eventlog.inference.lineage import build_lineage
@@ -56,13 +57,15 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
     limit_cores(draft, float(conf[settings.TASK_CPUS]))
     measure_core_times(draft, ResourceProfile.from_conf(conf))
     build_lineage(draft)
+    measure_warmups(draft, conf)
+    measure_slowdowns(draft)
     measure_setup(draft)
     assign_times(draft)
     measure_planning(draft)
     infer_placement(draft)
     local = Master.parse(draft.master)
     max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
-    doomed = infer_task_faults(draft, max_failures, conf[settings.SHUFFLE_SERVICE])
+    doomed = infer_task_faults(draft, conf, max_failures)
     endings = infer_endings(draft, doomed, conf[settings.EXCLUDE])
     jobs = infer_jobs(draft)
     cluster, values = infer_cluster(draft, conf, simulate_allocation)

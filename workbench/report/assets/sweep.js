@@ -99,7 +99,7 @@
           const figures =
             point?.makespan == null
               ? "no result"
-              : `${time(point.makespan)}, ${hours(point.core_hours)} core-hours${failed}`;
+              : `${point.at_least ? "at least " : ""}${time(point.makespan)}, ${hours(point.core_hours)} core-hours${failed}`;
           return label ? `${label}: ${figures}` : figures;
         }),
       ];
