@@ -12,7 +12,7 @@ from sparksim.analysis.critical_path import Leg, critical_path, job_path
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
 from sparksim.analysis.records import STRAGGLER_FACTOR, Attempt, JobHistory, Launch
-from sparksim.messages import SECOND
+from sparksim.messages import NEVER, SECOND
 from sparksim.simulation.result import Result
 
 
@@ -93,9 +93,35 @@ class Breakdown:
 
     def wait(self, attempt: Attempt, since: int, until: int) -> Shares:
         """Why a task of this attempt that was ready at one moment had not started by the other."""
-        use, queue = self.occupancy, self.occupancy.queue(attempt)
-        cuts = {time for level in (*use.levels, queue) for time in level.changes(since, until)}
         shares = Shares()
+        for _, _, piece in self._pieces(attempt, since, until):
+            shares.update(piece)
+        return +shares
+
+    def waits(self, attempt: Attempt) -> Iterator[tuple[Launch, dict[Cause, int]]]:
+        """The same for each of its launches that waited for a slot, in one pass."""
+        launches = [each for each in attempt.launches if each.ready < each.started and not each.task.speculative]
+        if not launches:
+            return
+        moments = sorted({time for each in launches for time in (each.ready, each.started)})
+        # How much of the time from each moment to the last goes to each cause.
+        after: dict[int, dict[Cause, int]] = {}
+        passed: dict[Cause, int] = {}
+        for start, stop, piece in self._pieces(attempt, moments[0], moments[-1]):
+            while moments and moments[-1] >= start:
+                moment = moments.pop()
+                after[moment] = _plus(passed, piece, stop - moment, stop - start)
+            passed = _plus(passed, piece, 1, 1)
+        for launch in launches:
+            later = after[launch.started]
+            yield launch, {cause: time - later.get(cause, 0) for cause, time in after[launch.ready].items()}
+
+    def _pieces(self, attempt: Attempt, since: int, until: int) -> Iterator[tuple[int, int, dict[Cause, int]]]:
+        """The wait in stretches within which nothing that bears on it changes, the latest first."""
+        use, queue = self.occupancy, self.occupancy.queue(attempt)
+        levels = *use.levels, *(use.passed_over(attempt).values() if self._history.is_recorded else ())
+        cuts = {time for level in levels for time in level.changes(since, until)}
+        cuts.update(time for time in queue.changes(since, until) if use.busy.at(time) < use.slots.at(time))
         wasted = {Cause.DRIVER_PAUSES: use.unheard, Cause.RETRIES: use.failing, Cause.RECOMPUTATION: use.redoing}
         # Executors that came while the stage still had tasks to launch were waited for.
         last = attempt.launches[-1].started if attempt.launches else until
@@ -115,27 +141,33 @@ class Breakdown:
             for cause, level in wasted.items():
                 parts.append((cause, level.at(start), busy))
                 busy -= level.at(start)
-            for cause, part, whole in parts:
-                if part:
-                    shares[cause] += (taken := left * part // whole)
+            shares: dict[Cause, int] = {}
+            for cause, part, whole in (*parts, (Cause.ALL_SLOTS_BUSY, 1, 1)):
+                if part and (taken := left * part // whole):
+                    shares[cause] = shares.get(cause, 0) + taken
                     left -= taken
-            shares[Cause.ALL_SLOTS_BUSY] += left
-        return +shares
+            yield start, stop, shares
 
     def straggles_from(self, launch: Launch) -> int | None:
         """When it should have been over, if it took far longer than its peers."""
         median = self._history.stages[launch.task.stage_id].median
         ran = min(self.occupancy.held_from(launch), self.end) - launch.started
-        if median is None or ran <= STRAGGLER_FACTOR * median:
+        end_is_lost = launch.reason is None and launch.ended < NEVER
+        if median is None or end_is_lost or ran <= STRAGGLER_FACTOR * median:
             return None
         return launch.started + median
 
     def _refusal(self, attempt: Attempt, time: int, slots: int) -> Cause | None:
         """Why free slots went unused, going by the last offer that the task set declined."""
-        declined = bisect_right(attempt.declines, time, key=attrgetter("time"))
-        if not declined:
-            return Cause.DRIVER_PAUSES  # no offer had reached it yet
-        match attempt.declines[declined - 1].cause:
+        if self._history.is_recorded:
+            levels = self.occupancy.passed_over(attempt)
+            cause = next((cause for cause, level in levels.items() if level.at(time)), None)
+        else:
+            declined = bisect_right(attempt.declines, time, key=attrgetter("time"))
+            cause = attempt.declines[declined - 1].cause if declined else None
+        match cause:
+            case None:
+                return Cause.DRIVER_PAUSES  # no offer had reached it yet
             case "barrier_slots":
                 return Cause.WAITING_FOR_EXECUTORS if slots < attempt.info.tasks else None
             case "excluded":
@@ -179,6 +211,16 @@ class Breakdown:
         cuts = sorted({since, until, *slots.changes(since, until), *busy.changes(since, until)})
         full = sum(stop - start for start, stop in pairwise(cuts) if busy.at(start) >= slots.at(start))
         return +Shares({Cause.ALL_SLOTS_BUSY: full, Cause.TOO_FEW_TASKS: until - since - full})
+
+
+def _plus(sums: dict[Cause, int], shares: dict[Cause, int], part: int, whole: int) -> dict[Cause, int]:
+    """With this fraction of the shares added. Rounding their running total loses no microsecond."""
+    sums, running, given = dict(sums), 0, 0
+    for cause, time in shares.items():
+        running += time
+        due = running * part // whole
+        sums[cause], given = sums.get(cause, 0) + due - given, due
+    return sums
 
 
 def _whole(leg: Leg, cause: Cause) -> Step:

@@ -12,7 +12,6 @@ from sparksim.actors.dag.recovery import RESUBMIT_DELAY
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Occupancy
 from sparksim.analysis.records import Attempt, JobHistory, Launch
-from sparksim.messages import FetchFailed
 
 Kind = Literal["no_job", "driver", "barrier_check", "resubmission", "waiting", "running"]
 
@@ -172,7 +171,8 @@ class _JobWalk:
                 yield Leg(max(floor, launch.ready), cursor, "waiting", attempt, launch)
                 cursor = launch.ready
             # Any task would have met a missing input, so with others in the queue this one's past is of no account.
-            by_chance = isinstance(launch.reason, FetchFailed) and self._occupancy.queue(attempt).at(cursor - 1) > 0
+            met_gap = launch.reason is not None and launch.reason.name == "FetchFailed"
+            by_chance = met_gap and self._occupancy.queue(attempt).at(cursor - 1) > 0
             launch = previous if previous and previous.started < cursor <= previous.ended and not by_chance else None
         yield Leg(attempt.submitted, floor, "driver", attempt)
 

@@ -2,15 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
+from sparksim.analysis.account import Account, RunKind, status_word
 from sparksim.analysis.advice import Advice, advise
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
-from sparksim.analysis.highlights import Stretch, highlights, stretches
+from sparksim.analysis.highlights import Stretch
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Change, Subject
 from sparksim.analysis.why import Why
@@ -21,19 +21,23 @@ from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
 
+if TYPE_CHECKING:
+    from sparksim.eventlog.replay import Replay
+
 Play = Callable[[Simulation], Result]
 
 
 @dataclass(repr=False)
 class Explanation:
+    """The terminal, the JSON and the page all take their words from here."""
+
     title: str
     subject: Subject
-    history: History
-    result: Result
-    # For an event log: what it says happened, and what the replay had to assume or could not read.
-    recorded: Result | None = None
-    replay_error: float = 0
-    notes: Sequence[str] = ()
+    # The run that changes are tried on.
+    simulated: Account
+    # For an event log: its unchanged replay, and the run that it records.
+    replay: "Replay | None" = None
+    recorded: Account | None = None
     warnings: list[str] = field(default_factory=list)
     # None until `try_changes` is called.
     advice: Advice | None = None
@@ -42,41 +46,77 @@ class Explanation:
         causes = ", ".join(f"{cause} {time:g}s" for cause, time in self.breakdown.seconds.items() if time)
         return f"<Explanation: {self.result.makespan:g}s; {causes}>"
 
-    @cached_property
+    @property
+    def explained(self) -> Account:
+        """For a log with no change asked for, that is the recorded run itself."""
+        return self.recorded if self.recorded and self.simulated.kind == RunKind.REPLAYED else self.simulated
+
+    @property
+    def result(self) -> Result:
+        return self.explained.result
+
+    @property
     def breakdown(self) -> Breakdown:
-        return Breakdown(self.history, self.result)
+        return self.explained.breakdown
 
-    @cached_property
+    @property
     def why(self) -> Why:
-        return Why(self.history, self.breakdown, self.result)
+        return self.explained.why
 
-    @cached_property
+    @property
     def critical_path(self) -> list[Stretch]:
-        return stretches(self.history, self.breakdown)
+        return self.explained.critical_path
 
-    @cached_property
+    @property
     def highlights(self) -> list[str]:
-        return highlights(self.why, self.breakdown, self.result)
+        return self.explained.highlights
+
+    @property
+    def runs(self) -> dict[str, Result]:
+        """Each run by its name, the simulated one last."""
+        runs = {RunKind.RECORDED: self.replay.recorded, RunKind.REPLAYED: self.replay.replayed} if self.replay else {}
+        return {str(kind): result for kind, result in [*runs.items(), (self.simulated.kind, self.simulated.result)]}
+
+    @property
+    def notes(self) -> list[str]:
+        """What the simulation of a log had to assume."""
+        return self.replay.assumed([self.simulated.history.scenario]) if self.replay else []
 
     @property
     def headline(self) -> str:
-        result = self.result
-        statuses = Counter(job.status for job in result.jobs)
+        result, history = self.result, self.explained.history
+        statuses = Counter(status_word(job.status, recorded=history.is_recorded) for job in result.jobs)
         jobs = ", ".join(f"{plural(n, 'job')} {status}" for status, n in statuses.items()) or "no jobs"
         time, cost = (
             bounded(each, result.at_least) for each in (duration(result.makespan), core_hours(result.core_seconds))
         )
         text = f"{jobs}; makespan {time}; {cost} core-hours"
-        if self.recorded:
-            text += (
-                f". This is a replay of a log that took {duration(self.recorded.makespan)}; "
-                f"unchanged, it is off by {abs(self.replay_error):.1%} of the time with a job running."
-            )
-        return text
+        if self.replay is None:
+            return text
+        if history.is_recorded:
+            return f"{text}. This is the recorded run, with the log's ids and times."
+        return (
+            f"{text}. This is a simulation of a change to a log that took {duration(self.replay.recorded.makespan)}, "
+            f"so its ids and times are not the log's. {self._replay_error}"
+        )
+
+    @property
+    def advice_basis(self) -> str | None:
+        """Said where the advice starts from another run than the explained one."""
+        if self.explained is self.simulated:
+            return None
+        took = bounded(duration(self.simulated.result.makespan), self.simulated.result.at_least)
+        return f"These figures are simulated, from a replay of the log that takes {took}. {self._replay_error}"
+
+    @property
+    def _replay_error(self) -> str:
+        error = abs(self.replay.error) if self.replay else 0
+        return f"The unchanged replay is off by {error:.1%} of the time with a job running."
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:
-        candidates = list(Candidates(self.history, self.breakdown, is_log=self.subject.is_log))
-        self.advice = advise(self.subject, self.result, candidates, workers=workers, progress=progress)
+        run = self.simulated
+        candidates = list(Candidates(run.history, run.breakdown, is_log=self.subject.is_log))
+        self.advice = advise(self.subject, run.result, candidates, workers=workers, progress=progress)
         return self.advice
 
     def to_dict(self) -> dict[str, Any]:
@@ -84,6 +124,8 @@ class Explanation:
         advice = self.advice or Advice()
         savings = advice.savings
         data = {
+            "run": self.explained.kind,
+            "headline": self.headline,
             "makespan": self.result.makespan,
             "core_hours": round(self.result.core_seconds / 3600, 6),
             "at_least": self.result.at_least,
@@ -94,6 +136,7 @@ class Explanation:
             "untried": advice.untried,
             "verdict": self.advice and advice.verdict,
             "least_saving": advice.noise,
+            "warnings": self.warnings,
             "highlights": self.highlights,
             "critical_path": [
                 {
@@ -108,9 +151,9 @@ class Explanation:
                 for each in self.critical_path
             ],
         }
-        if self.recorded:
-            data |= {"recorded_makespan": self.recorded.makespan, "replay_error": round(self.replay_error, 6)}
-            data |= {"notes": list(self.notes)}
+        if self.replay:
+            data |= {"recorded_makespan": self.replay.recorded.makespan, "replay_error": round(self.replay.error, 6)}
+            data |= {"simulated_makespan": self.simulated.result.makespan, "notes": self.notes}
         return data
 
     def to_html(self) -> str:
@@ -167,8 +210,8 @@ def _run(title: str, subject: Subject, play: Play) -> Explanation:
         warnings += notices(scenario)
     simulation = Simulation(scenario)
     history = History(simulation)
-    result = play(simulation)
-    return Explanation(title, subject, history, result, warnings=warnings + [LOWER_BOUND] * result.at_least)
+    run = Account(RunKind.SIMULATED, history, play(simulation))
+    return Explanation(title, subject, run, warnings=warnings + [LOWER_BOUND] * run.result.at_least)
 
 
 def _replay(location: str, options: Change, play: Play) -> Explanation:
@@ -182,12 +225,27 @@ def _replay(location: str, options: Change, play: Play) -> Explanation:
         return play(simulation)
 
     # Recorded arrivals of executors would not answer to a change, so allocation is always simulated.
-    replay = replay_log(location, simulate_allocation=True, run=play_with_history if unchanged else Simulation.run)
+    run = play_with_history if unchanged else Simulation.run
+    replay = replay_log(location, simulate_allocation=True, keep_log=True, run=run)
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
-    title = replay.scenario.name or "event log"
-    explanation = (
-        Explanation(title, subject, histories[-1], replay.replayed) if unchanged else _run(title, subject, play)
-    )
-    explanation.recorded, explanation.replay_error, explanation.notes = replay.recorded, replay.error, replay.guesses
-    explanation.warnings += [*replay.notes, *filter(None, [replay.warning])]
+    if unchanged:
+        return of_replay(replay, Account(RunKind.REPLAYED, histories[-1], replay.replayed), subject)
+    changed = _run("", subject, play)
+    explanation = of_replay(replay, replace(changed.simulated, kind=RunKind.CHANGED), subject)
+    explanation.warnings[:0] = changed.warnings
     return explanation
+
+
+def of_replay(replay: "Replay", simulated: Account, subject: Subject | None = None) -> Explanation:
+    """Explains a log that was replayed with `keep_log`, beside its unchanged or its changed simulation."""
+    from sparksim.analysis.recorded import recorded_history
+
+    history = recorded_history(replay.log, replay.scenario, replay.recorded) if replay.log else None
+    return Explanation(
+        replay.scenario.name or "event log",
+        subject or Subject(simulated.history.scenario),
+        simulated,
+        replace(replay, log=None),
+        Account(RunKind.RECORDED, history, replay.recorded) if history else None,
+        [*replay.notes, *filter(None, [replay.warning])],
+    )

@@ -7,7 +7,6 @@ from sparksim.analysis.breakdown import Breakdown, Cause, Shares, total
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt
 from sparksim.analysis.why import Why
-from sparksim.analysis.why.jobs import job_outcome
 from sparksim.simulation.result import Result
 
 _MOST_CAUSES = 3
@@ -52,7 +51,7 @@ def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
 
 def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
     """Why the first unsuccessful job ended so, and what lay behind the longest step of each large cause."""
-    lines = [job_outcome(job) for job in result.jobs if job.status in ("failed", "stuck")][:1]
+    lines = [why.outcome(job) for job in result.jobs if job.status in ("failed", "stuck")][:1]
     ranked = breakdown.shares.most_common()
     notable = _NOTABLE * breakdown.shares.total()
     others = [(cause, time) for cause, time in ranked[1:] if time >= notable and cause not in _ORDINARY]

@@ -5,24 +5,42 @@ from itertools import count
 from typing import Any
 
 from sparksim import messages as m
-from sparksim.analysis.records import Attempt, Decline, ExecutorHistory, JobHistory, Launch, Outage, StageHistory
+from sparksim.analysis.records import (
+    Attempt,
+    Decline,
+    ExecutorHistory,
+    JobHistory,
+    Launch,
+    Outage,
+    StageHistory,
+    known_as,
+)
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER
+from sparksim.policies import Master, ResourceProfile, SparkConf
+from sparksim.policies.conf import Setting
+from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
 
 Partition = tuple[int, int]
 
 
 class History:
-    """Make one before the simulation runs, and read it afterwards. Without one, no decision event is built."""
+    """Make one before the simulation runs, and read it afterwards. Without one, no decision event is built.
 
-    def __init__(self, simulation: Simulation) -> None:
-        env = simulation.env
-        self.scenario = simulation.scenario
-        self.conf = env.conf
-        self.profile = env.profile
-        self.is_local = env.master.is_local
-        self.transcript = Transcript(env.dispatcher)
+    Given a scenario instead, it is of the recorded run that the scenario came from, and is told events with `hear`.
+    """
+
+    def __init__(self, run: Simulation | Scenario) -> None:
+        simulation = run if isinstance(run, Simulation) else None
+        self.is_recorded = simulation is None
+        self.scenario = scenario = run.scenario if isinstance(run, Simulation) else run
+        self.conf = simulation.env.conf if simulation else SparkConf(scenario.conf, scenario.spark)
+        # False for a log that does not list them.
+        self.knows_settings = True
+        self.profile = simulation.env.profile if simulation else ResourceProfile.from_conf(self.conf)
+        self.is_local = Master.parse(scenario.cluster.master).is_local
+        self.transcript = Transcript(simulation.env.dispatcher) if simulation else None
         self.jobs: dict[int, JobHistory] = {}
         self.stages: dict[int, StageHistory] = {}
         self.attempts: dict[tuple[int, int], Attempt] = {}
@@ -34,7 +52,7 @@ class History:
         self.lost_outputs: list[m.MapOutputsUnregistered] = []
         self.dropped_outputs: list[m.MapOutputDropped] = []
         self.rollbacks: list[m.StageRolledBack] = []
-        self._labels = simulation.script.labels
+        self._labels = simulation.script.labels if simulation else {}
         self._order = count()
         self._latest: dict[Partition, Launch] = {}
         self._requeued: dict[tuple[Attempt, int], int] = {}
@@ -42,7 +60,7 @@ class History:
         self._written: set[Partition] = set()
         self._cached_on: dict[Partition, str] = {}
         self._running: dict[str, dict[int, Launch]] = {}
-        handlers: dict[type[m.Event], Callable[[Any], object]] = {
+        self._handlers: dict[type[m.Event], Callable[[Any], object]] = {
             m.JobRequested: self._job_requested,
             m.SparkListenerJobStart: self._job_started,
             m.SparkListenerJobEnd: self._job_ended,
@@ -75,8 +93,22 @@ class History:
             m.ExecutorKept: self._executor_kept,
             m.ExecutorTargetChanged: self.targets.append,
         }
-        for kind, handler in handlers.items():
-            env.bus.subscribe(handler, kind)
+        if simulation:
+            for kind, handler in self._handlers.items():
+                simulation.env.bus.subscribe(handler, kind)
+
+    def hear(self, event: m.Event) -> None:
+        self._handlers[type(event)](event)
+
+    def is_off(self, setting: Setting[bool]) -> bool:
+        """Whether it is known to have been off."""
+        return self.knows_settings and not self.conf[setting]
+
+    def job_title(self, job_id: int) -> str:
+        if job_id not in self.jobs:
+            return "a job whose start is not in the log"
+        number = self.job_label(job_id)
+        return f"job {number}{known_as('job', number, self.jobs[job_id].name)}"
 
     def job_label(self, job_id: int) -> int:
         """The id under which results show this job: in a replay, the log's."""
@@ -104,6 +136,8 @@ class History:
     def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
         info = event.stage
         attempt = Attempt(info, event.job_id, event.properties.pool, event.time, next(self._order))
+        if self.is_recorded:  # a log does not say when the task set arrived
+            attempt.added = event.time
         self.attempts[info.stage_id, info.attempt] = attempt
         self.stages.setdefault(info.stage_id, StageHistory(info)).attempts.append(attempt)
 
@@ -171,7 +205,7 @@ class History:
             if launch.attempt.info.shuffle_id is not None:
                 self._written.add((launch.attempt.info.shuffle_id, task.partition))
             self._overtake(launch)
-        elif launch.fate == "useful" and not isinstance(reason, m.TaskKilled):
+        elif launch.fate == "useful" and reason.name != "TaskKilled":
             launch.fate = "failed"
         # A zombie's success can be what finishes a later attempt.
         for attempt in launch.attempt, self.stages[task.stage_id].attempts[-1]:
@@ -222,7 +256,7 @@ class History:
 
     def _offers_stopped(self, event: m.Event) -> None:
         for executor in self._concerned(event):
-            executor.outages.append(Outage(event.time, NEVER, _outage_cause(event)))
+            executor.outages.append(Outage(max(event.time, executor.added), NEVER, _outage_cause(event)))
 
     def _offers_resumed(self, event: m.Event) -> None:
         ending = NEVER, _outage_cause(event)

@@ -77,10 +77,20 @@ class Occupancy:
         self.requested = Level(_requested(history))
         self.levels = self.slots, self.busy, self.unheard, self.failing, self.redoing, self.requested
         self._queues: dict[Attempt, Level] = {}
+        self._passed_over: dict[Attempt, dict[str, Level]] = {}
 
     def held_from(self, launch: Launch) -> int:
         """Its end or, if the driver heard of that only as a stall lifted, the start of the stall."""
         return max(launch.started, self._stalls.get(launch.ended, launch.ended))
+
+    def passed_over(self, attempt: Attempt) -> dict[str, Level]:
+        """In a recorded run: on how many executors it left a slot free, by the cause."""
+        if attempt not in self._passed_over:
+            self._passed_over[attempt] = {
+                cause: Level((each.time, each.until or NEVER, 1) for each in attempt.declines if each.cause == cause)
+                for cause in sorted({each.cause for each in attempt.declines})
+            }
+        return self._passed_over[attempt]
 
     def queue(self, attempt: Attempt) -> Level:
         """How many of this attempt's tasks were waiting."""
@@ -98,7 +108,7 @@ def _stalls(history: History) -> dict[int, int]:
     """When the driver took in no results: the start of each stall, by its end."""
     submitted = {job.name: job.submitted for job in reversed(history.jobs.values())}
     stalls = []
-    for fault in history.scenario.faults:
+    for fault in () if history.is_recorded else history.scenario.faults:
         if isinstance(fault, Delay) and fault.delay in ("backend", "results"):
             since = microseconds(fault.at) + (submitted.get(fault.since_job, NEVER) if fault.since_job else 0)
             stalls.append((since, since + microseconds(fault.by)))

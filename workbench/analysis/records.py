@@ -40,6 +40,11 @@ class Launch:
         return self.task.launch_time
 
     @property
+    def partition(self) -> int | None:
+        """None if the log does not say."""
+        return self.task.partition if self.task.partition >= 0 else None
+
+    @property
     def succeeded(self) -> bool:
         return isinstance(self.reason, m.Success)
 
@@ -54,6 +59,7 @@ class Decline(NamedTuple):
     time: int
     cause: m.DeclineCause
     allowed: m.TaskLocality
+    # When the locality wait runs out. In a recorded run, when the slot stopped being passed over.
     until: int | None
     executors: list[str]
 

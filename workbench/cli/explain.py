@@ -60,6 +60,6 @@ def explain(
         write_json(explanation.to_dict() | ({"why": answers} if answers else {}))
     else:
         print(answers_text(answers.values()) if answers else explanation_text(explanation))
-    if stuck := unexpectedly_stuck(explanation.history.scenario.expect, explanation.result):
-        say(f"job {stuck[0]} is stuck")
+    if stuck := unexpectedly_stuck(explanation.simulated.history.scenario.expect, explanation.simulated.result):
+        say(f"job {stuck[0]} is stuck{' in the simulation' if explanation.replay else ''}")
         raise typer.Exit(1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from sparksim.analysis.account import Account, RunKind
 from sparksim.analysis.advice import Advice
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
@@ -35,7 +36,8 @@ def prepare_report(
     history = History(simulation)
 
     def write(result: Result) -> None:
-        explanation = Explanation(loaded.name or inputs[0].name, Subject(loaded, options), history, result)
+        run = Account(RunKind.SIMULATED, history, result)
+        explanation = Explanation(loaded.name or inputs[0].name, Subject(loaded, options), run)
         if len(result.tasks) <= ADVISED_WITH_RUN:
             try_changes(explanation)
         write_output(path, explanation.to_html(), inputs)
@@ -53,7 +55,7 @@ def explanation_text(explanation: Explanation) -> str:
         list(_breakdown(explanation)),
         list(_critical_path(explanation)),
         ["Why", *_bullets(explanation.highlights)] if explanation.highlights else [],
-        list(_advice(explanation.advice)) if explanation.advice else [],
+        list(_advice(explanation.advice, explanation.advice_basis)) if explanation.advice else [],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -90,10 +92,10 @@ def _critical_path(explanation: Explanation) -> Iterator[str]:
         yield f"and {len(path) - len(rows):,} shorter stretches (--json has all)"
 
 
-def _advice(advice: Advice) -> Iterator[str]:
+def _advice(advice: Advice, basis: str | None) -> Iterator[str]:
     yield "What would help"
-    if advice.verdict:
-        yield from _wrapped("", advice.verdict)
+    for sentence in filter(None, (basis, advice.verdict)):
+        yield from _wrapped("", sentence)
     for rank, trial in enumerate(advice.kept, 1):
         label = f"{rank}. "
         indent = " " * len(label)

@@ -41,7 +41,7 @@ def replay(
     inputs = [log, *changes.files]
     for path in filter(None, (event_log, html)):
         check_output(path, inputs)
-    base = open_replay(log, what_if=bool(changes))
+    base = open_replay(log, what_if=bool(changes), keep_log=bool(html))
     runs = {"recorded": base.recorded, "replayed": base.replayed}
     result, history, guesses = base.replayed, None, base.guesses
     if changes or trace or event_log or html:
@@ -56,11 +56,11 @@ def replay(
         changes.warn_of_missed_faults(simulation.scenario, result)
     if changes:
         runs["changed"] = result
-    if html:
-        from sparksim.report import runs_page
+    if html and history:
+        from sparksim.analysis.account import Account
+        from sparksim.analysis.explanation import of_replay
 
-        notes = [*filter(None, [base.warning]), *base.notes, *guesses]
-        write_output(html, runs_page(base.scenario.name or "", runs, notes=notes, history=history), inputs)
+        write_output(html, of_replay(base, Account([*runs][-1], history, result)).to_html(), inputs)
     if json:
         unchanged = {"replayed": base.replayed} if changes else {}
         facts = {"replay_error": round(base.error, 6), "guesses": guesses, "notes": base.notes}

@@ -1,12 +1,12 @@
 """What only the scheduler knows, as the page reads it: the critical path, the stage graph and each task's wait."""
 
-from bisect import bisect_left
+from collections import defaultdict
 from operator import attrgetter
 from typing import Any
 
+from sparksim.analysis.account import Account
 from sparksim.analysis.breakdown import Cause, total
-from sparksim.analysis.explanation import Explanation
-from sparksim.analysis.records import Launch, StageHistory
+from sparksim.analysis.records import StageHistory
 from sparksim.messages import NEVER
 from sparksim.report.timeline import Words, differences
 
@@ -20,18 +20,11 @@ _DOING = {
     "waiting": "waiting for a slot",
     "running": "running",
 }
-_REFUSALS = {
-    "locality_wait": "its stage declined free slots, to be near its data",
-    "excluded": "the free slots were excluded after failures",
-    "same_host": "the free slots were on its original's host",
-    "barrier_slots": "its barrier stage needed more slots at once",
-    "barrier_partial": "its barrier stage needed more slots at once",
-}
 
 
-def critical_steps(explanation: Explanation) -> dict[str, Any]:
+def critical_steps(account: Account) -> dict[str, Any]:
     """Each step begins where the last ended. A very long path is drawn several steps to a block."""
-    breakdown, words = explanation.breakdown, Words()
+    breakdown, words = account.breakdown, Words()
     size = len(breakdown.steps) // _MOST_STEPS + 1
     blocks = [breakdown.steps[i : i + size] for i in range(0, len(breakdown.steps), size)]
     legs = (step.leg for step in breakdown.steps)
@@ -50,33 +43,29 @@ def critical_steps(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def waits(explanation: Explanation) -> dict[str, Any]:
-    """Further columns for the result's tasks."""
-    slots, words = explanation.breakdown.occupancy.slots, Words()
-    launches = [explanation.history.launches[task.id] for task in explanation.result.tasks]
-
-    def reason(launch: Launch) -> str | None:
-        if launch.ready == launch.started:
-            return None
-        declines = launch.attempt.declines
-        last = bisect_left(declines, launch.started, key=attrgetter("time"))
-        if last and declines[last - 1].time >= launch.ready:
-            return _REFUSALS[declines[last - 1].cause]
-        return "no slot was free" if slots.at(launch.ready) else "there was no executor"
-
+def waits(account: Account) -> dict[str, Any]:
+    """Further columns for the result's tasks. A wait has one for each cause that any task waited for."""
+    history, words = account.history, Words()
+    launches = [history.launches[task.id] for task in account.result.tasks]
+    rows = {launch: row for row, launch in enumerate(launches)}
+    columns: defaultdict[Cause, list[int]] = defaultdict(lambda: [0] * len(launches))
+    for attempt in history.attempts.values():
+        for launch, shares in account.breakdown.waits(attempt):
+            for cause, time in shares.items():
+                columns[cause][rows[launch]] = time
     return {
-        "ready": differences(launch.ready for launch in launches),
-        "note": words.column((reason(launch), bool(launch.redo), launch.fate == "overtaken") for launch in launches),
+        "waits": [(_CAUSES.index(cause), differences(times)) for cause, times in columns.items()],
+        "note": words.column((each.partition is None, bool(each.redo), each.fate == "overtaken") for each in launches),
         "notes": words.all(),
     }
 
 
-def stage_graph(explanation: Explanation) -> dict[str, Any]:
-    history, words = explanation.history, Words()
-    end = explanation.breakdown.end
-    critical = {step.leg.attempt.stage_id for step in explanation.breakdown.steps if step.leg.attempt}
+def stage_graph(account: Account) -> dict[str, Any]:
+    history, words = account.history, Words()
+    end = account.breakdown.end
+    critical = {step.leg.attempt.stage_id for step in account.breakdown.steps if step.leg.attempt}
     stages = sorted(history.stages.values(), key=lambda stage: stage.info.stage_id)
-    skipped = {each for job in explanation.result.jobs if job.status == "succeeded" for each in job.skipped_stages}
+    skipped = {each for job in account.result.jobs if job.status == "succeeded" for each in job.skipped_stages}
     finals = {}
     for job_id, job in history.jobs.items():
         parents = {parent for each in job.stage_ids for parent in history.stages[each].info.parent_ids}
@@ -97,8 +86,6 @@ def stage_graph(explanation: Explanation) -> dict[str, Any]:
         ),
         "took": [sum(min(a.finished, end) - min(a.submitted, end) for a in stage.attempts) for stage in stages],
         "critical": [int(stage.info.stage_id in critical) for stage in stages],
-        "finals": differences(
-            finals.get(job.id or 0, -1) for job in explanation.result.jobs if job.submitted is not None
-        ),
+        "finals": differences(finals.get(job.id or 0, -1) for job in account.result.jobs if job.submitted is not None),
         "words": words.all(),
     }

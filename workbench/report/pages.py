@@ -10,6 +10,7 @@ import jinja2
 import orjson
 from markupsafe import Markup
 
+from sparksim.analysis.account import CAPTIONS, Account
 from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
@@ -36,15 +37,13 @@ CAUSE_COLOURS = {
 
 
 def explanation_page(explanation: Explanation) -> str:
-    runs = {"simulated": explanation.result}
-    if explanation.recorded:
-        runs = {"recorded": explanation.recorded, "replayed": explanation.result}
-    return _runs_page(explanation.title, runs, explanation.notes, explanation)
+    return _runs_page(explanation.title, explanation.runs, explanation.notes, explanation)
 
 
 def runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str] = (), history: History | None = None) -> str:
     """Any number of results on one time axis. A history adds what only the scheduler knows about the last of them."""
-    explanation = Explanation(title, Subject(history.scenario), history, [*runs.values()][-1]) if history else None
+    name, result = [*runs.items()][-1]
+    explanation = Explanation(title, Subject(history.scenario), Account(name, history, result)) if history else None
     return _runs_page(title, runs, notes, explanation)
 
 
@@ -66,12 +65,19 @@ def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], exp
     data: dict[str, Any] = {"runs": [timeline(name, result) for name, result in runs.items()]}
     scripts = ["common.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
     if explanation:
-        data["runs"][-1]["tasks"] |= waits(explanation)
+        names, explained = list(runs), explanation.explained
+        for account in filter(None, (explanation.recorded, explanation.simulated)):
+            data["runs"][names.index(account.kind)]["tasks"] |= waits(account)
         data["causes"] = [
             {"label": cause.label, "meaning": cause.meaning, "colour": CAUSE_COLOURS[cause]} for cause in Cause
         ]
-        data |= {"path": critical_steps(explanation), "graph": stage_graph(explanation)}
-        data["sequence"] = sequence(explanation.history.transcript)
+        data |= {
+            "explained": names.index(explained.kind),
+            "path": critical_steps(explained),
+            "graph": stage_graph(explained),
+        }
+        transcript = explanation.simulated.history.transcript
+        data["sequence"] = transcript and sequence(transcript)
         scripts += ["stages.js", "sequence.js"] if data["sequence"] else ["stages.js"]
     context = {"runs": runs, "explanation": explanation, "has_sequence": bool(data.get("sequence"))}
     return _render("run.html", scripts, data, title=title, notes=notes, **context)
@@ -99,5 +105,5 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours, "bounded": bounded}
-    environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS}
+    environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS, "captions": CAPTIONS}
     return environment

@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import Any
 
+from sparksim.analysis.account import CAPTIONS, RunKind, status_word
 from sparksim.messages import SECOND
 from sparksim.policies import ResourceProfile
 from sparksim.simulation.result import ExecutorRow, Result, TaskRow
@@ -35,6 +36,7 @@ def differences(values: Iterable[int]) -> list[int]:
 
 def timeline(name: str, result: Result) -> dict[str, Any]:
     words, tasks, stages = Words(), result.tasks, result.stages
+    recorded = name == RunKind.RECORDED
     jobs = [job for job in result.jobs if job.submitted is not None]
     end = max([result.end, *(task.finished or task.launched for task in tasks)])
     rows = {(stage.id, stage.attempt): row for row, stage in enumerate(stages)}
@@ -52,6 +54,8 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
 
     return {
         "name": name,
+        "caveat": None if recorded else CAPTIONS.get(name),
+        "noEnd": "Has no end in the log" if recorded else "Never ended",
         "start": result.start,
         "end": result.end,
         "executors": [
@@ -62,7 +66,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
         | {
             "id": differences(job.id or 0 for job in jobs),
             "name": words.column(job.name for job in jobs),
-            "status": words.column(job.status for job in jobs),
+            "status": words.column(status_word(job.status, recorded=recorded) for job in jobs),
             "error": words.column(job.error for job in jobs),
         },
         "stages": {

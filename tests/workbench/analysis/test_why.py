@@ -114,7 +114,7 @@ def test_a_copy_that_merely_came_too_late_is_not_put_down_to_skew():
 
 def test_the_cluster_is_called_full_only_for_as_long_as_it_was():
     run = observed({"work": {"partitions": 2, "time": [8, 10]}}, cores=2)
-    says(run.highlights, "The cluster was full for 8s while task 1 ran, from 0s to 10s.")
+    says(run.highlights, "From 0s to 10s, while task 1 ran, the cluster was full for 8s.")
 
 
 def test_barrier_tasks_are_not_speculated():

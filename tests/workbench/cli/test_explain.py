@@ -19,8 +19,8 @@ def test_the_flags_advised_for_a_log_save_what_was_claimed_in_a_replay():
     data = json.loads(sparksim("explain", log, "--json").stdout)
     first = data["advice"][0]
     after = json.loads(sparksim("replay", log, *first["change"].split(), "--json").stdout)
-    assert data["makespan"] - after["makespan"] == pytest.approx(first["saves"])
-    assert data["recorded_makespan"] == after["recorded"]["makespan"]
+    assert data["simulated_makespan"] - after["makespan"] == pytest.approx(first["saves"])
+    assert data["makespan"] == data["recorded_makespan"] == after["recorded"]["makespan"]
 
 
 def test_a_question_gets_only_its_answer():

@@ -58,7 +58,7 @@ def test_tasks_are_painted_by_stage_and_described_on_hover(visit):
     details = page.hover(".tasks", 0.4, 0.5)
     assert "Task 1 · stage 0.0 (maps)" in details
     assert "Ran for 2s, from 2s to 4s" in details
-    assert "Waited 2s: no slot was free" in details
+    assert "Waited 2s: 2s all slots busy" in details
     assert "Task 2 · stage 1.0 (sums)" in page.hover(".tasks", 0.9, 0.5)
     assert page.hover(".slots", 0.4, 0.5).splitlines()[1:] == ["slots in use: 1", "slots available: 1"]
     assert "4s all slots busy" in page.hover(".path", 0.9, 0.5)

@@ -11,7 +11,7 @@ from sparksim.analysis.why.stages import why_again, why_stage
 from sparksim.analysis.why.tasks import why_failed, why_slow, why_task
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, span, task_name
-from sparksim.simulation.result import Result
+from sparksim.simulation.result import JobRow, Result
 from sparksim.support.errors import InputError, quoted, suggest
 from sparksim.support.wording import plural
 
@@ -19,9 +19,13 @@ _MOST_NAMESAKES = 3
 
 
 class Why:
-    """Each method takes an id as results show it, and raises InputError if the run has no such thing."""
+    """Each method takes an id as results show it, and raises InputError if the run has no such thing.
 
-    def __init__(self, history: History, breakdown: Breakdown, result: Result) -> None:
+    A `caveat` ends each answer. It is for a simulated run that could be taken for a recorded one.
+    """
+
+    def __init__(self, history: History, breakdown: Breakdown, result: Result, caveat: str | None = None) -> None:
+        self._caveat = [caveat] if caveat else []
         self._history = history
         self._breakdown = breakdown
         self._result = result
@@ -30,7 +34,7 @@ class Why:
         launches = self._history.launches
         if task_id not in launches:
             raise InputError(f"this run has no task {task_id}; {_range(launches)}")
-        return list(why_task(self._history, self._breakdown, launches[task_id]))
+        return [*why_task(self._history, self._breakdown, launches[task_id]), *self._caveat]
 
     def stage(self, stage: int | str) -> list[str]:
         """An id, an attempt such as "1.0", or the name of the RDD in which a stage ends."""
@@ -47,13 +51,13 @@ class Why:
         lines = [
             line for each in found[:_MOST_NAMESAKES] for line in why_stage(history, self._breakdown, each, attempt)
         ]
-        return lines + _more(found, "stage")
+        return lines + _more(found, "stage") + self._caveat
 
     def executor(self, executor_id: int | str) -> list[str]:
         executors, name = self._history.executors, str(executor_id).strip()
         if name not in executors:
             raise InputError(f"this run has no executor {quoted(name)}; {suggest(name, executors)}")
-        return list(why_executor(self._history, self._breakdown, executors[name]))
+        return [*why_executor(self._history, self._breakdown, executors[name]), *self._caveat]
 
     def job(self, job: int | str) -> list[str]:
         """An id or a name."""
@@ -66,13 +70,16 @@ class Why:
         jobs = {self._history.job_label(job_id): each for job_id, each in self._history.jobs.items()}
         lines = []
         for row in found[:_MOST_NAMESAKES]:
-            lines.append(job_outcome(row))
+            lines.append(self.outcome(row))
             if row.id is not None and (steps := self._breakdown.of_job(jobs[row.id])):
                 shares = total(steps)
                 cause = shares.most_common(1)[0][0]
                 lines.append(f"Its {span(shares.total())} went to: {causes(shares)}.")
                 lines += self.step(max(steps, key=lambda step: step.shares[cause]), cause)
-        return lines + _more(found, "job")
+        return lines + _more(found, "job") + self._caveat
+
+    def outcome(self, job: JobRow) -> str:
+        return job_outcome(self._history, job)
 
     def step(self, step: Step, cause: Cause) -> Iterator[str]:
         """What lay behind this cause in one step of a critical path."""
@@ -93,7 +100,7 @@ class Why:
             yield from why_again(history, breakdown, attempt)
         elif launch is None or kind == "waiting":
             who = task_name(launch).capitalize() if launch else f"Stage {attempt.label}"
-            yield f"{who} waited {when}."
+            yield f"{who} waited {when}: {causes(step.shares)}."
             yield from why_waited(history, breakdown, attempt, since, until)
         elif cause is Cause.DRIVER_PAUSES:
             yield f"TaskScheduler: could not hear of the end of {task_name(launch)} {when}, as the driver was stalled."
@@ -110,10 +117,10 @@ class Why:
             stage = f"Stage {attempt.title} has {plural(attempt.info.tasks, 'task')}"
             if cause is Cause.TOO_FEW_TASKS:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
-                yield f"{stage}. While task {launch.task.task_id} ran, {when}, up to {idle} stood free."
+                yield f"{stage}. {when.capitalize()}, while task {launch.task.task_id} ran, up to {idle} stood free."
             else:
-                part = f"for {span(step.shares[cause])} " if step.shares[cause] < step.length else ""
-                yield f"{stage}. The cluster was full {part}while task {launch.task.task_id} ran, {when}."
+                part = f" for {span(step.shares[cause])}" if step.shares[cause] < step.length else ""
+                yield f"{stage}. {when.capitalize()}, while task {launch.task.task_id} ran, the cluster was full{part}."
 
 
 def _range(ids: Collection[int]) -> str:

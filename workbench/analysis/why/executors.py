@@ -37,7 +37,8 @@ def why_executor(history: History, breakdown: Breakdown, executor: ExecutorHisto
         return
     since, until = max(executor.added, breakdown.start), min(executor.removed, breakdown.end)
     worked = sum(max(0, min(each.ended, until) - each.started) for each in executor.launches)
-    busy = f", which filled {worked / (executor.slots * (until - since)):.0%} of its slots' time" if worked else ""
+    room = executor.slots * (until - since)
+    busy = f", which filled {min(1, worked / room):.0%} of its slots' time" if worked and room > 0 else ""
     yield (
         f"Executor {executor.id} on {executor.host} joined at {span(executor.added)} with "
         f"{plural(executor.slots, 'slot')}. It ran {plural(len(executor.launches), 'task')}{busy}."
@@ -53,9 +54,9 @@ def why_executor(history: History, breakdown: Breakdown, executor: ExecutorHisto
     for declines in _declines(history, breakdown, executor):
         times = [interval for _, _, interval in declines]
         stages = some("stage", (attempt.label for _, attempt, _ in declines))
-        reason = refusal(declines[0][0]._replace(until=None), declines[0][1])
+        terms, first = declines[0][0]._replace(until=None), declines[0][1]
         if declined := _length(times, since, until):
-            yield f"TaskScheduler: {stages} declined its free slots for {span(declined)}, {reason}."
+            yield f"TaskScheduler: {stages} {refusal(history, terms, first, f'its free slots for {span(declined)}')}."
         explained += times
     if executor.slots:
         yield from _why_unused(history, breakdown, executor, [(0, since), *explained])
@@ -77,7 +78,8 @@ def _why_unused(
     working, full = load.at_least(1), load.at_least(executor.slots)
     queued = [time for attempt in history.attempts.values() for time in breakdown.occupancy.queue(attempt).at_least(1)]
     if unoffered := outside(*full) - outside(*full, *queued):
-        yield f"SchedulerBackend: had yet to offer its free slots for {span(unoffered)}, although tasks were waiting."
+        unused = "It had a free slot" if history.is_recorded else "SchedulerBackend: had yet to offer its free slots"
+        yield f"{unused} for {span(unoffered)}, although tasks were waiting."
     if idle := outside(*working, *queued):
         jobless = outside(*working, *queued, *((job.submitted, job.finished) for job in history.jobs.values()))
         between = f"; for {span(jobless)} of that no job was running" if jobless else ""
@@ -102,13 +104,17 @@ def _declines(
             later = range(bisect_left(queue.times, decline.time), len(queue.times))
             emptied = next((queue.times[i] for i in later if queue.values[i] <= 0), attempt.zombie)
             end = min(emptied, starts[bisect_right(starts, decline.time)])
+            end = decline.until if history.is_recorded and decline.until else end
             by_cause.setdefault(decline.cause, []).append((decline, attempt, (decline.time, end)))
     return by_cause.values()
 
 
 def _why_kept(history: History, executor: ExecutorHistory, until: int) -> Iterator[str]:
     if not history.conf[settings.DYNAMIC_ALLOCATION]:
-        if executor.removed == NEVER and not history.is_local:
+        # Some platforms scale a cluster by their own means.
+        others = history.executors.values() if history.is_recorded else ()
+        any_released = executor.loss or any(each.loss and each.loss.description == "released" for each in others)
+        if history.knows_settings and not history.is_local and not any_released:
             yield "Nothing releases it, as dynamic allocation is off (spark.dynamicAllocation.enabled)."
         return
     starts = [*(each.started for each in executor.launches), NEVER]

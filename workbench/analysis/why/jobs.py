@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 
+from sparksim.analysis.history import History
 from sparksim.analysis.records import JobHistory, known_as
 from sparksim.analysis.why.words import span
 from sparksim.simulation.result import JobRow
 from sparksim.support.wording import duration, plural
 
 
-def job_outcome(job: JobRow) -> str:
+def job_outcome(history: History, job: JobRow) -> str:
     name = f"Job {job.name}" if job.id is None else f"Job {job.id}{known_as('job', job.id, job.name)}"
+    if history.is_recorded and job.finished is None:
+        return f"{name} was submitted at {duration(job.submitted or 0)}, and has no end in the log."
     if job.submitted is None or job.finished is None:
         return f"{name} is stuck: {job.error}."
     ended = "was cancelled" if job.status == "cancelled" else job.status
-    reason = f": {job.error}" if job.error and job.error != f"the job {ended}" else ""
+    reason = f": {job.error}" if job.error not in (None, "", f"the job {ended}", f"it {ended}") else ""
     return f"{name} was submitted at {duration(job.submitted)}, and {ended} at {duration(job.finished)}{reason}."
 
 

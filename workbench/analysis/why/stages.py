@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, total
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, StageHistory
+from sparksim.analysis.records import Attempt, ExecutorHistory, Launch, StageHistory, known_as
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
@@ -74,6 +74,8 @@ def why_again(history: History, breakdown: Breakdown, attempt: Attempt) -> Itera
     for loss in losses[-_MOST_LOSSES:]:
         outputs = f"{plural(len(loss.map_indexes), 'output')} of stage {attempt.stage_id}"
         yield f"MapOutputTracker: dropped {outputs} at {span(loss.time)}, as {_loss(history, loss)}."
+    if history.is_recorded:
+        yield from _holders_gone(history, redone)
     if any(each.redo < NEVER for each in redone):
         yield "BlockManagerMaster: cached partitions had gone with their executor, so tasks computed them again."
     work = sum(max(0, min(each.redone_by, breakdown.end) - each.started) for each in redone)
@@ -84,6 +86,20 @@ def why_again(history: History, breakdown: Breakdown, attempt: Attempt) -> Itera
         f"Stage {attempt.label} computed {plural(len(partitions), 'partition')} again, which cost {span(work)} of "
         f"task time and {span(delay)} on the critical path."
     )
+
+
+def _holders_gone(history: History, redone: list[Launch]) -> Iterator[str]:
+    """A log does not say when outputs were dropped, but it says who wrote them and when that executor went."""
+    gone: Counter[ExecutorHistory] = Counter()
+    for launch in {each.task.partition: each for each in reversed(redone)}.values():
+        writer = launch.previous
+        if writer and writer.succeeded and history.executors[writer.task.executor_id].removed <= launch.started:
+            gone[history.executors[writer.task.executor_id]] += 1
+    for executor, count in gone.most_common(_MOST_LOSSES):
+        yield (
+            f"Executor {executor.id} on {executor.host} had written {plural(count, 'output')} of this stage, "
+            f"and was removed at {span(executor.removed)}."
+        )
 
 
 def _loss(history: History, loss: m.MapOutputsUnregistered) -> str:
@@ -101,7 +117,7 @@ def _loss(history: History, loss: m.MapOutputsUnregistered) -> str:
 
 def _attempt(history: History, breakdown: Breakdown, attempt: Attempt, *, retried: bool) -> Iterator[str]:
     if attempt.finished == NEVER:
-        end = "never finished"
+        end = "has no end in the log" if history.is_recorded else "never finished"
     else:
         end = f"{'failed' if attempt.error else 'succeeded'} at {span(attempt.finished)}"
         end += f": {attempt.error}" if attempt.error and not retried else ""  # the next attempt tells of it
@@ -136,7 +152,7 @@ def _longest_wait(history: History, breakdown: Breakdown, attempts: list[Attempt
 
 def _never_ran(history: History, stage: StageHistory) -> Iterator[str]:
     stage_id = stage.info.stage_id
-    yield f"Stage {stage_id} ({stage.info.rdd.name}) never ran."
+    yield f"Stage {stage_id}{known_as('stage', stage_id, stage.info.rdd.name)} never ran."
     job_id, job = next((job_id, job) for job_id, job in history.jobs.items() if stage_id in job.stage_ids)
     written = any(
         attempt.finished <= job.finished and not attempt.error and attempt.info.shuffle_id == stage.info.shuffle_id
@@ -148,4 +164,6 @@ def _never_ran(history: History, stage: StageHistory) -> Iterator[str]:
         yield "DAGScheduler: skipped it, as what depends on it was already cached or written."
     else:
         ended = "is stuck" if job.status == "stuck" else f"ended ({job.status})"
-        yield f"DAGScheduler: never submitted it, as job {history.job_label(job_id)} {ended} before it was ready."
+        cause = "the log ends" if history.is_recorded and job.status == "stuck" else None
+        cause = cause or f"job {history.job_label(job_id)} {ended}"
+        yield f"DAGScheduler: never submitted it, as {cause} before it was ready."

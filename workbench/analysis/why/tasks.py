@@ -8,15 +8,16 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Launch
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.waits import why_waited
-from sparksim.analysis.why.words import causes, span, task_name
+from sparksim.analysis.why.words import causes, no_end, span, task_name
 from sparksim.policies import settings
 
 
 def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator[str]:
     task, attempt = launch.task, launch.attempt
-    end = f"ended at {span(launch.ended)} with {launch.reason.describe()}" if launch.reason else "never ended"
+    end = f"ended at {span(launch.ended)} with {launch.reason.describe()}" if launch.reason else no_end(history)
+    what = f"has index {task.index} in" if launch.partition is None else f"is partition {launch.partition} of"
     yield (
-        f"Task {task.task_id} is partition {task.partition} of stage {attempt.title}. "
+        f"Task {task.task_id} {what} stage {attempt.title}. "
         f"It started at {span(launch.started)} on executor {task.executor_id} ({task.locality.name}), and {end}."
     )
     yield _origin(history, launch)
@@ -36,9 +37,13 @@ def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator
 
 
 def why_slow(history: History, breakdown: Breakdown, launch: Launch) -> str:
-    ran, median = min(launch.ended, breakdown.end) - launch.started, history.stages[launch.task.stage_id].median
+    ran, median = (
+        (launch.ended if launch.reason else breakdown.end) - launch.started,
+        history.stages[launch.task.stage_id].median,
+    )
+    took = span(ran) if launch.reason else f"at least {span(ran)}"
     return (
-        f"{task_name(launch).capitalize()} ran for {span(ran)} on executor {launch.task.executor_id}, "
+        f"{task_name(launch).capitalize()} ran for {took} on executor {launch.task.executor_id}, "
         f"and the stage's median task for {span(median or 0)}."
     )
 
@@ -66,7 +71,7 @@ def why_same_executor(history: History, attempt: Attempt) -> Iterator[str]:
         if (failed := each.previous) and failed.attempt is attempt and failed.fate == "failed"
     ]
     returned = sum(again)
-    if returned > 1 and not history.conf[settings.EXCLUDE_TASK_AND_STAGE]:
+    if returned > 1 and history.is_off(settings.EXCLUDE_TASK_AND_STAGE):
         yield (
             f"TaskScheduler: sent {returned:,} of the stage's {len(again):,} retries back to the executor where they "
             "had just failed, as exclusion is off (spark.excludeOnFailure.enabled)."
@@ -76,6 +81,8 @@ def why_same_executor(history: History, attempt: Attempt) -> Iterator[str]:
 def _origin(history: History, launch: Launch) -> str:
     """Who put it in the queue."""
     previous, attempt, ready = launch.previous, launch.attempt, span(launch.ready)
+    if launch.task.speculative and history.is_recorded:
+        return f"It is a speculative copy of {f'task {previous.task.task_id}' if previous else 'a task'}."
     if previous and launch.task.speculative:
         return f"TaskScheduler: marked task {previous.task.task_id} as slow at {ready}, and this is its copy."
     if previous and previous.reason:
@@ -89,8 +96,9 @@ def _origin(history: History, launch: Launch) -> str:
     parents = [
         each
         for parent in attempt.info.parent_ids
+        if parent in history.stages
         for each in history.stages[parent].attempts
         if each.finished == attempt.submitted and each.closed < attempt.opened
     ]
-    when = f"when stage {parents[-1].label} finished" if parents else f"for job {history.job_label(attempt.job_id)}"
+    when = f"when stage {parents[-1].label} finished" if parents else f"for {history.job_title(attempt.job_id)}"
     return f"DAGScheduler: submitted its stage at {span(attempt.submitted)}, {when}."

@@ -5,22 +5,28 @@ from collections.abc import Iterator
 
 from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, Decline, known_as
+from sparksim.analysis.records import Attempt, Decline
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
 from sparksim.support.wording import plural
 
+_INFERRED = {
+    "locality_wait": "the tasks had preferred places, so it is taken as a wait for those (spark.locality.wait)",
+    "excluded": "tasks had failed there, so it is taken as exclusion (spark.excludeOnFailure)",
+    "barrier_slots": "a barrier stage starts its tasks together, so it is taken as a wait for enough slots",
+}
+
 
 def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:
     shares = breakdown.wait(attempt, since, until)
-    declines = [decline for decline in attempt.declines if since <= decline.time < until]
+    declines = [decline for decline in attempt.declines if decline.time < until and since <= _last(history, decline)]
     for cause in dict.fromkeys(decline.cause for decline in declines):
         alike = [decline for decline in declines if decline.cause == cause]
         ids = sorted({id_ for each in alike for id_ in each.executors}, key=lambda id_: (len(id_), id_))
         executors = some("executor", ids)
         # Each local launch sets the deadline anew, and the first of many would pass for the end of the wait.
         terms = alike[0] if len({each.until for each in alike}) == 1 else alike[0]._replace(until=None)
-        yield f"TaskScheduler: stage {attempt.label} declined free slots on {executors}, {refusal(terms, attempt)}."
+        yield f"TaskScheduler: stage {attempt.label} {refusal(history, terms, attempt, f'free slots on {executors}')}."
     if shares[Cause.WAITING_FOR_EXECUTORS]:
         yield _executors_to_come(history, breakdown, since, until)
     use = breakdown.occupancy
@@ -35,10 +41,24 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
             yield f"Meanwhile {work} held slots."
     if paused := shares[Cause.DRIVER_PAUSES]:
         stalled = ", as the driver was stalled" if use.unheard.peak(since, until) else ""
-        yield f"SchedulerBackend: slots were free for {span(paused)} before it offered them{stalled}."
+        if history.is_recorded:
+            yield f"Free slots that were not used account for {span(paused)} of the wait. The log does not say why."
+        else:
+            yield f"SchedulerBackend: slots were free for {span(paused)} before it offered them{stalled}."
 
 
-def refusal(decline: Decline, attempt: Attempt) -> str:
+def refusal(history: History, decline: Decline, attempt: Attempt, slots: str) -> str:
+    """What a stage did about these free slots, and why."""
+    if history.is_recorded:
+        return f"did not take {slots} while tasks waited. A log gives no reason; {_INFERRED[decline.cause]}"
+    return f"declined {slots}, {_reason(decline, attempt)}"
+
+
+def _last(history: History, decline: Decline) -> int:
+    return (decline.until or 0) - 1 if history.is_recorded else decline.time
+
+
+def _reason(decline: Decline, attempt: Attempt) -> str:
     match decline.cause:
         case "locality_wait":
             until = "" if decline.until is None else f" until {span(decline.until)}"
@@ -74,6 +94,8 @@ def _at_the_maximum(history: History, since: int, until: int) -> Iterator[str]:
     targets = [settings.initial_executors(history.conf)]
     for change in (each for each in history.targets if each.time < until):
         targets = [*targets, change.target] if change.time > since else [change.target]
+    if history.is_recorded:
+        targets.append(sum(each.added < until <= each.removed for each in history.executors.values()))
     if max(targets) >= most:
         limit = plural(most, "executor")
         yield f"ExecutorAllocationManager: may ask for no more than {limit} (spark.dynamicAllocation.maxExecutors)."
@@ -89,8 +111,7 @@ def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> 
     if not held.total():
         return
     holder, time = held.most_common(1)[0]
-    number = history.job_label(holder.job_id)
-    job = f"job {number}{known_as('job', number, history.jobs[holder.job_id].name)}"
+    job = history.job_title(holder.job_id)
     whose = "its own stage" if holder is attempt else f"stage {holder.label}"
     whose += f" of {job}" if holder.job_id != attempt.job_id else ""
     share = "all" if time == held.total() else f"{time / held.total():.0%}"
@@ -101,7 +122,11 @@ def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> 
     if not any(since < each.started < until for each in holder.launches):
         yield "TaskScheduler: never takes a slot back from a running task, whatever the pool's weight or share."
     elif history.conf[settings.SCHEDULER_MODE] != "FAIR":
-        yield f"TaskScheduler: gave freed slots to {job}, as FIFO serves earlier jobs first (spark.scheduler.mode)."
+        if history.knows_settings and 0 <= holder.job_id < attempt.job_id:
+            yield f"TaskScheduler: gave freed slots to {job}, as FIFO serves earlier jobs first (spark.scheduler.mode)."
+    elif history.is_recorded:  # a log has no pool's weight, share or mode
+        whose = f"Both jobs are in the pool {pool}" if pool == other else f"It was in the pool {other}, and not {pool}"
+        yield f"TaskScheduler: gave freed slots to {job}, under FAIR scheduling. {whose}."
     elif pool != other:
         yield f"TaskScheduler: gave freed slots to the pool {other}, which was further below its share than {pool}."
     elif _is_fifo(history, pool):

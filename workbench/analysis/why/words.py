@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from sparksim.analysis.breakdown import Shares
+from sparksim.analysis.history import History
 from sparksim.analysis.records import Launch
 from sparksim.messages import SECOND
 from sparksim.support.wording import duration
@@ -26,6 +27,10 @@ def some(noun: str, names: Iterable[object]) -> str:
 
 def causes(shares: Shares) -> str:
     return ", ".join(f"{span(time)} {cause.label}" for cause, time in shares.most_common() if time)
+
+
+def no_end(history: History) -> str:
+    return "has no end in the log" if history.is_recorded else "never ended"
 
 
 def task_name(launch: Launch) -> str:

@@ -8,7 +8,7 @@
     ACROSS = WIDTH + 44,
     DOWN = HEIGHT + 14;
   const { graph } = DATA,
-    run = RUNS.at(-1),
+    run = EXPLAINED,
     finals = summed(graph.finals);
   const stages = new Map([...summed(graph.id)].map((id, row) => [id, row]));
   const parentsOf = (id) =>

@@ -19,7 +19,7 @@ function decoded(run) {
   Object.assign(tasks, {
     stage: summed(tasks.stage),
     partition: summed(tasks.partition),
-    ready: tasks.ready && summed(tasks.ready, MICRO),
+    waits: (tasks.waits ?? []).map(([cause, times]) => [DATA.causes[cause], summed(times, MICRO)]),
   });
   const owners = [];
   const executors = run.executors.map(([id, host, cores, added, removed, reason, slots, lanes, lost]) => {
@@ -32,6 +32,7 @@ function decoded(run) {
 }
 
 const RUNS = DATA.runs.map(decoded);
+const EXPLAINED = RUNS.at(DATA.explained ?? -1);
 const CRITICAL_TASKS = new Set(summed(DATA.path?.critical ?? []));
 
 function marksOf(run, task) {
@@ -40,29 +41,38 @@ function marksOf(run, task) {
   if (run.tasks.notes?.[run.tasks.note[task]][1]) found.push("again");
   if (outcome && outcome !== "Success") found.push(outcome === "TaskKilled" ? "killed" : "failed");
   if (speculative) found.push("copy");
-  if (run.tasks.notes && CRITICAL_TASKS.has(run.tasks.id[task])) found.push("critical");
+  if (run === EXPLAINED && CRITICAL_TASKS.has(run.tasks.id[task])) found.push("critical");
   return found;
 }
 
 const stageName = ({ stages, words }, row) =>
   row < 0 ? "unknown stage" : `stage ${stages.id[row]}.${stages.attempt[row]} (${words[stages.name[row]]})`;
 
+function describeWait(tasks, task) {
+  const shares = tasks.waits.map(([cause, times]) => [cause, times[task]]).filter(([, share]) => share > 0);
+  const parts = shares.sort((a, b) => b[1] - a[1]).map(([cause, share]) => `${time(share)} ${cause.label}`);
+  return parts.length ? `Waited ${time(shares.reduce((sum, [, share]) => sum + share, 0))}: ${parts.join(", ")}` : null;
+}
+
 function describeTask(run, task) {
   const { tasks } = run,
     [outcome, locality, speculative, attempt] = run.words[tasks.kind[task]];
-  const [waitedFor, redone, overtaken] = tasks.notes?.[tasks.note[task]] ?? [];
+  const [onlyIndex, redone, overtaken] = tasks.notes?.[tasks.note[task]] ?? [];
   const executor = run.owners[tasks.lane[task]],
     start = tasks.starts[task];
   return [
     `Task ${tasks.id[task]} · ${stageName(run, tasks.stage[task])}`,
-    `Partition ${tasks.partition[task]}${speculative ? ", a speculative copy" : attempt ? `, try ${attempt + 1}` : ""}`,
+    `${onlyIndex ? "Index" : "Partition"} ${tasks.partition[task]}${speculative ? ", a speculative copy" : attempt ? `, try ${attempt + 1}` : ""}`,
     `Executor ${executor.id} on ${executor.host}, ${locality}`,
-    `Ran for ${time(tasks.ends[task] - start)}, from ${time(start)} to ${time(tasks.ends[task])}`,
-    waitedFor && `Waited ${time(start - tasks.ready[task])}: ${waitedFor}`,
-    outcome ? `Ended with ${outcome}${overtaken ? ", as another copy finished first" : ""}` : "Never ended",
+    outcome
+      ? `Ran for ${time(tasks.ends[task] - start)}, from ${time(start)} to ${time(tasks.ends[task])}`
+      : `Started at ${time(start)}`,
+    describeWait(tasks, task),
+    outcome ? `Ended with ${outcome}${overtaken ? ", as another copy finished first" : ""}` : run.noEnd,
     redone && "Computes again what was lost",
     run.resubmitted.has(tasks.id[task]) && "Its output was lost with its executor",
     marksOf(run, task).includes("critical") && "On the critical path",
+    run.caveat,
   ];
 }
 
@@ -236,7 +246,7 @@ function pathChart(parent, path) {
 
 function timelineLegend() {
   const legend = byId("legend"),
-    { stages, words } = RUNS.at(-1);
+    { stages, words } = EXPLAINED;
   const names = new Map([...stages.id].map((id, row) => [id, words[stages.name[row]]]));
   const bar = (context, colour) => {
     context.fillStyle = colour;
@@ -281,8 +291,9 @@ function timelineLegend() {
   const panels = byId("panels");
   for (const run of RUNS) {
     if (RUNS.length > 1) add(panels, "h3", run.name[0].toUpperCase() + run.name.slice(1));
+    if (run.caveat) add(panels, "p", run.caveat, { class: "quiet" });
     jobChart(panels, run);
-    if (DATA.path && run === RUNS.at(-1)) pathChart(panels, DATA.path);
+    if (DATA.path && run === EXPLAINED) pathChart(panels, DATA.path);
     taskChart(panels, run);
   }
   slotChart(panels);
