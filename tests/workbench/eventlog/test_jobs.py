@@ -166,6 +166,12 @@ def test_jobs_on_a_grid_start_on_their_ticks_however_soon_the_last_ended(replay,
     assert starts(changed(replayed, executors=2), jobs_each) == pytest.approx(wanted, abs=0.3)
 
 
+@pytest.mark.parametrize(("length", "period", "second_start"), [(4, 10, 10), (4, 9, 7), (5, 10, 7.5), (9.9, 10, 5.05)])
+def test_equal_jobs_are_on_a_timer_if_the_period_is_round_and_the_pause_is_not(replay, length, period, second_start):
+    log, _ = batches([length] * 6, lambda batch, _: 1000 * period * batch)
+    assert starts(changed(replay(log), executors=2))[1] == second_start
+
+
 def test_a_timer_is_found_after_jobs_that_set_it_up(replay):
     log, _ = batches((3, 1, 7, *SECONDS), lambda batch, end: end + 300 if batch < 3 else 10_000 * batch - 16_500)
     assert starts(changed(replay(log), executors=2))[:6] == [0.3, 2.1, 2.9, 13.5, 23.5, 33.5]

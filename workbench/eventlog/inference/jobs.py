@@ -9,8 +9,7 @@ from sparksim.eventlog.inference.draft import Draft, Node, StageNode, Yaml, seco
 from sparksim.eventlog.inference.timers import Tick, find_timers
 from sparksim.eventlog.recording import LogJob
 
-# Jobs of one group that never overlap each other, and so many of which overlap other groups', come from one thread.
-_OWN_THREAD_EVIDENCE = 3
+_Caller = tuple[str | None, str | None]  # a job group and a pool, which each thread sets for itself
 _MAX_AWAITED = 64  # the latest to end; the rest add nothing but bulk
 
 
@@ -113,7 +112,7 @@ def _awaited(draft: Draft, jobs: list[LogJob]) -> dict[int, list[LogJob]]:
     endings = sorted((job for job in jobs if job.finished is not None), key=lambda job: (_end(job), job.id))
     awaited: dict[int, list[LogJob]] = {}
     loose: dict[int, LogJob] = {}  # ended, and no ended job is known to have waited for them
-    last_in_group: dict[str | None, LogJob] = {}
+    last_of: dict[_Caller, LogJob] = {}
     threads = _own_threads(draft, jobs)
     previous: list[LogJob] = []
     ended = 0
@@ -122,15 +121,15 @@ def _awaited(draft: Draft, jobs: list[LogJob]) -> dict[int, list[LogJob]]:
         while ended < len(endings) and _end(done := endings[ended]) <= job.submitted and done.id < job.id:
             for each in awaited[done.id]:
                 loose.pop(each.id, None)
-            loose[done.id] = last_in_group[done.group] = done
+            loose[done.id] = last_of[_caller(done)] = done
             ended += 1
         latest, alone = endings[ended - 1] if ended else None, ended == index
-        own_last = last_in_group.get(job.group) if job.group in threads and not alone else None
+        own_last = last_of.get(_caller(job)) if _caller(job) in threads else None
         if ended == ended_before and (own_last is None or own_last in previous):
             before = previous  # nothing has ended since the last submission, so the same cause set both off
         elif own_last:
             before = [own_last]
-            draft.guess("In job groups that ran side by side, a job ({}) waits only for its own.", job_name(job.id))
+            draft.guess("In groups or pools that ran side by side, a job ({}) waits only for its own.", job_name(job.id))
         elif alone:
             before = list(loose.values())[-_MAX_AWAITED:]
         else:
@@ -145,18 +144,27 @@ def _awaited(draft: Draft, jobs: list[LogJob]) -> dict[int, list[LogJob]]:
     return awaited
 
 
-def _own_threads(draft: Draft, jobs: list[LogJob]) -> set[str | None]:
-    overlapping: Counter[str | None] = Counter()
-    busy_until: dict[str | None, int] = {}
-    parallel: set[str | None] = {None}
-    latest_end = 0
+def _own_threads(draft: Draft, jobs: list[LogJob]) -> set[_Caller]:
+    """The callers that run one job at a time, and were seen to go on without waiting for each other."""
+    sizes = Counter(map(_caller, jobs))
+    last: dict[_Caller, LogJob] = {}
+    running: dict[_Caller, LogJob] = {}
+    parallel: set[_Caller] = {(None, None)}
+    independent: set[_Caller] = set()
     for job in jobs:
-        if busy_until.get(job.group, 0) > job.submitted:
-            parallel.add(job.group)
-        overlapping[job.group] += latest_end > job.submitted
-        busy_until[job.group] = job.finished or draft.horizon
-        latest_end = max(latest_end, busy_until[job.group])
-    return {group for group, count in overlapping.items() if count >= _OWN_THREAD_EVIDENCE} - parallel
+        if sizes[caller := _caller(job)] == 1:
+            continue
+        running = {key: each for key, each in running.items() if (each.finished or draft.horizon) > job.submitted}
+        if caller in running:
+            parallel.add(caller)
+        elif caller in last and (passed := [k for k, each in running.items() if each.submitted < _end(last[caller])]):
+            independent.update([caller, *passed])
+        last[caller] = running[caller] = job
+    return independent - parallel
+
+
+def _caller(job: LogJob) -> _Caller:
+    return job.group, job.pool
 
 
 def _shares_query(job: LogJob, other: LogJob) -> bool:

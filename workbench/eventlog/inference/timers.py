@@ -18,6 +18,7 @@ _SLACK = 0.15  # of a period: a start further from a tick is not on it
 _MOST = 0.75
 _STRAY = 4  # times the usual jitter
 _ODDS = 1000  # against starts falling so near a grid by chance
+_ROUND = [500, *(unit * count for unit in (1000, 60_000) for count in (1, 2, 3, 5, 10, 15, 20, 30)), 3_600_000]
 _AT_ONCE = 50  # a trigger that starts within so many milliseconds of the last one's end did not wait
 
 
@@ -143,11 +144,20 @@ def _walk(starts: list[int], heads: list[int], period: float) -> dict[int, int]:
 def _log_odds(quiet: dict[int, int], grid: _Grid) -> float:
     """A timer keeps its starts even while the waits before them vary. A loop does the opposite.
 
-    Equal jobs with equal pauses show neither, and are left to follow one another.
+    Equal jobs with equal waits show neither. Then the sign of a timer is a round period, with a wait that is not round.
     """
     waits = [quiet[place] for place in list(grid.hits)[1:] if quiet[place] <= grid.period]
-    ratio = fmean(_deviations(waits)) / grid.jitter if waits else 0
-    return (len(waits) - 1) * log(ratio) if ratio > 2 else 0
+    if not waits:
+        return 0
+    ratio, wait = fmean(_deviations(waits)) / grid.jitter, median(waits)
+    odds = (len(waits) - 1) * log(ratio) if ratio > 2 else 0
+    is_even = len(waits) >= _MIN_TICKS and max(grid.jitter * _STRAY, _SLACK * grid.period) < wait < grid.period
+    is_chosen = is_even and _is_round(grid.period, within=0.001) and not _is_round(wait, within=0.02)
+    return max(odds, log(_ODDS)) if is_chosen else odds
+
+
+def _is_round(time: float, within: float) -> bool:
+    return any(abs(time / each - 1) <= within for each in _ROUND)
 
 
 def _deviations(values: Iterable[float]) -> list[float]:
