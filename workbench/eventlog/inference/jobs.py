@@ -129,7 +129,9 @@ def _awaited(draft: Draft, jobs: list[LogJob]) -> dict[int, list[LogJob]]:
             before = previous  # nothing has ended since the last submission, so the same cause set both off
         elif own_last:
             before = [own_last]
-            draft.guess("In groups or pools that ran side by side, a job ({}) waits only for its own.", job_name(job.id))
+            draft.guess(
+                "In groups or pools that ran side by side, a job ({}) waits only for its own.", job_name(job.id)
+            )
         elif alone:
             before = list(loose.values())[-_MAX_AWAITED:]
         else:
