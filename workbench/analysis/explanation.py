@@ -19,6 +19,7 @@ from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
+from sparksim.support.locations import shown_location
 from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
 
 if TYPE_CHECKING:
@@ -198,7 +199,7 @@ def observe(source: Scenario | str | os.PathLike[str], options: Change, play: Pl
         return _replay(location, options, play)
     warnings: list[str] = []
     scenario = load_scenario(location, notify=warnings.append)
-    explanation = _run(scenario.name or location, Subject(scenario, options), play)
+    explanation = _run(scenario.name or shown_location(location), Subject(scenario, options), play)
     explanation.warnings[:0] = warnings
     return explanation
 

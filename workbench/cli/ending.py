@@ -9,23 +9,38 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from sparksim.cli.console import say
-from sparksim.support.errors import CheckFailed, InputError
+from sparksim.support.errors import CheckFailed, InputError, WorkerLost
 
 _INSIST_SECONDS = 0.2
+_ENDING = (
+    *("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"),
+    *("SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM", "SIGVTALRM", "SIGPROF", "SIGPOLL", "SIGPWR"),
+)
 
 
 class _Interruption:
-    """Ctrl-C and SIGTERM as exceptions, so that half-written files are removed and workers stopped."""
+    """The signals that end a process, as exceptions, so that half-written files are removed and workers stopped."""
 
     def __init__(self) -> None:
         self.signal: int | None = None
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._arrived)
-        if sys.platform != "win32":  # a worker has nothing to clean up
-            os.register_at_fork(after_in_child=lambda: signal.signal(signal.SIGTERM, signal.SIG_DFL))
+        ending = [getattr(signal, name) for name in _ENDING if hasattr(signal, name)]
+        # One that is ignored, as under nohup, or that a profiler uses, is left so.
+        self._taken = [
+            each for each in ending if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)
+        ]
+        for number in self._taken:
+            signal.signal(number, self._arrived)
+        if sys.platform != "win32":
+            os.register_at_fork(after_in_child=self._release)
 
-    def _arrived(self, number: int, _frame: object) -> NoReturn:
+    def _release(self) -> None:
+        """A worker has nothing to clean up."""
+        for number in self._taken:
+            signal.signal(number, signal.SIG_DFL)
+
+    def _arrived(self, number: int, frame: object) -> None:
+        if self.signal is not None and number != signal.SIGINT:  # a closing terminal sends SIGHUP twice
+            return self._insist(number, frame)
         self.signal = number
         # Compiled code that calls back into Python can drop the exception, so it is raised until it gets through.
         if sys.platform != "win32":
@@ -69,7 +84,7 @@ def _end(error: BaseException) -> NoReturn:
         case CheckFailed():
             say(str(error))
             sys.exit(1)
-        case InputError():
+        case InputError() | WorkerLost():
             _fail(str(error))
         case MemoryError():
             _fail("this needs more memory than there is; use fewer partitions or jobs")

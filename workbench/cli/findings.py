@@ -16,6 +16,7 @@ from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
 from sparksim.support.files import check_output, write_output
+from sparksim.support.locations import shown_location
 
 _STRETCHES_SHOWN = 5
 _MOST_LINES = 6
@@ -37,7 +38,7 @@ def prepare_report(
 
     def write(result: Result) -> None:
         run = Account(RunKind.SIMULATED, history, result)
-        explanation = Explanation(loaded.name or inputs[0].name, Subject(loaded, options), run)
+        explanation = Explanation(loaded.name or shown_location(inputs[0].name), Subject(loaded, options), run)
         if len(result.tasks) <= ADVISED_WITH_RUN:
             try_changes(explanation)
         write_output(path, explanation.to_html(), inputs)

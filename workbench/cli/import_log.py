@@ -24,10 +24,11 @@ def import_log(
     """Write the scenario that `replay` would run for a Spark event log."""
     from dataclasses import replace
 
-    from sparksim.cli.console import say, warn, write_bytes
+    from sparksim.cli.console import say, write_bytes
     from sparksim.cli.logs import Changes, open_replay
     from sparksim.eventlog.annotate import annotated_yaml
-    from sparksim.scenario.limits import FILE_BYTES
+    from sparksim.scenario import parse_scenario
+    from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, output_file
     from sparksim.support.wording import plural
 
@@ -37,8 +38,10 @@ def import_log(
         check_output(out, inputs)
     replay = open_replay(log, what_if=bool(changes))
     text = annotated_yaml(replace(replay, scenario=changes.apply(replay.scenario))).encode()
-    if len(text) > FILE_BYTES:
-        warn(f"this is past the limit of {FILE_BYTES >> 20} MB for a scenario file; `replay` the log to run it")
+    try:
+        parse_scenario(text, "its scenario")  # so that nothing is written which `run` would refuse
+    except InputError as error:
+        raise InputError(f"this log cannot be imported, but `replay` can run it: {error}") from None
     if out is None:
         write_bytes([text.rstrip()])
         return

@@ -2,15 +2,30 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from sparksim.cli import explain, fuzz, import_log, reference, replay, run, sweep
 from sparksim.cli.ending import clean_ending
 from sparksim.support.files import protecting_inputs
+from sparksim.support.locations import shown_location
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A complaint about the command line quotes the argument at fault, which may be a URL."""
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "format_message") and hasattr(error, "message"):
+                error.message = " ".join(map(shown_location, error.message.split(" ")))
+            raise
+
 
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,

@@ -9,8 +9,9 @@ from sparksim.support.files import check_distinct
 
 
 def _own_path(context: typer.Context, path: Path | None) -> Path | None:
-    """Whichever of the two is read second finds the other in the context."""
-    check_distinct(*(Path(given) for given in (path, *map(context.params.get, ("html", "event_log"))) if given))
+    """Whichever of two outputs is read second finds the other in the context."""
+    outputs = (path, *map(context.params.get, ("html", "event_log", "csv")))
+    check_distinct(*(Path(given) for given in outputs if given))
     return path
 
 
@@ -25,6 +26,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]
 EventLog = Annotated[
     Path | None, typer.Option(metavar="PATH", callback=_own_path, help="Write the run as a Spark event log.")
+]
+Csv = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", callback=_own_path, help="Write a row for each run; - for standard output."),
 ]
 Html = Annotated[
     Path | None, typer.Option(metavar="FILE", callback=_own_path, help="Write a self-contained HTML report.")

@@ -26,11 +26,12 @@ def show(name: Annotated[str, typer.Argument(help="The name of a bundled scenari
     """Print a bundled scenario's YAML, to start from."""
     from sparksim.scenario import gallery
     from sparksim.support.errors import InputError, quoted, suggest
+    from sparksim.support.locations import shown_location
 
     bundled = gallery()
     name = name.removesuffix(".yaml")
     if name not in bundled:
-        raise InputError(f"there is no bundled scenario {quoted(name)}; {suggest(name, bundled)}")
+        raise InputError(f"there is no bundled scenario {quoted(shown_location(name))}; {suggest(name, bundled)}")
     write_bytes([bundled[name].read_bytes().rstrip()])
 
 

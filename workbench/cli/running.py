@@ -15,6 +15,7 @@ from sparksim.scenario.values import Notify
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.errors import InputError, printable
+from sparksim.support.locations import shown_location
 from sparksim.support.wording import duration, plural
 
 
@@ -28,7 +29,7 @@ def load(source: str, notify: Notify = warn) -> Scenario:
 
         if looks_like_log(source) and (os.path.isfile(source) or "eventlog_v2_" in source):  # noqa: PTH113
             problem = "this looks like a Spark event log, not a scenario; use `sparksim replay` or `sparksim import`"
-            raise InputError(f"{printable(source)}: {problem}") from None
+            raise InputError(f"{printable(shown_location(source))}: {problem}") from None
         raise
 
 

@@ -1,6 +1,5 @@
 """`sparksim sweep`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,9 +23,7 @@ def sweep(
     ] = None,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")] = None,
     json: options.Json = False,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a row for each run; - for standard output.")
-    ] = None,
+    csv: options.Csv = None,
     html: options.Html = None,
 ) -> None:
     """Run a scenario or an event log over a grid of changes, and compare time and cost."""
@@ -39,6 +36,7 @@ def sweep(
     from sparksim.scenario import override
     from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, write_output
+    from sparksim.support.locations import shown_location
     from sparksim.sweep import grid as sweeping
 
     axes = sweeping.parse_vary(vary or ())
@@ -64,7 +62,7 @@ def sweep(
             notify=warn,
         )
 
-    title, data = scenario.name or source, result.to_dict()
+    title, data = scenario.name or shown_location(source), result.to_dict()
     notes = [f"Unchanged, the log replays with an error of {replay.error:+z.1%} of job time."] if replay else []
     ran = (sweeping.at_point(scenario, change, run.settings) for run in result.runs[::seeds] if not run.error)
     guesses = replay.assumed(ran) if replay and (html or json) else []

@@ -5,17 +5,20 @@ import os
 import re
 import zipfile
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO
 
 from sparksim.eventlog import limits
 from sparksim.eventlog.codecs import CODECS, BrokenStream, decompress
 from sparksim.eventlog.limits import MIB, LogError
+from sparksim.eventlog.sources import Part, few, files_at, why_unreadable
+from sparksim.support.files import note_input
 
 _ROLLED_NAME = re.compile(r"events_(\d{1,9})_([^.]+)")
 _ROLLOVER_NUMBER = re.compile(rb'"Rollover Number"\s*:\s*(\d{1,9})')
@@ -25,39 +28,39 @@ _HEAD_BYTES = 4096
 _ZIP_MAGIC = b"PK\x03\x04"
 
 
-@dataclass(frozen=True)
-class Part:
-    """One file of a log."""
-
-    name: str
-    stored_bytes: int
-    opener: Callable[[], Any]
-
-    @contextmanager
-    def open(self) -> Iterator[io.BufferedReader]:
-        with self.opener() as stream:
-            yield stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
-
-
 @contextmanager
 def open_log(location: str) -> Iterator[list[Part]]:
     """The parts of the log at a path or an fsspec URL, oldest first."""
     try:
         with ExitStack() as stack:
-            files, is_directory = _remote_files(location) if "://" in location else _local_files(Path(location))
-            if not is_directory:
-                stream = stack.enter_context(files[0].open())
-                if not stream.peek(4).startswith(_ZIP_MAGIC):
-                    yield [Part(files[0].name, files[0].stored_bytes, lambda: stream)]  # read once: it may be a pipe
-                    return
-                files = _zip_members(stack.enter_context(zipfile.ZipFile(stream)))
-            yield _one_application(files)
+            files, is_directory = files_at(location)
+            if is_directory:
+                parts = _one_application(files)
+                note_input(*(part.path for part in parts if part.path))  # a link may lead out of the directory
+                yield parts
+                return
+            note_input(location)
+            stream = stack.enter_context(files[0].open())
+            if stream.peek(4).startswith(_ZIP_MAGIC):
+                archive = zipfile.ZipFile(stream if stream.seekable() else stack.enter_context(_copied(stream)))
+                yield _one_application(_zip_members(stack.enter_context(archive)))
+            else:
+                yield [replace(files[0], opener=lambda: stream)]  # read once: it may be a pipe
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError) as error:
         raise LogError(f"the zip cannot be read ({error}); download it again, or unpack it") from error
-    except FileNotFoundError as error:
-        raise LogError("there is no such file or directory") from error
     except OSError as error:
-        raise LogError(f"cannot be read: {error.strerror or type(error).__name__}") from error
+        raise LogError(why_unreadable(error)) from None
+
+
+@contextmanager
+def _copied(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
+    """A zip's index is at its end, so one that cannot seek goes to a nameless file first."""
+    with TemporaryFile() as copy:
+        while chunk := stream.read(MIB):
+            copy.write(chunk)
+            if copy.tell() > limits.MAX_LOG_BYTES:
+                raise LogError(f"the zip is past the limit of {limits.MAX_LOG_BYTES >> 30} GiB")
+        yield copy
 
 
 def looks_like_log(location: str) -> bool:
@@ -110,34 +113,8 @@ def read_lines(part: Part) -> Iterator[tuple[int, bytes]]:
         yield number + 1, bytes(rest).removeprefix(BOM_UTF8)
 
 
-def _local_files(path: Path) -> tuple[list[Part], bool]:
-    is_directory = path.is_dir()
-    paths = [each for each in _few(path.rglob("*")) if each.is_file()] if is_directory else [path]
-    return [Part(each.as_posix(), each.stat().st_size, partial(each.open, "rb")) for each in paths], is_directory
-
-
-def _remote_files(url: str) -> tuple[list[Part], bool]:
-    try:
-        import fsspec  # type: ignore[import-untyped]
-    except ImportError as error:
-        raise LogError("reading a URL needs fsspec: pip install 'sparksim[remote]'") from error
-    try:
-        system, path = fsspec.url_to_fs(url)
-        info = system.info(path)
-        is_directory = info["type"] == "directory"
-        found = system.find(path, detail=True) if is_directory else {path: info}
-    except (ImportError, ValueError) as error:  # fsspec names the unknown protocol, or the package that it needs
-        raise LogError(str(error)) from error
-    except OSError:
-        raise
-    except Exception as error:  # each file system has errors of its own, whose text may quote credentials
-        raise LogError(f"cannot be read: {type(error).__name__}") from error
-    parts = [Part(name, found[name].get("size") or 0, partial(system.open, name, "rb")) for name in _few(found)]
-    return parts, is_directory
-
-
 def _zip_members(archive: zipfile.ZipFile) -> list[Part]:
-    members = [member for member in _few(archive.infolist()) if not member.filename.endswith("/")]
+    members = [member for member in few(archive.infolist()) if not member.filename.endswith("/")]
     if any(member.flag_bits & 1 for member in members):
         raise LogError("the zip is encrypted; unpack it first")
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
@@ -150,13 +127,6 @@ def _zip_members(archive: zipfile.ZipFile) -> list[Part]:
             f"or {limits.MAX_LOG_BYTES >> 30} GiB"
         )
     return [Part(member.filename, member.compress_size, partial(archive.open, member)) for member in members]
-
-
-def _few(files: Iterable[Any]) -> list[Any]:
-    found = list(islice(files, limits.MAX_FILES + 1))
-    if len(found) > limits.MAX_FILES:
-        raise LogError(f"it holds more than the limit of {limits.MAX_FILES:,} files; name one application's log")
-    return found
 
 
 def _one_application(files: list[Part]) -> list[Part]:

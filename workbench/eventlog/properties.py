@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from sparksim.policies import settings
+from sparksim.support.locations import shown_location
 
 
 def modelled_settings(properties: dict[str, str], notes: list[str]) -> dict[str, str]:
@@ -14,7 +15,7 @@ def modelled_settings(properties: dict[str, str], notes: list[str]) -> dict[str,
         if (setting := settings.SETTINGS.get(key)) is None:
             continue
         if setting is settings.ALLOCATION_FILE:
-            value = PurePosixPath(value.partition("?")[0]).name  # the rest of a URL may hold credentials
+            value = PurePosixPath(shown_location(value)).name
         try:
             setting.parse(value.strip())
         except ValueError:

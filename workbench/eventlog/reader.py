@@ -1,6 +1,5 @@
 """Reads a Spark event log of any version into a Recording, one line at a time."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
@@ -8,17 +7,19 @@ import orjson
 
 from sparksim.eventlog import limits
 from sparksim.eventlog.codecs import BrokenStream
-from sparksim.eventlog.containers import Part, open_log, read_lines
+from sparksim.eventlog.containers import open_log, read_lines
 from sparksim.eventlog.events import EventReader, Json
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import Recording
+from sparksim.eventlog.sources import Part
+from sparksim.support.locations import shown_location
 
 _EVENT_PREFIX = b'{"Event":"'
 
 
 def read_log(location: str | Path) -> Recording:
     """Raises LogError, which names the log and the cause, if nothing in it can be used."""
-    shown = shown_location(str(location))
+    shown = shown_location(location)
     recording = Recording(name=PurePosixPath(shown).name)
     try:
         with open_log(str(location)) as parts:
@@ -26,11 +27,6 @@ def read_log(location: str | Path) -> Recording:
     except LogError as error:
         raise LogError(f"{shown}: {error}") from error
     return recording
-
-
-def shown_location(location: str) -> str:
-    """A URL without its password or signature."""
-    return re.sub(r"(?<=://).*@|\?.*", "", location) if "://" in location else location
 
 
 def _read_parts(parts: list[Part], recording: Recording) -> None:

@@ -18,6 +18,7 @@ from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError
 from sparksim.support.files import output_file
+from sparksim.support.locations import shown_location
 
 _NOT_WRITTEN = (".lz4", ".lzf", ".snappy", ".gz", ".zip", ".zst")
 _MASTER_URLS = {"standalone": "spark://sparksim:7077", "k8s": "k8s://sparksim", "yarn": "yarn", "generic": "sparksim"}
@@ -31,11 +32,13 @@ def event_log(
     """Records a simulation that is run inside the block. A name that ends in `.zstd` is compressed."""
     path = Path(path)
     if path.suffix in _NOT_WRITTEN:
-        raise InputError(f"{path}: an event log is written plain, or compressed if its name ends in .zstd")
-    if path.suffix not in ("", ".zstd"):
-        warn(f"Spark's History Server takes {path.suffix} for a codec; for it, end the name in .zstd or use no dot")
+        raise InputError(
+            f"{shown_location(path)}: an event log is written plain, or compressed if its name ends in .zstd"
+        )
     with ExitStack() as stack:
         stream: Any = stack.enter_context(output_file(path, inputs))
+        if path.suffix not in ("", ".zstd"):
+            warn(f"Spark's History Server takes {path.suffix} for a codec; for it, end the name in .zstd or use no dot")
         if path.suffix == ".zstd":
             stream = stack.enter_context(zstandard.ZstdCompressor().stream_writer(stream, closefd=False))
         writer = _Writer(simulation, stream.write)

@@ -18,7 +18,7 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")
 _NO_KEY, _MERGE, _IN_LIST = object(), object(), object()
 _NOT_A_KEY = "a key must be plain text; if this is a template, fill in its {{ }} first"
-_TOO_MANY = f"the file is past the limit of {limits.VALUES:,} values, with aliases expanded"
+_TOO_MANY = "the file is past the limit of {:,} values"
 
 
 @dataclass(slots=True)
@@ -44,7 +44,7 @@ class Document:
         self._lines: dict[int, dict[Any, int]] = {}
         self._blank: set[tuple[int, str]] = set()
         self._anchors: dict[str, tuple[Any, int]] = {}
-        self._values = 0
+        self._values = self._aliased = 0
         self._check_size()
         try:
             found = self._read()
@@ -78,7 +78,7 @@ class Document:
             raise InputError(f"{self.source}: this is past the limit of {limits.FILE_BYTES >> 20} MB for a scenario")
         # Counting separators refuses at once what would take seconds to parse.
         if self.text.count(b",") + self.text.count(b"- ") > limits.VALUES:
-            raise InputError(f"{self.source}: {_TOO_MANY}")
+            raise InputError(f"{self.source}: {_TOO_MANY.format(limits.VALUES)}")
 
     def _read(self) -> _Open:
         """The documents, as a list. The loop runs once per value, millions of times for an imported log."""
@@ -122,13 +122,16 @@ class Document:
                     name = shortened(event.anchor)
                     raise self._error(line, f"*{name} names no finished anchor; put &{name} above it")
                 value, size = self._anchors[event.anchor]
+                self._aliased += size
+                if self._aliased > limits.ALIASED_VALUES:
+                    raise self._error(line, f"{_TOO_MANY.format(limits.ALIASED_VALUES)} that aliases stand for")
             else:
                 continue
 
             previous = event
             self._values += size
             if self._values > limits.VALUES:
-                raise self._error(line, _TOO_MANY)
+                raise self._error(line, _TOO_MANY.format(limits.VALUES))
             if top.key is _IN_LIST:
                 if line != top.line:
                     top.lines[len(top.value)] = line

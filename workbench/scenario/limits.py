@@ -1,10 +1,12 @@
 """The stated limits on a scenario, all well above real use."""
 
-FILE_BYTES = 64 * 2**20
+FILE_BYTES = 256 * 2**20
 POOLS_FILE_BYTES = 2**20
 NESTING = 20
 # Values in the file. An alias counts as all that it stands for, and long text as several.
-VALUES = 4_000_000
+VALUES = 32_000_000
+# Of those, the ones that aliases stand for, which a tiny file can multiply.
+ALIASED_VALUES = 4_000_000
 CHARACTERS_PER_VALUE = 32
 # In one section, such as `rdds` or `jobs`.
 ENTRIES = 200_000

@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from pydantic import ValidationError
 
@@ -17,7 +18,10 @@ from sparksim.scenario.pools import read_pools
 from sparksim.scenario.problems import describe, problems
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, nearest, printable, quoted
+from sparksim.support.files import note_input
+from sparksim.support.locations import shown_location
 
+_CHUNK = 2**20
 _EXAMPLE = "`sparksim show rides` prints an example"
 
 
@@ -33,6 +37,8 @@ def find_scenario(source: str | os.PathLike[str]) -> Path:
         return bundled[name]
     if os.path.exists(name):  # noqa: PTH110
         return Path(name)
+    if "://" in name:
+        raise InputError(f"{printable(shown_location(name))}: a scenario is a local file; for a log, use `replay`")
     path = Path(name)
     try:
         beside = [str(path.with_name(entry.name)) for entry in sorted(path.parent.glob("*.y*ml"))]
@@ -40,22 +46,32 @@ def find_scenario(source: str | os.PathLike[str]) -> Path:
         beside = []
     close = nearest(name, beside, 0.7) or nearest(path.stem, bundled)
     mend = f"did you mean {quoted(close)}?" if close else "check the path, or see `sparksim list`"
-    raise InputError(f"{printable(name)}: there is no such file or bundled scenario; {mend}")
+    raise InputError(f"{printable(shown_location(name))}: there is no such file or bundled scenario; {mend}")
 
 
 def load_scenario(source: str | os.PathLike[str], *, notify: Notify = ignore) -> Scenario:
     """From a file, a bundled scenario's name, or `-` for standard input. `notify` is given any warnings."""
     if source == "-" and sys.stdin:
-        return parse_scenario(sys.stdin.buffer.read(limits.FILE_BYTES + 1), "<stdin>", notify=notify)
+        note_input("-")
+        return parse_scenario(_read(sys.stdin.buffer), "<stdin>", notify=notify)
     path, name = find_scenario(source), printable(os.fspath(source))
     if path.is_dir():
         raise InputError(f"{name}: this is a folder; name a YAML file")
+    note_input(path)
     try:
         with path.open("rb") as file:
-            text = file.read(limits.FILE_BYTES + 1)
+            text = _read(file)
     except OSError as error:
         raise InputError(f"{name}: this cannot be read: {error.strerror}") from None
     return parse_scenario(text, name, path.parent, notify=notify)
+
+
+def _read(file: BinaryIO) -> bytes:
+    """Up to just past the limit. One call of `read` would set all of that memory aside."""
+    text = BytesIO()
+    while text.write(file.read(_CHUNK)) == _CHUNK and text.tell() <= limits.FILE_BYTES:
+        pass
+    return text.getvalue()
 
 
 def parse_scenario(

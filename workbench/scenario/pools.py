@@ -11,6 +11,7 @@ from sparksim.scenario.model import Pool
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, printable, quoted, suggest
 from sparksim.support.files import note_input
+from sparksim.support.locations import shown_location
 
 _MINIMUM = {"weight": 1, "minShare": 0}
 _MODE = "schedulingMode"
@@ -21,7 +22,7 @@ def read_pools(location: str | Path, folder: Path = Path(), *, notify: Notify = 
 
     `notify` is told of all that is passed over in this way.
     """
-    path = folder / _local(str(location))
+    path = folder / local_pools_file(str(location))
     note_input(path)
     pools: dict[str, Pool] = {}
     for element in _parse(path).iter():
@@ -38,11 +39,13 @@ def read_pools(location: str | Path, folder: Path = Path(), *, notify: Notify = 
     return pools or {"default": Pool()}
 
 
-def _local(location: str) -> str:
+def local_pools_file(location: str) -> str:
+    """The path that a path or a `file:` URL names."""
     if location.startswith("file:"):
-        return unquote(re.sub(r"^file:(//)?", "", location))
-    if not location or re.match(r"\w{2,}://", location):
-        raise InputError(f"the pools file {quoted(location)} is not a local file; give the path of a copy")
+        return unquote(re.sub(r"^file:(//([^/]*@)?)?|[?#].*", "", location))
+    if not location or re.match(r"[\w+:]{2,}:/", location):
+        shown = quoted(shown_location(location))
+        raise InputError(f"the pools file {shown} is not a local file; give the path of a copy")
     return location
 
 

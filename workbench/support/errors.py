@@ -24,6 +24,10 @@ class SimulationError(RuntimeError):
     """The simulation was used in a way that cannot work."""
 
 
+class WorkerLost(RuntimeError):
+    """A run gave no result, through no fault of its input, so what depends on it cannot be known."""
+
+
 class ActorError(RuntimeError):
     """An actor raised, which ends the run. The exception is this one's cause."""
 

@@ -1,7 +1,8 @@
 """Runs one function over many inputs, on this machine's cores or on a Dask cluster.
 
-Results come back in the order of the inputs, whatever ran where. An input whose run raises, or takes its process down,
-gets a `Failure` in its place and costs no other input its result.
+Results come back in the order of the inputs, whatever ran where. An input whose run raises gets a `Failure` in its
+place. A run that is lost, as its process died or memory ran out, may have been a neighbour's victim, so it is run again
+alone. If it is lost again, that is an error, unless the caller asks for a `Failure` there too.
 """
 
 import multiprocessing
@@ -9,17 +10,21 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
-from sparksim.support.errors import InputError
+from sparksim.support.errors import InputError, WorkerLost
+from sparksim.support.locations import shown_location
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+_DASK_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,10 @@ class Failure:
     """Stands in for the result of a run that gave none."""
 
     error: str
+
+
+class _Lost(Failure):
+    """A failure that may not be the run's own."""
 
 
 class ClusterUnavailable(InputError):
@@ -44,15 +53,19 @@ def run_all(
     workers: int | None = None,
     address: str | None = None,
     progress: Callable[[int, int], None] | None = None,
+    notify: Callable[[str], object] = lambda _: None,
+    keep_going: bool = False,
 ) -> list[Value | Failure]:
     """`function(item)` for every item, in order. `progress(done, total)` is called after each.
 
     The function is sent once to each worker, so bind what the runs share to it with `functools.partial`. It, the items
-    and the results must pickle. `workers=1` runs in this process; `address` names a Dask scheduler.
+    and the results must pickle. `workers=1` runs in this process; `address` names a Dask scheduler, and `notify` is
+    told if that has no workers. A run that is lost twice raises WorkerLost, or with `keep_going` gets a `Failure`.
     """
     inputs = list(items)
     results: dict[int, Value | Failure] = {}
-    with closing(as_completed(function, inputs, workers=workers, address=address)) as finished:
+    finished = as_completed(function, inputs, workers=workers, address=address, notify=notify, keep_going=keep_going)
+    with closing(finished):
         for index, result in finished:
             results[index] = result
             if progress:
@@ -61,20 +74,34 @@ def run_all(
 
 
 def as_completed(
-    function: Callable[[Item], Value], items: Sequence[Item], *, workers: int | None = None, address: str | None = None
+    function: Callable[[Item], Value],
+    items: Sequence[Item],
+    *,
+    workers: int | None = None,
+    address: str | None = None,
+    notify: Callable[[str], object] = lambda _: None,
+    keep_going: bool = False,
 ) -> Generator[tuple[int, Value | Failure]]:
     """Like `run_all`, but yields (index, result) as runs end. Closing the generator stops the rest at once."""
     if address is not None:
-        return _on_dask(function, items, address)
-    if workers == 1:
-        return ((index, _attempt(function, item)) for index, item in enumerate(items))
-    return _on_processes(function, items, workers or local_cores())
+        finished = _on_dask(function, items, address, notify)
+    elif workers == 1:
+        finished = ((index, _attempt(function, item)) for index, item in enumerate(items))
+    else:
+        finished = _on_processes(function, items, workers or local_cores())
+    with closing(finished):
+        for index, result in finished:
+            if isinstance(result, _Lost) and not keep_going:
+                raise WorkerLost(f"a run gave no result, even when it ran alone: {result.error}")
+            yield index, result
 
 
 def _attempt(function: Callable[[Item], Value], item: Item) -> Value | Failure:
     try:
         return function(item)
     except Exception as error:
+        if isinstance(error, MemoryError) or isinstance(error.__cause__, MemoryError):  # an actor wraps what it meets
+            return _Lost("it needs more memory than there is")
         return Failure(f"{type(error).__name__}: {error}")
 
 
@@ -103,8 +130,9 @@ class _Worker:
 
 
 def _serve(function: Callable[[Any], Any], connection: Connection) -> None:
-    # Ctrl-C reaches the whole process group, and is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The terminal's signals reach the whole process group, and are the parent's to handle.
+    for name in {"SIGINT", "SIGQUIT"} & vars(signal).keys():
+        signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
         while True:
@@ -121,61 +149,115 @@ def _on_processes(
     function: Callable[[Item], Value], items: Sequence[Item], count: int
 ) -> Generator[tuple[int, Value | Failure]]:
     waiting = deque(range(len(items)))
+    lost: deque[int] = deque()  # while there are any, nothing else starts
     workers: dict[Any, _Worker] = {}
 
-    def feed(worker: _Worker) -> None:
-        worker.index = waiting.popleft()
+    def feed(index: int, worker: _Worker | None = None) -> None:
+        worker = worker or _Worker(function)
+        workers[worker.connection], worker.index = worker, index
         with suppress(OSError):  # it has died, which the next wait reports
-            worker.connection.send(items[worker.index])
+            worker.connection.send(items[index])
 
     try:
-        while waiting or workers:
-            while waiting and len(workers) < count:
-                worker = _Worker(function)
-                workers[worker.connection] = worker
-                feed(worker)
+        while waiting or lost or workers:
+            if alone := bool(lost and not workers):
+                feed(lost.popleft())
+            while waiting and not (lost or alone) and len(workers) < count:
+                feed(waiting.popleft())
             for connection in wait(list(workers)):
                 worker = workers[connection]
                 index = worker.index
                 try:
                     result = worker.connection.recv()
                 except (EOFError, OSError):
-                    workers.pop(connection).stop()
-                    result = Failure(f"the worker process died (exit code {worker.process.exitcode})")
+                    worker.stop()
+                    result = _Lost(f"the worker process died (exit code {worker.process.exitcode})")
+                if waiting and not lost and not isinstance(result, _Lost):
+                    feed(waiting.popleft(), worker)
                 else:
-                    if waiting:
-                        feed(worker)
-                    else:
-                        workers.pop(connection).stop()
-                yield index, result
+                    workers.pop(connection).stop()
+                if isinstance(result, _Lost) and not alone:
+                    lost.append(index)
+                else:
+                    yield index, result
     finally:
         for worker in workers.values():
             worker.stop()
 
 
 def _on_dask(
-    function: Callable[[Item], Value], items: Sequence[Item], address: str
+    function: Callable[[Item], Value], items: Sequence[Item], address: str, notify: Callable[[str], object]
 ) -> Generator[tuple[int, Value | Failure]]:
     try:
         import distributed
     except ImportError as error:
         raise ClusterUnavailable("running on a cluster needs Dask: pip install 'sparksim[dask]'") from error
     dask: Any = distributed  # its functions have no annotations
+    shown = shown_location(address)
     try:
         client = dask.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ClusterUnavailable(f"no Dask scheduler answers at {address}: {error}") from error
-    with client:  # leaving cancels whatever has not run
+        reason = f": {error}" if shown == address else ""  # Dask quotes the address
+        raise ClusterUnavailable(f"no Dask scheduler answers at {shown}{reason}") from None
+    deserted = f"the Dask scheduler at {shown} has no workers"
+    gave_up = threading.Event()
+
+    def run(indexes: Sequence[int]) -> Iterator[tuple[int, Value | Failure]]:
         # A task of its own, so that it travels once and outlives the loss of a worker.
         shared = client.submit(_unbox, _Box(function), pure=False)
-        futures = client.map(_attempt_boxed, [_Box(item) for item in items], function=shared, pure=False)
-        indexes = {future.key: index for index, future in enumerate(futures)}
-        for future in dask.as_completed(futures, loop=client.loop):
-            try:
-                result = future.result()
-            except Exception as error:
-                result = Failure(f"{type(error).__name__}: {error}")
-            yield indexes[future.key], result
+        futures = client.map(_attempt_boxed, [_Box(items[index]) for index in indexes], function=shared, pure=False)
+        index_of = {future.key: index for index, future in zip(indexes, futures, strict=True)}
+        with _watching_for_workers(client, futures, lambda text: notify(f"{deserted}; {text}"), gave_up):
+            for future in dask.as_completed(futures, loop=client.loop):
+                try:
+                    result = future.result()
+                except dask.KilledWorker:
+                    result = _Lost("the Dask worker died")
+                except Exception as error:
+                    result = _Lost(deserted) if gave_up.is_set() else Failure(f"{type(error).__name__}: {error}")
+                yield index_of[future.key], result
+
+    with client:  # leaving cancels whatever has not run
+        lost = []
+        for index, result in run(range(len(items))):
+            if isinstance(result, _Lost):
+                lost.append(index)
+            else:
+                yield index, result
+        if gave_up.is_set() and len(lost) == len(items):
+            raise ClusterUnavailable(f"{deserted}; start one with `dask worker {shown}`")
+        for index in lost:
+            yield from [(index, _Lost(deserted))] if gave_up.is_set() else run([index])
+
+
+@contextmanager
+def _watching_for_workers(
+    client: Any, futures: list[Any], notify: Callable[[str], object], gave_up: threading.Event
+) -> Iterator[None]:
+    """Cancels the futures once the cluster has had no workers for too long. Dask itself would wait for ever."""
+    from dask import config, utils
+
+    patience = utils.parse_timedelta(config.get("sparksim.worker-wait", "30s"))
+    done = threading.Event()
+
+    def watch() -> None:
+        since = None
+        with suppress(Exception):  # if the scheduler has gone, the futures say so
+            while not done.wait(_DASK_POLL_SECONDS) and not gave_up.is_set():
+                if client.nthreads():
+                    since = None
+                elif since is None:
+                    since = time.monotonic()
+                    notify(f"waiting up to {patience:g}s for one")
+                elif time.monotonic() - since >= patience:
+                    gave_up.set()
+                    client.cancel(futures)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 class _Box:

@@ -10,9 +10,12 @@ from typing import Any
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.scenario import Scenario, override
 from sparksim.scenario.notices import notices
+from sparksim.scenario.pools import local_pools_file
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError, quoted
+from sparksim.support.files import note_input
+from sparksim.support.locations import shown_location
 from sparksim.support.parallel import Failure, run_all
 from sparksim.sweep.results import Run, Settings, Sweep
 
@@ -59,13 +62,18 @@ def sweep(
         for offset in range(seeds)
     ]
     _try_values(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
-    results = run_all(partial(_run, scenario, change), grid, workers=workers, address=address, progress=progress)
-    return Sweep(
-        [
-            Run(chosen, seed, error=result.error) if isinstance(result, Failure) else result
-            for (chosen, seed), result in zip(grid, results, strict=True)
-        ]
-    )
+    play = partial(_run, scenario, change)
+    results = run_all(play, grid, workers=workers, address=address, progress=progress, notify=notify, keep_going=True)
+    runs = [
+        Run(chosen, seed, error=result.error) if isinstance(result, Failure) else result
+        for (chosen, seed), result in zip(grid, results, strict=True)
+    ]
+    return Sweep([run._replace(settings=_shown(run.settings)) for run in runs])
+
+
+def _shown(chosen: Settings) -> Settings:
+    """A value may name a pools file."""
+    return {key: shown_location(value) if isinstance(value, str) else value for key, value in chosen.items()}
 
 
 def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: list[Settings], notify: Notify) -> None:
@@ -110,6 +118,8 @@ def _axis(key: str, values: Iterable[object]) -> list[int | str]:
             SparkConf({key: text}).get(settings.SETTINGS[key])
     except SettingError as error:
         raise InputError(f"--vary {error}") from None
+    if settings.ALLOCATION_FILE.key in (key, f"spark.{key}"):
+        note_input(*map(local_pools_file, texts))
     return [*texts]
 
 

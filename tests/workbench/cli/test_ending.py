@@ -20,7 +20,7 @@ def long(tmp_path):
     return tmp_path / "long.yaml"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGXCPU])
 def test_progress_on_a_terminal_and_then_a_signal(long, number):
     screen, terminal = pty.openpty()
     command = [*COMMAND, "run", long, "--event-log", long.with_name("log")]
@@ -29,7 +29,7 @@ def test_progress_on_a_terminal_and_then_a_signal(long, number):
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # a background job would ignore it
     ) as process:
         os.close(terminal)
         shown = b""
@@ -57,6 +57,7 @@ def test_an_interruption_that_is_swallowed_comes_again():
             try:
                 time.sleep(60)
             finally:
+                signal.raise_signal(signal.SIGHUP)  # nor does a second signal cut the cleaning short
                 time.sleep(0.5)
                 print("cleaned up")
     """
@@ -95,11 +96,13 @@ def test_a_full_disk_under_the_trace():
         assert sparksim("run", "rides", "--trace", stderr=full).returncode == 2
 
 
-@pytest.mark.parametrize(("error", "status"), [("PolicyError", 2), ("CheckFailed", 1), ("KeyError", 1)])
+@pytest.mark.parametrize(
+    ("error", "status"), [("PolicyError", 2), ("WorkerLost", 2), ("CheckFailed", 1), ("KeyError", 1)]
+)
 def test_only_a_fault_in_sparksim_has_a_traceback(error, status):
     program = f"""if True:
         from sparksim.cli.ending import clean_ending
-        from sparksim.support.errors import CheckFailed
+        from sparksim.support.errors import CheckFailed, WorkerLost
         from sparksim.policies import PolicyError
         with clean_ending():
             raise {error}("the cause")

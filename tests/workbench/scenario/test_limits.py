@@ -25,12 +25,11 @@ def many(count, entry):
 
 
 PAST = {
-    "size": (lambda: CLEAN + "#" * 2**26, "limit of 64 MB"),
     "nesting": (lambda: "a: " + "[" * 10**6, "limit of 20 levels"),
     "aliases": (lambda: doubling("[x]", "[@, @]"), "limit of 4,000,000 values"),
     "merges": (lambda: doubling("{x: 1}", "{<<: [@, @]}"), "limit of 4,000,000 values"),
     "aliased text": (lambda: f"x-a: &a {'x' * 10**6}\nx-b: [{'*a, ' * 10**4}]\n{CLEAN}", "limit of 4,000,000 values"),
-    "values": (lambda: edited("2s", f"[{'1,' * 5 * 10**6}]"), "limit of 4,000,000 values"),
+    "values": (lambda: edited("2s", f"[{'1,' * 33 * 10**6}]"), "limit of 32,000,000 values"),
     "entries": (lambda: edited("jobs:\n", "jobs:\n" + "  - j\n" * 200_000), "limit of 200,000 entries"),
     "settings": (lambda: edited("conf:\n", "conf:\n" + many(10_000, "  spark.k{}: 1\n")), "limit of 10,000 settings"),
     "partitions": (lambda: edited("partitions: 3", "partitions: 10000000000"), "limit of 2,000,000"),
@@ -90,7 +89,7 @@ def test_each_limit(tmp_path):
         path.write_text(PAST[path.name][0]())
     command = [sys.executable, "-c", program, *paths, "/dev/zero"]
     done = subprocess.run(command, preexec_fn=cap(1000), capture_output=True, text=True, check=True, timeout=300)
-    limits = [limit for _, limit in PAST.values()] + ["limit of 64 MB"]
+    limits = [limit for _, limit in PAST.values()] + ["limit of 256 MB"]
     assert [line for line, limit in zip(done.stdout.splitlines(), limits, strict=True) if limit not in line] == []
     for path in paths:
         path.unlink()

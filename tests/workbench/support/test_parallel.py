@@ -10,8 +10,10 @@ from functools import partial
 
 import pytest
 
-from sparksim.support.parallel import ClusterUnavailable, Failure, as_completed, run_all
+from sparksim.support.errors import WorkerLost
+from sparksim.support.parallel import ClusterUnavailable, as_completed, run_all
 from tests.dask_cluster import dask_address as dask_address
+from tests.dask_cluster import local_cluster
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -23,11 +25,35 @@ def test_results_keep_the_order_of_the_inputs_and_a_failure_takes_only_its_own_p
     assert seen == [(1, 3), (2, 3), (3, 3)]
 
 
-def test_a_run_that_kills_its_process_loses_no_other():
+def test_a_run_that_always_kills_its_process_is_an_error_or_loses_no_other():
     harmless = signal.SIGINT  # workers ignore it
-    results = run_all(signal.raise_signal, [harmless, signal.SIGKILL, signal.SIGKILL, harmless], workers=2)
-    died = Failure("the worker process died (exit code -9)")
-    assert results == [None, died, died, None]
+    signals = [harmless, signal.SIGKILL, signal.SIGKILL, harmless]
+    died = "the worker process died (exit code -9)"
+    results = run_all(signal.raise_signal, signals, workers=2, keep_going=True)
+    assert [result and result.error for result in results] == [None, died, died, None]
+    with pytest.raises(WorkerLost, match="exit code -9"):
+        run_all(signal.raise_signal, signals, workers=2)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_so_is_one_that_runs_out_of_memory(workers):
+    with pytest.raises(WorkerLost, match="more memory"):
+        run_all(bytearray, [2**60], workers=workers)
+
+
+def test_a_lost_run_is_run_again_alone(tmp_path):
+    program = f"""if True:
+        import os, pathlib, time
+        folder = pathlib.Path({str(tmp_path)!r})
+        if ITEM == 1 and not (folder / "died").exists():
+            (folder / "died").touch()
+            os._exit(1)
+        (folder / "running-ITEM").touch()
+        time.sleep(0.1)
+        assert ITEM != 1 or len(list(folder.glob("running-*"))) == 1
+        (folder / "running-ITEM").unlink()
+    """
+    assert run_all(exec, [program.replace("ITEM", str(item)) for item in range(4)], workers=2) == [None] * 4
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
@@ -81,6 +107,21 @@ def test_dask_gives_what_local_processes_give(dask_address):
     results = run_all(function, items, address=dask_address)
     assert results == run_all(function, items, workers=2)
     assert results[0::2] == [(2, "b"), (1, "a")]
+
+
+def test_a_cluster_with_no_workers_is_waited_for_aloud_and_not_for_ever():
+    said = []
+    refused = pytest.raises(ClusterUnavailable, match="has no workers; start one")
+    with local_cluster(0, {"sparksim.worker-wait": "0s"}) as address, refused:
+        run_all(abs, [1, 2], address=address, notify=said.append)
+    assert said == [f"the Dask scheduler at {address} has no workers; waiting up to 0s for one"]
+
+
+def test_a_crash_on_a_dask_worker_costs_its_other_thread_nothing():
+    crash, neighbour = "import os, time; time.sleep(0.2); os._exit(1)", "import time; time.sleep(1)"
+    with local_cluster(1, {"distributed.scheduler.allowed-failures": 0}, threads=2) as address:
+        results = run_all(exec, [crash, neighbour], address=address, keep_going=True)
+    assert [result and result.error for result in results] == ["the Dask worker died", None]
 
 
 def test_a_bad_dask_address_is_named():
