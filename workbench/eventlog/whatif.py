@@ -17,6 +17,7 @@ from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
 
 _FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
+_TRAITS = {"id", "host", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
 
 
 def what_if(
@@ -99,15 +100,20 @@ def _within_bounds(scenario: Scenario, given: dict[str, str], notify: Notify) ->
         return scenario
     if offer.capacity < initial:
         notify(f"the cluster is taken to have room for {initial} executors, though the log had {offer.capacity}")
+    # Executors that came unasked early on show where, and how soon after the start, the cluster can give any.
+    early = [each for each in _listed(scenario) if each.joins <= _FIRST_WAVE and each.cores is None]
     grants = list(offer.grants)
-    # Executors that came unasked early on show how soon after the application's start the cluster can give any.
-    if early := [each.joins for each in _listed(scenario) if each.joins <= _FIRST_WAVE]:
+    asked = early[: max(0, initial - len(grants))]
+    grants += [Grant(startup=each.joins, **each.model_dump(include=_TRAITS)) for each in asked]
+    if early:
         grants += [Grant()] * (initial - len(grants))
         for index in range(before, initial):
-            startup = max(early[0], grants[index].startup or offer.startup)
+            startup = max(early[0].joins, grants[index].startup or offer.startup)
             grants[index] = grants[index].model_copy(update={"startup": startup})
     offer = offer.model_copy(update={"capacity": max(offer.capacity, initial), "grants": tuple(grants)})
-    return scenario.replace(cluster=dict(scenario.cluster) | {"on_demand": offer})
+    taken = {each.id for each in asked}
+    listed = tuple(each for each in _listed(scenario) if each.id not in taken)
+    return scenario.replace(cluster=dict(scenario.cluster) | {"executors": listed, "on_demand": offer})
 
 
 def _plain(offer: OnDemand) -> OnDemand:
@@ -121,7 +127,8 @@ def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
     conf, listed, offer = dict(scenario.conf), _listed(scenario), scenario.cluster.on_demand
     grants = offer.grants if offer else ()
     warmup = offer.warmup if offer else median_low([each.warmup for each in listed] or [0])
-    known = [*listed, *(_as_listed(grant, warmup) for grant in grants if grant.id)]
+    granted = (grant.model_dump(include=_TRAITS, exclude_none=True) for grant in grants if grant.id)
+    known = [*listed, *(Executors.model_validate({"warmup": warmup} | traits) for traits in granted)]
     last_id = max((int(each.id) for each in known if each.id and each.id.isdecimal()), default=0)
     if offer and _is_dynamic(scenario):
         notify("a fixed number of executors was asked for, so dynamic allocation is turned off")
@@ -138,11 +145,6 @@ def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
     new_ids = range(last_id + 1, last_id + 1 + count - len(kept))
     kept += [Executors(id=str(new_id), cores=cores, joins=joins, warmup=warmup) for new_id in new_ids]
     return _with_cluster(scenario, conf, kept, offer, notify)
-
-
-def _as_listed(grant: Grant, usual_warmup: float) -> Executors:
-    warmup = usual_warmup if grant.warmup is None else grant.warmup
-    return Executors(id=grant.id, host=grant.host, slowdown=grant.slowdown, warmup=warmup)
 
 
 def _with_cluster(

@@ -106,6 +106,12 @@ def test_bounds_hold_over_executors_that_came_unasked(unasked, conf, executors):
     assert min(each.added for each in result.executors) >= 5
 
 
+def test_a_minimum_that_the_log_already_met_changes_nothing(unasked):
+    result = predict(unasked, conf={MIN: 6})
+    assert [(each.host, each.added) for each in result.executors] == [(f"host-{n}", 5 + n / 1000) for n in range(1, 7)]
+    assert result.makespan == 80
+
+
 def test_the_maximum_holds_in_the_imported_scenario(unasked):
     scenario = replay_log(unasked, simulate_allocation=True).scenario
     assert peak(Simulation(override(scenario, conf={MAX: 2})).run()) == 2
