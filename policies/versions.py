@@ -5,12 +5,14 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 SparkVersion = Literal["3.5", "4.3"]
+# Any release of Spark, such as (3, 3, 2).
+Release = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Rules:
-    # The settings and defaults that came with Spark 4 (CFG-2).
-    has_settings_of_4: bool = True
+    # A size may end in `ki`, `mi`, `gi`, `ti` or `pi`, as in Kubernetes (CFG-1).
+    reads_binary_suffixes: bool = True
     # `spark.task.cpus` may be a fraction (OFF-7).
     shares_cores: bool = True
     # `spark.stage.maxAttempts` is checked as an attempt fails, and not only as the next begins (FET-5).
@@ -30,6 +32,15 @@ class Rules:
 RULES: Mapping[SparkVersion, Rules] = {"4.3": Rules(), "3.5": Rules(*(False for _ in fields(Rules)))}
 
 
-def nearest_modelled(release: tuple[int, ...]) -> SparkVersion:
+def release_of(version: str) -> Release:
+    return tuple(map(int, version.split(".")))
+
+
+def has_fair_default_pool(release: Release) -> bool:
+    """Whether FAIR with no pools file makes the default pool FAIR. SPARK-42157 went into three branches (POOL-5)."""
+    return release >= (3, 3, 2) or (3, 2, 4) <= release < (3, 3)
+
+
+def nearest_modelled(release: Release) -> SparkVersion:
     """The version whose rules stand in for any release of Spark, such as (3, 2)."""
     return "4.3" if release >= (4,) else "3.5"

@@ -30,6 +30,14 @@ def read(key, *settings, version="4.3"):
         ("driver.maxResultSize", "2k", 2048),
         ("driver.maxResultSize", "3MB", 3 * 2**20),
         ("driver.maxResultSize", "1g", 2**30),
+        ("driver.maxResultSize", "1gi", 2**30),
+        ("driver.maxResultSize", "1GiB", 2**30),
+        ("driver.maxResultSize", "-1", 0),
+        ("driver.maxResultSize", "-1g", 0),
+        ("locality.wait", "-1s", 0),
+        ("task.maxFailures", "0", 1),
+        ("task.maxFailures", "+0000000000004", 4),
+        ("speculation.quantile", "0.5f", 0.5),
         ("speculation", "TRUE", True),
         ("scheduler.mode", "fair", "FAIR"),
         ("task.cpus", "0.1", Fraction(1, 10)),
@@ -42,12 +50,18 @@ def test_values_are_read_as_spark_reads_them(key, text, value):
 @pytest.mark.parametrize(
     "setting",
     [
-        *(f"locality.wait={text}" for text in ("1.5s", "3sec", "", "s", "-1s")),
-        *(f"task.maxFailures={text}" for text in ("0", "2.0", "2147483648")),
+        *(f"locality.wait={text}" for text in ("1.5s", "3sec", "", "s", "+3s")),
+        *(f"task.maxFailures={text}" for text in ("4L", "2.0", "2147483648")),
         *(f"speculation.quantile={text}" for text in ("nan", "-0.1", "75%")),
         "speculation=yes",
         "scheduler.mode=LIFO",
         "task.cpus=0",
+        "task.cpus=0.5f",
+        *(f"driver.maxResultSize={text}" for text in ("1i", "--1", "+1g")),
+        "sql.adaptive.advisoryPartitionSizeInBytes=-1",
+        "dynamicAllocation.executorIdleTimeout=-1",
+        "dynamicAllocation.shuffleTracking.timeout=-1",
+        "storage.blockManagerSlaveTimeoutMs=soon",
         "driver.maxResultSize=1.5g",
         "dynamicAllocation.executorAllocationRatio=0",
         "dynamicAllocation.executorAllocationRatio=1.1",
@@ -74,6 +88,11 @@ def test_some_values_are_wrong_only_once_their_feature_is_on(harmless, switch):
     validate(conf(*harmless))
     with pytest.raises(SettingError):
         validate(conf(*harmless, switch))
+
+
+def test_spark_3_5_takes_no_size_in_the_manner_of_kubernetes():
+    with pytest.raises(SettingError, match="not 1gi"):
+        validate(conf("driver.maxResultSize=1gi", version="3.5"))
 
 
 def test_spark_3_5_takes_no_fraction_of_a_cpu():

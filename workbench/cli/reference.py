@@ -50,10 +50,11 @@ def settings(json: options.Json = False) -> None:
     from sparksim.policies.conf import Setting
     from sparksim.policies.settings import SETTINGS
 
-    rows = []
-    for key, setting in sorted(SETTINGS.items()):
-        default = f"as {setting.default.key}" if isinstance(setting.default, Setting) else setting.default or "unset"
-        rows.append((key, default, "absent" if setting.since_4 else setting.default_3_5 or default))
+    def default(setting: Setting[object], release: tuple[int, int]) -> str:
+        value = setting.default_in(release) if setting.is_in(release) else "absent"
+        return f"as {value.key}" if isinstance(value, Setting) else value or "unset"
+
+    rows = [(key, default(setting, (4, 3)), default(setting, (3, 5))) for key, setting in sorted(SETTINGS.items())]
     if json:
         write_json([{"key": key, "defaults": {"4.3": new, "3.5": old}} for key, new, old in rows])
         return

@@ -28,6 +28,9 @@ def load(source: str, notify: Notify = warn) -> Scenario:
         from sparksim.eventlog.containers import looks_like_log
 
         if looks_like_log(source) and (os.path.isfile(source) or "eventlog_v2_" in source):  # noqa: PTH113
+            from sparksim.eventlog.reader import refuse_driver_log
+
+            refuse_driver_log(source)
             problem = "this looks like a Spark event log, not a scenario; use `sparksim replay` or `sparksim import`"
             raise InputError(f"{printable(shown_location(source))}: {problem}") from None
         raise

@@ -5,18 +5,21 @@ The codec is told by the first bytes, because names get lost: `.inprogress` foll
 
 import gzip
 import io
+import re
 import struct
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
 
 import cramjam
+import xxhash
 import zstandard
 
-from sparksim.eventlog.limits import MAX_BLOCK_BYTES, MIB
+from sparksim.eventlog.limits import MAX_BLOCK_BYTES, MIB, LogError
 
 _LZ4_MAGIC = b"LZ4Block"
 _LZ4_STORED = 0x10
+_LZ4_SEED, _LZ4_CHECKSUM_BITS = 0x9747B28C, 0x0FFFFFFF
 _SNAPPY_MAGIC = b"\x82SNAPPY\0"
 
 
@@ -25,6 +28,7 @@ class BrokenStream(Exception):
 
 
 def decompress(stream: io.BufferedReader) -> Generator[bytes]:
+    """Raises BrokenStream where what came before can be kept, and LogError where it cannot."""
     try:
         head = stream.peek(8)
         codec = next((codec for magic, codec in CODECS.items() if head.startswith(magic)), _plain)
@@ -37,6 +41,11 @@ def decompress(stream: io.BufferedReader) -> Generator[bytes]:
         zstandard.ZstdError,
         cramjam.DecompressionError,
     ) as error:
+        # Deflate's damage shows only later, and the checksums of gzip, zip and zstd come after all that they cover.
+        if isinstance(error, zlib.error) or re.search("CRC|checksum|Incorrect length", str(error)):
+            raise LogError(
+                "the compressed data is damaged, and there is no telling which events are wrong; copy the log again"
+            ) from error
         raise BrokenStream from error
 
 
@@ -58,11 +67,16 @@ def _zstd(stream: io.BufferedReader) -> Iterator[bytes]:
 def _lz4(stream: io.BufferedReader) -> Iterator[bytes]:
     """lz4-java's block stream, which is not the LZ4 frame format."""
     while stream.peek(1):
-        magic, method, packed, size, _checksum = struct.unpack("<8sBIII", _take(stream, 21))
+        magic, method, packed, size, checksum = struct.unpack("<8sBIII", _take(stream, 21))
         if magic != _LZ4_MAGIC or size > MAX_BLOCK_BYTES:
             raise BrokenStream
         block = _take(stream, packed)
-        yield block if method & 0xF0 == _LZ4_STORED else bytes(cramjam.lz4.decompress_block(block, output_len=size))
+        if method & 0xF0 != _LZ4_STORED:
+            block = bytes(cramjam.lz4.decompress_block(block, output_len=size))
+        # The empty block that ends a stream has 0 for a checksum.
+        if len(block) != size or checksum != (size and xxhash.xxh32_intdigest(block, _LZ4_SEED) & _LZ4_CHECKSUM_BITS):
+            raise BrokenStream
+        yield block
 
 
 def _snappy(stream: io.BufferedReader) -> Iterator[bytes]:

@@ -18,6 +18,7 @@ from sparksim.eventlog import limits
 from sparksim.eventlog.codecs import CODECS, BrokenStream, decompress
 from sparksim.eventlog.limits import MIB, LogError
 from sparksim.eventlog.sources import Part, few, files_at, why_unreadable
+from sparksim.support import driver_logs
 from sparksim.support.files import note_input
 
 _ROLLED_NAME = re.compile(r"events_(\d{1,9})_([^.]+)")
@@ -132,6 +133,7 @@ def _zip_members(archive: zipfile.ZipFile) -> list[Part]:
 def _one_application(files: list[Part]) -> list[Part]:
     """Passes over what is no log, such as markers and checksums, and puts the rest in order."""
     applications: dict[str, dict[int, Part]] = {}
+    has_text_log = False
     for part in sorted(files, key=lambda part: (part.name.endswith(".compact"), part.name)):
         path = PurePosixPath(part.name)
         if path.name.startswith("."):
@@ -141,6 +143,7 @@ def _one_application(files: list[Part]) -> list[Part]:
         if (rolled := _ROLLED_NAME.match(path.name)) and head.lstrip()[:1] in (b"", b"{"):
             application, number = f"{path.parent}/{rolled[2]}", int(rolled[1]) - 1
         elif not _EVENT.match(head):
+            has_text_log |= driver_logs.is_driver_log(head)
             continue
         elif (rollover := _ROLLOVER_NUMBER.search(head)) and (context := _CONTEXT_ID.search(head)):
             application, number = context[1].decode(), int(rollover[1])
@@ -148,7 +151,8 @@ def _one_application(files: list[Part]) -> list[Part]:
             application, number = part.name, 0
         applications.setdefault(application, {})[number] = part
     if not applications:
-        raise LogError("it holds no Spark event log")
+        only = ", only a driver's text log" * has_text_log
+        raise LogError(f"it holds no Spark event log{only}. {driver_logs.WHERE_EVENT_LOGS_ARE}")
     if len(applications) > 1:
         names = ", ".join(PurePosixPath(parts[min(parts)].name).name for parts in islice(applications.values(), 3))
         raise LogError(f"it holds {len(applications)} event logs, such as {names}; name one (unpack a zip first)")

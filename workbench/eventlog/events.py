@@ -11,6 +11,7 @@ from sys import intern
 from typing import Any
 
 from sparksim.eventlog import gaps, limits
+from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.properties import modelled_settings, resource_slots
 from sparksim.eventlog.recording import (
@@ -26,6 +27,7 @@ from sparksim.eventlog.recording import (
     StageAttempt,
     Task,
 )
+from sparksim.policies.versions import release_of
 from sparksim.support.errors import some
 
 Json = dict[str, Any]
@@ -60,8 +62,11 @@ class EventReader:
         self._introduced = False  # by an event that only the start of a log has
         self._now = 0  # the latest time seen, for events that carry none
         self._rdds: dict[LogRdd, LogRdd] = {}  # every job lists its whole lineage again, so equal ones are shared
-        self._unstarted_jobs: set[int] = set()
-        self._stray_tasks = 0
+        self.dropped = Dropped()
+        self._early_ends: dict[int, Json] = {}  # of jobs with no start
+        self._jobless_stages: dict[int, Json] = {}  # their properties, which are their job's
+        self._stray_tasks: dict[int, Task] = {}  # whose stage has not been described yet
+        self._map_stages: set[int] = set()
         self._groups: dict[str, str] = {}
         self._undated_jobs: list[LogJob] = []
         self._unlinked_stages: set[int] = set()
@@ -81,7 +86,7 @@ class EventReader:
             "SparkListenerJobEnd": self._job_end,
             "SparkListenerStageSubmitted": self._stage_submitted,
             "SparkListenerStageCompleted": self._stage_completed,
-            "SparkListenerTaskStart": self._task,
+            "SparkListenerTaskStart": self._task_start,
             "SparkListenerTaskEnd": self._task_end,
             "SparkListenerUnpersistRDD": self._unpersist,
             "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent": self._query_progress,
@@ -93,10 +98,12 @@ class EventReader:
         log = self.log
         if not self._introduced:
             raise LogError(_MIDDLE_PART if self._now or self._stray_tasks else "it holds none of Spark's own events")
+        log.names_parents = len(self._unlinked_stages) < len(log.stages)
+        self._adopt_strays()
         gaps.date_jobs(log, self._undated_jobs)
         gaps.link_stages(log, self._unlinked_stages)
-        gaps.end_jobs(log)
-        gaps.add_executors(log, self._block_managers)
+        gaps.end_jobs(log, self.dropped, self._now)
+        gaps.add_executors(log, self.dropped, self._block_managers)
         if not log.lists_settings:
             log.guesses.append("The log does not list its settings, so it is taken to have run with the defaults.")
         times = [job.submitted for job in log.jobs.values()] + [each.added for each in log.executors.values()]
@@ -105,25 +112,40 @@ class EventReader:
             log.notes.append(f"The log is unfinished: it has no end for {_jobs(unfinished)}.")
         elif log.ended is None:
             log.notes.append("The log is unfinished: the application has no end, though every job in it has.")
-        if self._unstarted_jobs:
-            log.notes.append(
-                f"The log has an end and no start for {_jobs(sorted(self._unstarted_jobs))}, as when Spark drops "
-                "events under load. That work is left out."
-            )
+
+    def _adopt_strays(self) -> None:
+        """Gives tasks the stage that was described only at its end, and stages the job whose start was dropped."""
+        log = self.log
+        for task in self._stray_tasks.values():
+            if task.stage in log.stages:
+                self._add_task(task)
+            else:
+                self.dropped.stray_tasks += 1
         if self._stray_tasks:
-            log.notes.append(f"{self._stray_tasks} task events belong to no stage in the log, and are left out.")
+            log.tasks = dict(sorted(log.tasks.items()))
+        for stage in self._map_stages & log.stages.keys():
+            log.stages[stage].writes_shuffle = True
+        for job, submitted, stages in gaps.unstarted_jobs(log):
+            properties = self._jobless_stages.get(stages[-1])
+            self._job_start(
+                {"Job ID": job, "Submission Time": submitted, "Stage IDs": stages, "Properties": properties}
+            )
+            self.dropped.job_starts.add(job)
+        for job, event in list(self._early_ends.items()):
+            self._job_end(event)
+            self.dropped.job_starts.add(job)
 
     def _log_start(self, event: Json) -> None:
         if not self._introduced and event.get("Rollover Number", 0) != 0:
             raise LogError(_MIDDLE_PART)
-        if version := re.match(r"\d{1,2}\.\d{1,2}", event.get("Spark Version", "")):
-            self.log.version = version[0]
+        if version := re.match(r"(\d{1,2}\.\d{1,2})(\.\d{1,2})?", event.get("Spark Version", "")):
+            self.log.version, self.log.release = version[1], release_of(version[0])
         self._introduced = True
 
     def _environment(self, event: Json) -> None:
         conf = {key: value for key, value in dict(event["Spark Properties"]).items() if isinstance(value, str)}
         self.log.master = _master_kind(conf.get("spark.master", ""))
-        self.log.conf = modelled_settings(conf, self.log.notes)
+        self.log.conf = modelled_settings(conf, self.log.release, self.log.notes)
         self.log.resource_slots = resource_slots(conf)
         self._introduced = self.log.lists_settings = True
 
@@ -191,7 +213,7 @@ class EventReader:
         cancelled = not succeeded and _CANCELLED.match(result.get("Exception", {}).get("Message") or "")
         finished = self._time(event.get("Completion Time", self._now))
         if (job := self.log.jobs.get(job_id)) is None:
-            self._unstarted_jobs.add(job_id)
+            self._early_ends.setdefault(job_id, event)
         elif job.finished is None:  # a map-stage job can end twice (DAG-23)
             job.finished = max(finished, job.submitted)
             job.status = "succeeded" if succeeded else "cancelled" if cancelled else "failed"
@@ -228,12 +250,20 @@ class EventReader:
         return self._rdds.setdefault(rdd, rdd)
 
     def _stage_submitted(self, event: Json) -> None:
-        self._attempt(event["Stage Info"])
+        info = event["Stage Info"]
+        if info["Stage ID"] not in self.log.stages:
+            self._jobless_stages[info["Stage ID"]] = dict(event.get("Properties") or {})
+        self._attempt(info)
 
     def _stage_completed(self, event: Json) -> None:
         info = event["Stage Info"]
         finished = self._time(info.get("Completion Time", self._now))
+        stage = self._stage(info)
+        # Spark announces no attempt that it has no tasks for, or that it aborts while it is still preparing it.
+        if not stage.attempts and stage.task_count and "Failure Reason" not in info:
+            self.dropped.stage_starts.add(stage.id)
         attempt = self._attempt(info)
+        self.dropped.task_ids_unused += "Failed to serialize task" in (info.get("Failure Reason") or "")
         if attempt.finished is None:  # a cancellation can complete an attempt again (CAN-2)
             attempt.finished, attempt.failed = finished, "Failure Reason" in info
 
@@ -245,9 +275,13 @@ class EventReader:
             attempt.submitted = submitted
         return attempt
 
-    def _task(self, event: Json) -> Task | None:
+    def _task_start(self, event: Json) -> None:
+        self._task(event)
+        self.dropped.task_starts += 1
+
+    def _task(self, event: Json) -> Task:
         info = event["Task Info"]
-        if task := self.log.tasks.get(info["Task ID"]):
+        if task := self.log.tasks.get(info["Task ID"]) or self._stray_tasks.get(info["Task ID"]):
             return task
         stage = self.log.stages.get(event["Stage ID"])
         partition, attempt = info.get("Partition ID", -1), event.get("Stage Attempt ID", 0)
@@ -255,7 +289,7 @@ class EventReader:
             attempt = max(stage.attempts, default=0) if stage else 0
         task = Task(
             id=_count(info["Task ID"]),
-            stage=event["Stage ID"],
+            stage=_count(event["Stage ID"]),
             stage_attempt=_count(attempt),
             index=_task_count(info["Index"]),
             partition=None if partition == -1 else _task_count(partition),
@@ -266,17 +300,22 @@ class EventReader:
             speculative=bool(info.get("Speculative")),
             launched=self._time(info["Launch Time"]),
         )
-        if stage is None:
-            self._stray_tasks += 1
-            return None
-        if len(self.log.tasks) == limits.MAX_TASKS:
+        if len(self.log.tasks) + len(self._stray_tasks) == limits.MAX_TASKS:
             raise LogError(f"it has more than the limit of {limits.MAX_TASKS:,} tasks")
+        if stage is None:
+            self._stray_tasks[task.id] = task
+        else:
+            self._add_task(task)
+        return task
+
+    def _add_task(self, task: Task) -> None:
+        stage = self.log.stages[task.stage]
         if task.stage_attempt not in stage.attempts:  # its StageSubmitted was dropped
             stage.attempts[task.stage_attempt] = StageAttempt(task.stage_attempt, stage.task_count, None)
+            self.dropped.stage_starts.add(stage.id)
         task.stage = stage.id
         stage.attempts[task.stage_attempt].tasks.append(task)
         self.log.tasks[task.id] = task
-        return task
 
     def _task_end(self, event: Json) -> None:
         reason, info = event["Task End Reason"], event["Task Info"]
@@ -293,13 +332,13 @@ class EventReader:
         run_time = _metric(metrics, "Executor Run Time")
         deserialize_time = _metric(metrics, "Executor Deserialize Time")
         task = self._task(event)
-        if task is None or task.outcome is not None:
+        if task.outcome is not None:
             return
         task.outcome, task.finished, task.fetching_result = outcome, max(finished, task.launched), fetching
         task.run_time, task.deserialize_time = run_time, deserialize_time
         task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
         if event.get("Task Type") == "ShuffleMapTask":
-            self.log.stages[task.stage].writes_shuffle = True
+            self._map_stages.add(task.stage)
         if outcome == "ExecutorLostFailure":
             task.counts_as_failure = reason.get("Exit Caused By App") is not False
         elif outcome == "FetchFailed":

@@ -1,10 +1,12 @@
 """Fills in what old versions of Spark did not log, and what a busy driver dropped, from the events around it."""
 
 from collections import defaultdict
-from itertools import accumulate, pairwise
+from collections.abc import Iterator
+from itertools import accumulate, count, pairwise
 from math import ceil
 from statistics import median_low
 
+from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.recording import LogExecutor, LogJob, LogStage, Recording, Task
 from sparksim.policies import SparkConf, settings
 from sparksim.support.errors import some
@@ -43,21 +45,48 @@ def link_stages(log: Recording, unlinked: set[int]) -> None:
         log.guesses.append("Stages name no parents in this log, so each waits for those of its job that had ended.")
 
 
-def end_jobs(log: Recording) -> None:
-    """A job whose last stage succeeded has ended. If a later job's end is logged, its own was dropped."""
-    latest = max((job.finished or 0 for job in log.jobs.values()), default=0)
-    ended = []
+def unstarted_jobs(log: Recording) -> Iterator[tuple[int, int, list[int]]]:
+    """The id, time and stages of each job whose start was dropped, going by the stages that no job lists."""
+    listed = {stage for job in log.jobs.values() for stage in job.stages}
+    jobless = {stage.id: stage for stage in log.stages.values() if stage.id not in listed and stage.tasks}
+    read = {parent for stage in jobless.values() for parent in stage.parents}
+    for final in sorted(jobless.keys() - read):
+        stages = {final}
+        for stage in sorted(jobless, reverse=True):  # a stage is numbered after its parents
+            if stage in stages:
+                stages.update(parent for parent in jobless[stage].parents if parent < stage)
+        earlier = max((job.id for job in log.jobs.values() if job.stages and job.stages[-1] < final), default=-1)
+        job_id = next(each for each in count(earlier + 1) if each not in log.jobs)
+        yield job_id, min(_start(jobless[stage]) for stage in stages & jobless.keys()), sorted(stages)
+
+
+def end_jobs(log: Recording, dropped: Dropped, latest: int) -> None:
+    """A stage ends with its last task or its job, and a job with its last stage.
+
+    Where the log goes on without saying so, the event was dropped.
+    """
     for job in log.jobs.values():
-        final = log.stages.get(job.stages[-1]) if job.stages and job.finished is None else None
-        last = final.attempts[max(final.attempts)] if final and final.attempts else None
-        if last and last.finished and not last.failed and job.submitted <= last.finished < latest:
-            job.finished, job.status = last.finished, "succeeded"
-            ended.append(f"job-{job.id}")
-    if ended:
+        for stage in log.stages_of(job):
+            last = stage.attempts[max(stage.attempts)] if stage.attempts else None
+            if last and last.finished is None and last.end:
+                is_whole = len({task.index for task in last.tasks if task.succeeded}) == last.task_count
+                if is_whole and last.end < latest:
+                    last.finished = last.end
+                elif job.status == "succeeded" and stage.id == job.stages[-1]:
+                    last.finished = job.finished
+                else:
+                    continue
+                dropped.stage_ends.add(stage.id)
+            if job.finished is None and stage.id == job.stages[-1] and last and last.finished and not last.failed:
+                goes_on = last.finished < latest or log.ended is not None
+                if goes_on and job.submitted <= last.finished:
+                    job.finished, job.status = last.finished, "succeeded"
+                    dropped.job_ends.add(job.id)
+    if ended := [f"job-{job}" for job in sorted(dropped.job_ends)]:
         log.guesses.append(f"A job whose end was dropped from the log ({some(ended, 4)}) ended with its last stage.")
 
 
-def add_executors(log: Recording, block_managers: dict[str, int]) -> None:
+def add_executors(log: Recording, dropped: Dropped, block_managers: dict[str, int]) -> None:
     """Logs before Spark 1.3 do not announce executors, and later ones can drop the event."""
     ran: dict[str, list[Task]] = defaultdict(list)
     for task in log.tasks.values():
@@ -65,6 +94,8 @@ def add_executors(log: Recording, block_managers: dict[str, int]) -> None:
             ran[task.executor].append(task)
     conf = SparkConf(log.conf)
     sizes = [executor.cores for executor in log.executors.values()]
+    if sizes:
+        dropped.executors = list(ran)
     for executor, tasks in ran.items():
         # Half of each task, since the ends of tasks overlap their successors.
         changes = [(task.launched, 1) for task in tasks]

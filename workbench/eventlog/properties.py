@@ -4,24 +4,23 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from sparksim.policies import settings
+from sparksim.policies.versions import Release
 from sparksim.support.locations import shown_location
 
 
-def modelled_settings(properties: dict[str, str], notes: list[str]) -> dict[str, str]:
-    """Under today's names. A value must parse, so that free text cannot come through under a modelled key."""
+def modelled_settings(properties: dict[str, str], release: Release | None, notes: list[str]) -> dict[str, str]:
+    """Those that its release read, under today's names. A value must parse, so that no free text comes through."""
     conf = {}
-    for written, value in sorted(properties.items()):  # an old name sorts first, so the new one wins
-        key = written.replace(".blacklist.", ".excludeOnFailure.").replace("killBlacklisted", "killExcluded")
-        if (setting := settings.SETTINGS.get(key)) is None:
-            continue
+    for setting, name in settings.named(properties, release):
+        value = properties[name.key].strip()
         if setting is settings.ALLOCATION_FILE:
             value = PurePosixPath(shown_location(value)).name
         try:
-            setting.parse(value.strip())
+            setting.parse(value := name.translate(value))
         except ValueError:
-            notes.append(f"The value of {key} cannot be read, perhaps as it was redacted, so its default is used.")
+            notes.append(f"The value of {name.key} cannot be read, perhaps as it was redacted, so its default is used.")
         else:
-            conf[key] = value.strip()
+            conf[setting.key] = value
     return conf
 
 

@@ -137,6 +137,8 @@ class LogExclusion(NamedTuple):
 class Recording:
     name: str
     version: str | None = None
+    release: tuple[int, ...] | None = None  # the same, with its patch number
+    names_parents: bool = False  # as stages do from Spark 1.4
     started: int = 0
     ended: int | None = None
     master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string

@@ -40,7 +40,9 @@ def event_log(
         if path.suffix not in ("", ".zstd"):
             warn(f"Spark's History Server takes {path.suffix} for a codec; for it, end the name in .zstd or use no dot")
         if path.suffix == ".zstd":
-            stream = stack.enter_context(zstandard.ZstdCompressor().stream_writer(stream, closefd=False))
+            stream = stack.enter_context(
+                zstandard.ZstdCompressor(write_checksum=True).stream_writer(stream, closefd=False)
+            )
         writer = _Writer(simulation, stream.write)
         yield
         writer.finish()
@@ -90,7 +92,7 @@ class _Writer:
         name = scenario.name or "sparksim"
         # The History Server shows logs with one id as one application.
         app_id = f"sparksim-{sha256(scenario.model_dump_json().encode()).hexdigest()[:12]}"
-        conf = {key: value for key, value in env.conf.values.items() if key in settings.SETTINGS}
+        conf = {key: value for key, value in env.conf.values.items() if key in settings.NAMES}
         conf.setdefault(settings.SCHEDULER_MODE.key, "FIFO")
         if env.master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
             del conf[settings.EXECUTOR_CORES.key]

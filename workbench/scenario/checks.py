@@ -32,7 +32,7 @@ def _check_conf(scenario: Scenario) -> None:
     if len(scenario.conf) > limits.SETTINGS:
         raise Problem(f"this is past the limit of {limits.SETTINGS:,} settings", "conf")
     for key, text in scenario.conf.items():
-        if key in settings.SETTINGS:
+        if key in settings.NAMES:
             if len(text) > limits.SETTING_CHARACTERS:
                 raise Problem(f"this is past the limit of {limits.SETTING_CHARACTERS:,} characters", "conf", key)
             continue

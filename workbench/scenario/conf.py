@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from sparksim.policies import Master, SparkConf, settings
+from sparksim.policies.versions import release_of
 from sparksim.scenario.model import Scenario
 from sparksim.support.errors import nearest
 
@@ -16,6 +17,8 @@ _LETTERS = {key: Counter(key.lower()) for key in settings.SETTINGS}
 @lru_cache(maxsize=1024)
 def misspelt_setting(key: str) -> str | None:
     """The modelled setting that this is a slip for, if any. Spark has hundreds of others, which are no mistake."""
+    if key in settings.NAMES:
+        return None
     renamed = key.replace("spark.blacklist.", "spark.excludeOnFailure.").replace("Blacklisted", "Excluded").lower()
     for typed in dict.fromkeys((renamed, f"spark.{renamed}", renamed.removesuffix(".enabled"), f"{renamed}.enabled")):
         letters = Counter(typed)
@@ -30,14 +33,17 @@ def misspelt_setting(key: str) -> str | None:
 
 
 def is_modelled(key: str, scenario: Scenario) -> bool:
-    setting = settings.SETTINGS.get(key)
-    if setting is None or not SparkConf(version=scenario.spark).knows(setting):
+    name = settings.NAMES.get(key)
+    if name is None or not name.is_read_by(release_of(scenario.spark)):
         return False
     return key not in Master.parse(scenario.cluster.master).forced_settings()
 
 
 def instead_of(key: str) -> str | None:
     """What the user may want in place of a setting that the model does not read."""
+    if (name := settings.NAMES.get(key)) and name.until:
+        setting, _ = next(settings.named({key: ""}, None))
+        return f"Spark {'.'.join(map(str, name.until))} dropped this name, so use {setting.key}"
     if key == "spark.master":
         return "use `cluster.master` in the scenario"
     close = nearest(key, settings.SETTINGS, 0.9)

@@ -17,6 +17,7 @@ from sparksim.scenario.model import OPTIONAL_SECTIONS, Scenario
 from sparksim.scenario.pools import read_pools
 from sparksim.scenario.problems import describe, problems
 from sparksim.scenario.values import Notify, ignore
+from sparksim.support import driver_logs
 from sparksim.support.errors import InputError, nearest, printable, quoted
 from sparksim.support.files import note_input
 from sparksim.support.locations import shown_location
@@ -78,6 +79,8 @@ def parse_scenario(
     text: bytes | str, source: str = "<scenario>", folder: Path = Path(), *, notify: Notify = ignore
 ) -> Scenario:
     """A pools file is looked for in `folder`, and read in, so that the scenario stands alone."""
+    if isinstance(text, bytes) and driver_logs.is_driver_log(text):
+        raise InputError(f"{source}: {driver_logs.NOT_AN_EVENT_LOG}")
     document = Document(text, source)
     try:
         scenario = Scenario.model_validate(_sections(document))

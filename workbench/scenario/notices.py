@@ -8,7 +8,7 @@ from sparksim.policies.conf import Time
 from sparksim.scenario import resolve
 from sparksim.scenario.conf import instead_of, is_modelled
 from sparksim.scenario.lineage import parse_location
-from sparksim.scenario.model import Scenario
+from sparksim.scenario.model import Pool, Scenario
 from sparksim.scenario.values import format_seconds
 from sparksim.support.errors import nearest, quoted, shortened, some
 
@@ -39,13 +39,12 @@ def _settings(scenario: Scenario, conf: SparkConf) -> Iterator[str]:
         yield f"ignored, as nothing that is modelled here reads them: {some(ignored, _IGNORED_SHOWN)}"
     hints = ((key, instead_of(key)) for key in ignored[:_IGNORED_SHOWN] if key not in settings.SETTINGS)
     yield from [f"{shortened(key, 80)} is ignored; {hint}" for key, hint in hints if hint][:_HINTS_SHOWN]
-    for key, text in scenario.conf.items():
-        setting = settings.SETTINGS.get(key)
-        if setting and isinstance(setting.parse, Time) and is_modelled(key, scenario):
-            text, unit = text.strip(), setting.parse.unit
+    for setting, name in settings.named(scenario.conf, conf.release):
+        if isinstance(setting.parse, Time) and is_modelled(key := name.key, scenario):
+            text, unit = name.translate(scenario.conf[key].strip()), setting.parse.unit
             if text.isdigit() and int(text):
                 yield f"{key}: {text} has no unit, so it is read as {int(text)} {unit}, as Spark reads it"
-            elif not text.isdigit() and Time("ms")(text) != conf[setting]:
+            elif not text.isdigit() and Time("ms", signed=True)(text) != conf[setting]:
                 read = format_seconds(conf[setting] / 1e6)
                 yield f"{key}: {text} is read as {read}, as Spark cuts this setting to whole seconds"
     own = SparkConf(scenario.conf).get(settings.EXECUTOR_CORES)
@@ -55,7 +54,8 @@ def _settings(scenario: Scenario, conf: SparkConf) -> Iterator[str]:
 
 def _pools(scenario: Scenario, conf: SparkConf) -> Iterator[str]:
     used = dict.fromkeys(job.pool for job in scenario.jobs if job.pool)
-    if (scenario.pools or used) and conf[settings.SCHEDULER_MODE] != "FAIR":
+    declared = scenario.pools not in (None, {"default": Pool()})  # which only says what an older Spark would do
+    if (declared or used) and conf[settings.SCHEDULER_MODE] != "FAIR":
         yield f"pools have no effect unless {settings.SCHEDULER_MODE.key} is FAIR"
     # A pool need not be declared, so only one that is nearly the name of an unused one is suspect.
     unused = [name for name in scenario.pools or () if name not in used]

@@ -41,6 +41,8 @@ def override(
     if executors is None and cores is None and seed is None and not given:
         return scenario
     asked = _checked(scenario, given)
+    # Under today's names, as an old one would lose to the scenario's.
+    given = {each.key: name.translate(given[name.key].strip()) for each, name in settings.named(given, asked.release)}
     data: dict[str, Any] = dict(scenario) | {"conf": scenario.conf | given, "cluster": dict(scenario.cluster)}
     dynamic = SparkConf(data["conf"], scenario.spark)[settings.DYNAMIC_ALLOCATION]
     # Left as mere settings, these two would lose to the cluster section and change nothing.
@@ -90,11 +92,12 @@ def _checked(scenario: Scenario, given: dict[str, str]) -> SparkConf:
             raise InputError(f"--conf {shortened(key)}: past the limit of {limits.SETTING_CHARACTERS:,} characters")
         if is_modelled(key, scenario):
             try:
-                asked.get(settings.SETTINGS[key])
+                for setting, _ in settings.named({key: text}, asked.release):
+                    asked.get(setting)
             except SettingError as error:
                 raise InputError(f"--conf {error}") from None
         elif key in settings.SETTINGS:
-            where = f"Spark {scenario.spark}" if settings.SETTINGS[key].since_4 else scenario.cluster.master
+            where = scenario.cluster.master if settings.SETTINGS[key] in asked else f"Spark {scenario.spark}"
             raise InputError(f"--conf {key}: this has no effect in {where}; leave it out")
         elif known := misspelt_setting(key):
             raise InputError(f"--conf {key}: unknown setting; did you mean {known!r}?")

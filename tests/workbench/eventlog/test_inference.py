@@ -244,20 +244,6 @@ def test_recorded_arrivals_stand_in_where_simulated_allocation_misses(tmp_path):
     assert replay_log(log.save(tmp_path), simulate_allocation=True).error == 0.5  # a second's backlog timeout
 
 
-@pytest.mark.parametrize(
-    ("version", "rules", "conf"),
-    [
-        ("2.4.8", "3.5", {"spark.locality.wait.legacyResetOnTaskLaunch", "spark.speculation.efficiency.enabled"}),
-        ("3.1.1.119", "3.5", {"spark.speculation.efficiency.enabled"}),
-        ("3.5.0-amzn-0", "3.5", set()),
-        ("4.0.0", "4.3", set()),
-    ],
-)
-def test_defaults_are_those_of_the_logs_version(replay, version, rules, conf):
-    scenario = replay(one_stage(Log(version=version), [(0, "1", 0, 10)], 1)).scenario
-    assert (scenario.spark, set(scenario.conf)) == (rules, conf)
-
-
 def test_settings_are_brought_up_to_date(replay):
     given = {
         "spark.blacklist.enabled": "true",
@@ -266,7 +252,7 @@ def test_settings_are_brought_up_to_date(replay):
         "spark.network.timeout": "5s",
         "spark.sql.adaptive.enabled": "true",
     }
-    replayed = replay(one_stage(Log(given), [(0, "1", 0, 10)], 1))
+    replayed = replay(one_stage(Log(given, version="3.5.1"), [(0, "1", 0, 10)], 1))
     assert replayed.scenario.conf == {"spark.excludeOnFailure.enabled": "true", "spark.locality.wait": "500ms"}
     assert "spark.speculation.multiplier cannot be read" in replayed.notes[0]
     assert any("spark.network.timeout" in guess for guess in replayed.guesses)

@@ -62,7 +62,7 @@ MISTAKES = [
     (MODE, "spark.speculation.enabled: true", 2, "did you mean 'spark.speculation'?"),
     (MODE, "spark.dynamicAllocation: true", 2, "did you mean 'spark.dynamicAllocation.enabled'?"),
     (MODE, "spark.dynamicAllocation.maxExecutor: 1", 2, "did you mean 'spark.dynamicAllocation.maxExecutors'?"),
-    (MODE, "spark.blacklist.enabled: true", 2, "did you mean 'spark.excludeOnFailure.enabled'?"),
+    (MODE, "spark.blacklist.enable: true", 2, "did you mean 'spark.excludeOnFailure.enabled'?"),
     (MODE, "spark.scheduler.mode: FAST", 2, "expected FIFO or FAIR"),
     (MODE, "spark.locality.wait: 1.5s", 2, "such as 1500ms"),
     (MODE, "spark.task.cpus: 3", 2, "no executor has the 3 cores"),

@@ -35,7 +35,8 @@ def test_the_settings_page_has_each_setting_with_its_unit_and_defaults():
     assert rows.keys() == SETTINGS.keys()
     for key, setting in SETTINGS.items():
         default = setting.default.key if isinstance(setting.default, Setting) else setting.default or "unset"
-        assert rows[key][1:] == [default, "absent" if setting.since_4 else setting.default_3_5 or ""], key
+        old = setting.default_in((3, 5)) if setting.is_in((3, 5)) else "absent"
+        assert rows[key][1:] == [default, "" if old == setting.default else old], key
         assert not isinstance(setting.parse, Time) or rows[key][0] == f"time ({setting.parse.unit})", key
 
 

@@ -107,6 +107,6 @@ def _fill_gaps(draft: Draft, node: StageNode, overall: int) -> None:
     for partition in node.wanted:
         node.time.setdefault(partition, max(typical, seen.get(partition, 0)))
     draft.guess(
-        "Tasks that never finished ({}) take their stage's median time, or the log's, and no less than they ran.",
+        "Tasks with no logged success ({}) take their stage's median time, or the log's, and no less than they ran.",
         node.name,
     )

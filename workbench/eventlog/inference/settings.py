@@ -4,34 +4,33 @@ from pathlib import Path
 
 from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft, Yaml
+from sparksim.eventlog.recording import Recording
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
-from sparksim.policies.versions import nearest_modelled
+from sparksim.policies.versions import Release, has_fair_default_pool, nearest_modelled, release_of
 from sparksim.scenario.pools import read_pools
 from sparksim.support.errors import InputError
 
 # These made the log's jobs, partitions and executors what they are. A replay takes those as they came.
 BAKED_IN = frozenset(
-    [key for key in settings.SETTINGS if key.startswith("spark.sql.adaptive.")]
+    [key for key in settings.NAMES if key.startswith("spark.sql.adaptive.")]
     + [settings.DEFAULT_PARALLELISM.key, settings.CORES_MAX.key]
     + [settings.MIN_REGISTERED_RATIO.key, settings.MAX_REGISTERED_WAIT.key]
 )
 
-# What Spark did before a version, in terms of the settings that came with it.
-_BEFORE = [((3, 1), settings.LEGACY_LOCALITY_RESET, "true"), ((3, 4), settings.SPECULATION_EFFICIENCY, "false")]
-
 
 def infer_settings(draft: Draft) -> SparkConf:
     log, master = draft.log, draft.master
-    version = _version(draft)
+    release = _release(log)
     if log.version is None:
-        draft.guess(f"The log does not give Spark's version, so it is taken to be {version[0]}.x, going by its events.")
-    rules = nearest_modelled(version)
+        draft.guess(f"The log does not give Spark's version, so it is taken to be {release[0]}.x, going by its events.")
+    rules = nearest_modelled(release)
     unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
-    values = {setting.key: value for since, setting, value in _BEFORE if version < since}
-    for key, value in log.conf.items():
-        setting = settings.SETTINGS[key]
-        if key not in unused and SparkConf(version=rules).knows(setting):
+    modelled, values = release_of(rules), {}
+    for key, setting in sorted(settings.SETTINGS.items()):
+        default = setting.default_in(release)
+        value = log.conf.get(key, None if default == setting.default_in(modelled) else default)
+        if isinstance(value, str) and key not in unused and setting.is_in(modelled):
             values[key] = value + setting.parse.unit if isinstance(setting.parse, Time) and value.isdigit() else value
     if master in ("yarn", "k8s"):  # the wait for executors is part of the first job's `at`
         values[settings.MIN_REGISTERED_RATIO.key] = "0"
@@ -42,9 +41,8 @@ def infer_settings(draft: Draft) -> SparkConf:
         except SettingError as error:  # other versions and vendors allow what these rules do not
             if values.pop(error.key, None) is None:
                 raise
-            draft.guess(
-                "Spark would now refuse the log's value of {}, so the default is used.", error.key, when=guess.is_unset
-            )
+            refused = "Spark would now refuse the log's value of {}, so today's default is used."
+            draft.guess(refused, error.key, when=guess.is_unset)
 
 
 def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | None:
@@ -65,11 +63,11 @@ def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | No
             "Pools' weights and minimum shares are not logged, so all are alike. --pools FILE gives them.",
             when=guess.has_same_pools,
         )
-    # The default pool is FAIR only with no file at all, and only since SPARK-42157 (POOL-5).
-    fifo = conf[settings.SCHEDULER_MODE] == "FAIR" and (name or _version(draft) < (3, 3))
+    # The default pool is FAIR only with no file at all (POOL-5). That holds too if a what-if turns FAIR on.
+    fifo = name or not has_fair_default_pool(_release(draft.log))
     return {"default": {"mode": "FIFO"}} if fifo else None
 
 
-def _version(draft: Draft) -> tuple[int, ...]:
-    names_partitions = any(task.partition is not None for task in draft.log.tasks.values())  # from 3.3
-    return tuple(map(int, (draft.log.version or ("3.5" if names_partitions else "1.0")).split(".")))
+def _release(log: Recording) -> Release:
+    names_partitions = any(task.partition is not None for task in log.tasks.values())  # from 3.3
+    return log.release or ((3, 5) if names_partitions else (2, 4) if log.names_parents else (1, 2))
