@@ -4,6 +4,7 @@ Every scalar stays text until the scenario's own types read it, so `no`, `007` a
 boolean, an octal number and 90 on the way.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,9 @@ _PLAIN_TAGS = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|map|seq)")
 _NO_KEY, _MERGE, _IN_LIST = object(), object(), object()
 _NOT_A_KEY = "a key must be plain text; if this is a template, fill in its {{ }} first"
 _TOO_MANY = "the file is past the limit of {:,} values"
+
+# JSON writes an emoji as two escapes, which the YAML parser refuses. An escaped backslash is matched to be left alone.
+_ESCAPED_PAIR = rb"(?i)(\\\\)|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}"
 
 
 @dataclass(slots=True)
@@ -41,6 +45,10 @@ class Document:
     def __init__(self, text: bytes | str, source: str) -> None:
         self.source = source
         self.text = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        if self.text.lstrip().startswith(b"{"):
+            self.text = re.sub(
+                _ESCAPED_PAIR, lambda found: found[1] or json.loads(b'"%b"' % found[0]).encode(), self.text
+            )
         self._lines: dict[int, dict[Any, int]] = {}
         self._blank: set[tuple[int, str]] = set()
         self._anchors: dict[str, tuple[Any, int]] = {}

@@ -46,7 +46,9 @@ def _partition_list(value: Any) -> Any:
     raise ValueError(f"{quoted(value)} could be a count or one partition; list the partitions, as in [0, 1]")
 
 
-Setting = Annotated[str, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]
+# A constraint makes pydantic refuse half a character, which no output could hold.
+Text = Annotated[str, Field(min_length=0)]
+Setting = Annotated[Text, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Partitions = Annotated[
     tuple[Count, ...], FIRST_ERROR, BeforeValidator(_partition_list, json_schema_input_type=tuple[Count, ...] | Count)
 ]
@@ -109,8 +111,8 @@ class Scenario(Section):
 
     place = "at the top level"
     format: Annotated[int, BeforeValidator(_format)] = FORMAT
-    name: str | None = None
-    description: str | None = None
+    name: Text | None = None
+    description: Text | None = None
     spark: Version = Field(default="4.3", description="Whose defaults and rules apply.")
     seed: Annotated[int, Field(ge=-(2**63), le=2**64 - 1), WHOLE] = 0
     check: bool = Field(default=False, description="Apply the invariants, as --check does.")

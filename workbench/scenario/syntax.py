@@ -46,6 +46,8 @@ def explain_syntax(error: yaml.MarkedYAMLError, text: bytes) -> tuple[int, str]:
         mend = "indent with spaces, not tabs"
     elif "local[" in shown:
         mend = 'inside { }, put quotes round "local[N]"'
+    elif "invalid Unicode character" in str(error.problem):
+        mend = "write the character itself, or remove it if it is half of one"
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
         mend = "put text that has backslashes in single quotes"
     else:

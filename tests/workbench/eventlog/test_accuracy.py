@@ -56,7 +56,7 @@ PUBLIC_FACTS = {
     "yarn-1.x-speculation-no-header.zstd": (20, 1, 2, 209, 22.705),
     "yarn-2.3-blacklist.zstd": (5, 1, 2, 24, 3.103),
     "yarn-2.4-lda-cached.zstd": (3, 35, 46, 2435, 41.029),
-    "yarn-3.1-executor-loss.zstd": (8, 75, 135, 8580, 16.995),
+    "yarn-3.1-executor-loss.zstd": (8, 80, 135, 8580, 16.995),
     "yarn-3.1-speculation.zstd": (10, 1, 1, 5, 64.221),
 }
 

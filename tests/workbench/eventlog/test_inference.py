@@ -277,7 +277,8 @@ def test_a_log_whose_jobs_cannot_be_read_says_so(replay):
     log = one_stage(Log(), [(0, "1", 0, 10)], 1)
     for event in log.events:
         event["Job ID"] = "0"
-    with pytest.raises(LogError, match=r"2 lines are left out, as .* the wrong type; the first is line 6"):
+        event.get("Task Info", {})["Index"] = "0"
+    with pytest.raises(LogError, match=r"3 lines are left out, as .* the wrong type; the first is line 6"):
         replay(log)
 
 

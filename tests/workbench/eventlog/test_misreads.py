@@ -10,7 +10,7 @@ import zstandard
 
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.reader import read_log
-from sparksim.scenario import parse_scenario
+from sparksim.scenario import build_scenario, parse_scenario
 from sparksim.support.errors import InputError
 from tests.workbench.cli.process import sparksim
 from tests.workbench.eventlog.samples import FORMATS, Log, text_of
@@ -79,6 +79,17 @@ def test_half_a_character_reaches_every_output_as_text(tmp_path):
     assert (json.loads(done.stdout)["notes"], read_log(export).jobs[0].pool) == ([], "ab\ufffd")
     assert "ab\ufffd" in page.read_text(encoding="utf-8")
     assert parse_scenario(sparksim("import", path).stdout).jobs[0].pool == "ab\ufffd"
+
+
+def test_a_scenario_takes_whole_characters_and_refuses_halves():
+    def named(name):
+        return {"name": name, "cluster": {}, "rdds": {"a": {"partitions": 1}}, "jobs": [{"rdd": "a"}]}
+
+    assert parse_scenario(json.dumps(named("\U0001f600\\ud83d"))).name == "\U0001f600\\ud83d"
+    with pytest.raises(InputError, match="half of one"):
+        parse_scenario(json.dumps(named("\ud83d")))
+    with pytest.raises(InputError, match="name: expected text that can be written as UTF-8"):
+        build_scenario(named("\ud83d"))
 
 
 PLAIN = b"26/01/01 00:00:00 INFO SparkContext: Running Spark version 3.5.1\n"

@@ -29,7 +29,9 @@ def value(scenario, setting):
 
 
 def written(version, conf=""):
-    return parse_scenario(f"spark: {version}\nconf: {{{conf}}}\ncluster:\nrdds: {{a: {{partitions: 1}}}}\njobs: [{{rdd: a}}]")
+    return parse_scenario(
+        f"spark: {version}\nconf: {{{conf}}}\ncluster:\nrdds: {{a: {{partitions: 1}}}}\njobs: [{{rdd: a}}]"
+    )
 
 
 @pytest.mark.parametrize(

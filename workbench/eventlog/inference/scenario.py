@@ -1,7 +1,9 @@
 """Runs the steps of the inference, and writes their draft out as a scenario."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 from sparksim.eventlog.inference.cluster import infer_cluster, limit_cores, master_of
@@ -16,7 +18,7 @@ from sparksim.eventlog.inference.lineage import build_lineage
 from sparksim.eventlog.inference.placement import infer_placement
 from sparksim.eventlog.inference.settings import infer_pools, infer_settings
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.recording import Recording
+from sparksim.eventlog.recording import Recording, Task
 from sparksim.policies import Master, ResourceProfile, settings
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.support.errors import InputError
@@ -128,14 +130,20 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
         rdd["locations"] = []
     if isinstance(node, StageNode):
         done = node.first_successes()
+
+        def measured(metric: Callable[[Task], int]) -> Any:
+            """A task with no logged success is taken to be like its stage's others."""
+            values = {partition: metric(task) for partition, task in done.items()}
+            return each(values, median_low(values.values() or [0]))
+
         rdd |= {
-            "records": each({partition: task.records for partition, task in done.items()}, 0),
+            "records": measured(lambda task: task.records),
             "planning": seconds(node.planning),
             "setup": seconds(node.setup),
             "barrier": node.stage.barrier,
             "indeterminate": node.stage.indeterminate and is_shuffled,
         }
         if is_shuffled:
-            rdd["output"] = each({partition: task.shuffle_written for partition, task in done.items()}, 0)
+            rdd["output"] = measured(lambda task: task.shuffle_written)
             rdd["shared_output"] = True
     return rdd
