@@ -36,7 +36,7 @@ class Cause(StrEnum):
 
 
 _MEANINGS = {
-    Cause.DRIVER_PAUSES: "no job ran, or the driver was busy",
+    Cause.DRIVER_PAUSES: "no job ran, or the driver started no task",
     Cause.WAITING_FOR_EXECUTORS: "tasks waited for executors to come",
     Cause.ALL_SLOTS_BUSY: "every slot was doing useful work",
     Cause.TOO_FEW_TASKS: "slots were free, with no task to run",
@@ -160,6 +160,8 @@ class Breakdown:
     def _refusal(self, attempt: Attempt, time: int, slots: int) -> Cause | None:
         """Why free slots went unused, going by the last offer that the task set declined."""
         if self._history.is_recorded:
+            if attempt.relieved:  # tasks that are missing from the log held the slots
+                return None
             levels = self.occupancy.passed_over(attempt)
             cause = next((cause for cause, level in levels.items() if level.at(time)), None)
         else:

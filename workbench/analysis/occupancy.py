@@ -126,6 +126,11 @@ def _slots(executor: ExecutorHistory) -> Iterator[tuple[int, int, int]]:
 def _requested(history: History) -> Iterator[tuple[int, int, int]]:
     """The slots that dynamic allocation has asked for, as far as the cluster could grant them."""
     offer = history.scenario.cluster.on_demand
+    if history.is_recorded and offer and history.conf[settings.DYNAMIC_ALLOCATION]:
+        # A log has no targets, but each executor was asked for one start-up before it came.
+        startups = {grant.id: microseconds(grant.startup or 0) for grant in offer.grants}
+        for executor in history.executors.values():
+            yield max(0, executor.added - startups.get(executor.id, 0)), executor.removed, executor.slots
     each = history.profile.slots(history.conf[settings.EXECUTOR_CORES])
     before = 0
     for change in history.targets if offer else ():

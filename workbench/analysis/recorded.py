@@ -1,28 +1,19 @@
-"""The history of a recorded run. Every id, host and time in it is the log's.
+"""The history of a recorded run. Every id, host and time in it is the log's."""
 
-A log holds what happened and none of the scheduler's reasons. The one reason that is inferred here is why a stage left
-slots free, and the words for it say so.
-"""
-
-from bisect import bisect_right
 from collections.abc import Iterator
 from operator import itemgetter
 
 from sparksim import messages as m
+from sparksim.analysis.declines import infer_declines
 from sparksim.analysis.history import History
-from sparksim.analysis.occupancy import Interval, Level, Occupancy, merged
-from sparksim.analysis.records import Attempt, Decline, ExecutorHistory, Launch
+from sparksim.analysis.records import Attempt
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.recording import LogJob, LogStage, Recording, StageAttempt, Task
 from sparksim.messages import MILLISECOND, NEVER, SECOND
-from sparksim.policies import settings
 from sparksim.scenario import Scenario
 from sparksim.simulation.result import Result
 
-# A slot that is free for less than this while tasks wait is only on its way to the next of them.
-_HAND_OVER = 250 * MILLISECOND
 _NO_JOB = -1
-_PREFERRING = m.TaskLocality.NODE_LOCAL, m.TaskLocality.RACK_LOCAL, m.TaskLocality.ANY
 
 # Within one millisecond, events go by stage attempt, then by its phase, and then by task id.
 _Ordered = tuple[tuple[int, ...], m.Event]
@@ -53,10 +44,7 @@ def recorded_history(log: Recording, scenario: Scenario, result: Result) -> Hist
         executor.slots = min(executor.slots, log.resource_slots or executor.slots)
     for (stage_id, number), attempt in history.attempts.items():
         retelling.fill_in(history, attempt, log.stages[stage_id].attempts[number])
-    occupancy = Occupancy(history)
-    free = {executor: _free(executor) for executor in history.executors.values()}
-    for attempt in history.attempts.values():
-        attempt.declines = sorted(retelling.declines(history, attempt, occupancy.queue(attempt), free))
+    infer_declines(history, log)
     return history
 
 
@@ -251,61 +239,6 @@ class _Retelling:
             if launch.partition is None and attempt.info.shuffle_id is not None:
                 launch.redo = NEVER if was_whole or attempt.info.shuffle_id != attempt.stage_id else launch.redo
 
-    def declines(
-        self, history: History, attempt: Attempt, queue: Level, free: dict[ExecutorHistory, list[Interval]]
-    ) -> Iterator[Decline]:
-        """The times in which it had tasks waiting and left a slot free, where the log suggests a reason."""
-        waiting = _lasting(queue.at_least(1))
-        if not waiting:
-            return
-        conf, stage = history.conf, self._log.stages[attempt.stage_id]
-        levels = settings.LOCALITY_WAIT_PROCESS, settings.LOCALITY_WAIT_NODE, settings.LOCALITY_WAIT_RACK
-        # A task with no preference is logged as PROCESS_LOCAL, like one that found its cached block.
-        prefers = any(conf[level] for level in levels) and (
-            any(each.task.locality in _PREFERRING for each in attempt.launches) or any(r.cached for r in stage.rdds)
-        )
-        barred = [each for each in self._log.exclusions if each.attempt == (attempt.stage_id, attempt.info.attempt)]
-        for executor, idle in free.items():
-            if not (overlaps := _lasting(_overlaps(waiting, idle))):
-                continue
-            failures = [
-                self._at(each.time) for each in barred if executor.id == each.executor or executor.host == each.host
-            ]
-            if conf[settings.EXCLUDE_TASK_AND_STAGE]:
-                failures += [each.ended for each in attempt.launches if _failed_on(each, executor)]
-            excluded = min(failures, default=NEVER)
-            for since, until in overlaps:
-                cause: m.DeclineCause = "barrier_slots" if stage.barrier else "locality_wait"
-                if excluded < until and (excluded <= since + _HAND_OVER or not prefers):
-                    since, cause = max(since, excluded), "excluded"
-                elif not (stage.barrier or prefers):
-                    continue
-                yield Decline(since, cause, m.TaskLocality.ANY, until, [executor.id])
-
 
 def _partitions(stage: LogStage) -> int:
     return stage.rdds[0].partitions if stage.rdds else stage.task_count
-
-
-def _failed_on(launch: Launch, executor: ExecutorHistory) -> bool:
-    return launch.fate == "failed" and launch.task.executor_id == executor.id
-
-
-def _free(executor: ExecutorHistory) -> list[Interval]:
-    """When it had a slot to offer."""
-    blocks = [(executor.added, executor.removed, executor.slots)]
-    blocks += [(each.since, each.until, -executor.slots) for each in executor.outages]
-    blocks += [(each.started, each.ended, -1) for each in executor.launches]
-    return _lasting(Level(blocks).at_least(1))
-
-
-def _lasting(intervals: list[Interval]) -> list[Interval]:
-    return [(since, until) for since, until in merged(intervals) if until - since >= _HAND_OVER]
-
-
-def _overlaps(few: list[Interval], many: list[Interval]) -> list[Interval]:
-    found = []
-    for since, until in few:
-        first, last = bisect_right(many, since, key=itemgetter(1)), bisect_right(many, until, key=itemgetter(0))
-        found += [(max(since, start), min(until, stop)) for start, stop in many[first:last]]
-    return found

@@ -83,7 +83,7 @@ class Attempt:
     # The launch whose end came last before the attempt's own.
     last_ended: Launch | None = None
     requeued: list[int] = field(default_factory=list)
-    # When an older attempt finished one of its partitions for it.
+    # When an older attempt finished one of its partitions for it. In a recorded run, a task that the log lacks.
     relieved: list[int] = field(default_factory=list)
     declines: list[Decline] = field(default_factory=list)
 

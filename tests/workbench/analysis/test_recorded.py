@@ -103,6 +103,25 @@ def test_a_logged_exclusion_is_not_taken_for_locality(tmp_path):
     assert causes(one_stage(tasks, tmp_path, lambda events: [*events, event])) == {"retries": 2, "too_few_tasks": 2}
 
 
+def test_slots_that_dropped_tasks_held_are_not_called_free(tmp_path):
+    tasks = [(index, "1", 1000 * index, 1000 * index + 1000, {"locality": "ANY"}) for index in range(3)]
+    run = one_stage(
+        tasks, tmp_path, lambda all_: [e for e in all_ if e.get("Task Info", {}).get("Index") != 1], executors=1
+    )
+    assert causes(run) == {"all_slots_busy": 3}
+
+
+def test_an_executor_that_was_asked_for_and_came_too_late_was_waited_for(tmp_path):
+    """From 1s to 10s one slot is busy and a second has been asked for, so half of that is a wait for executors."""
+    log = Log({"spark.dynamicAllocation.enabled": "true", "spark.dynamicAllocation.minExecutors": "1"}, executors=1)
+    log.stage(0, 2)
+    log.job(0, 0, [0])
+    log.run(0, 0, [(0, "1", 0, 10_000), (1, "1", 10_000, 20_000)])
+    log.executor("2", at=12_000)
+    log.end(0, 20_000)
+    assert causes(explain(log.save(tmp_path), advice=False))["waiting_for_executors"] == 4.5
+
+
 def test_a_setting_is_not_blamed_if_the_log_lists_none(tmp_path):
     tasks = [(0, "1", 0, 1000), (1, "1", 1000, 2000), (2, "2", 0, 9000)]
     assert "speculation is off" in " ".join(one_stage(tasks, tmp_path).highlights)

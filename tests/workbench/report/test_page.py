@@ -10,7 +10,7 @@ from sparksim.report import notebook_frame, runs_page, sweep_page
 from sparksim.scenario import gallery, load_scenario
 from sparksim.sweep import sweep
 from tests.workbench.analysis.runs import scenario
-from tests.workbench.eventlog.samples import recorded
+from tests.workbench.eventlog.samples import Log, recorded
 from tests.workbench.report.browser import CHROMIUM, Visit, chromium
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
@@ -181,6 +181,27 @@ def test_a_long_executor_id_fits_beside_its_lanes(visit):
     )
     page.drag(".tasks", (0.2, 0.5), (0.8, 0.5))
     assert page.page.evaluate("window.leftEdge") >= 0
+
+
+def test_a_wait_is_split_by_its_causes(visit):
+    """Task 0 takes host-1. The other slot is declined for 3s, and then both are busy until task 2 starts at 100s."""
+    rdds = {"work": {"partitions": 3, "time": [100, 200, 300], "locations": "host-1"}}
+    page = visit(explain(scenario(rdds, executors=2), advice=False).to_html())
+    assert "Waited 100s: 98.5s all slots busy, 1.5s locality wait" in page.hover(".tasks", 0.9, 0.25)
+
+
+def test_only_the_simulations_of_a_log_are_called_simulated(visit, tmp_path):
+    log = Log(executors=1)
+    log.tasks = 40
+    log.simple_job(0, 0, 5000)
+    page = visit(explain(log.save(tmp_path), cores=2, advice=False).to_html())
+    assert page.page.locator("#panels h3").all_text_contents() == ["Recorded", "Replayed", "Changed"]
+    logged, replayed, changed = (page.hover(".tasks", 0.5, 0.25, nth=nth) for nth in range(3))
+    assert logged.startswith("Task 40 ")
+    assert "simulation" not in logged
+    assert "A simulation of the log, unchanged" in replayed
+    assert "A simulation of the log, changed" in changed
+    assert ("critical path" in logged, "critical path" in changed) == (False, True)
 
 
 def test_a_log_and_its_replay_share_one_time_axis(visit):

@@ -10,6 +10,8 @@ from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
 from sparksim.support.wording import plural
 
+# A real driver takes a few milliseconds to hand each slot on, which is worth no line.
+_NOTABLE = 0.05
 _INFERRED = {
     "locality_wait": "the tasks had preferred places, so it is taken as a wait for those (spark.locality.wait)",
     "excluded": "tasks had failed there, so it is taken as exclusion (spark.excludeOnFailure)",
@@ -41,10 +43,10 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
             yield f"Meanwhile {work} held slots."
     if paused := shares[Cause.DRIVER_PAUSES]:
         stalled = ", as the driver was stalled" if use.unheard.peak(since, until) else ""
-        if history.is_recorded:
-            yield f"Free slots that were not used account for {span(paused)} of the wait. The log does not say why."
-        else:
+        if not history.is_recorded:
             yield f"SchedulerBackend: slots were free for {span(paused)} before it offered them{stalled}."
+        elif paused >= _NOTABLE * shares.total():
+            yield f"Free slots that were not used account for {span(paused)} of the wait. The log does not say why."
 
 
 def refusal(history: History, decline: Decline, attempt: Attempt, slots: str) -> str:
