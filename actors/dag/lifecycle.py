@@ -105,6 +105,11 @@ class Lifecycle:
         self._forget(job)
         self._announce_end(job, status, reason)
 
+    def leave_stages(self, job_id: int) -> None:
+        for stage in self.graph.leave(job_id):
+            for group in (self.waiting, self.running, self.failed):
+                group.discard(stage)
+
     def kill_tasks(self, stage: Stage, reason: str, job: ActiveJob | None = None, *, cancelled: bool = False) -> None:
         """The job, or else the one that created the stage, decides whether threads are interrupted."""
         job = job or self.jobs.get(stage.first_job)
@@ -212,9 +217,7 @@ class Lifecycle:
                 self.finish_stage(stage, reason)
 
     def _forget(self, job: ActiveJob) -> None:
-        for stage in self.graph.leave(job.id):
-            for group in (self.waiting, self.running, self.failed):
-                group.discard(stage)
+        self.leave_stages(job.id)
         if isinstance(job.final_stage, ShuffleMapStage):
             job.final_stage.map_stage_jobs.remove(job)
         del self.jobs[job.id]

@@ -19,7 +19,7 @@ from sparksim.actors.dag.lifecycle import Lifecycle
 from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.dag.rollback import Rollback, cannot_roll_back
 from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, Stage
-from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
+from sparksim.actors.runtime import Environment, Phase, SimActor, address, handles
 from sparksim.actors.runtime.refs import QuickRef
 from sparksim.policies import settings
 
@@ -36,7 +36,7 @@ class _AwaitingSlots(NamedTuple):
 
     job: m.JobSubmitted
     failed_checks: int
-    next_check: Timer
+    cancelled: bool = False
 
 
 class DAGScheduler(SimActor):
@@ -67,6 +67,8 @@ class DAGScheduler(SimActor):
     @handles(m.JobSubmitted)
     def handle_job_submitted(self, job: m.JobSubmitted) -> None:
         waited = self._awaiting_slots.pop(job.job_id, None)
+        if waited and waited.cancelled:
+            return
         if job.properties.group in self._barred_groups:
             self._refuse(job, "cancelled", f"its group {job.properties.group} was cancelled")
             return
@@ -95,8 +97,8 @@ class DAGScheduler(SimActor):
             self._refuse(job, "failed", str(error))
             return
         due = self._clock.now + self.env.conf[settings.BARRIER_CHECK_INTERVAL]
-        timer = self._clock.schedule(due, Phase.TIMER, self.ref(self.address).tell, job)
-        self._awaiting_slots[job.job_id] = _AwaitingSlots(job, failed_checks, timer)
+        self._clock.schedule(due, Phase.TIMER, self.ref(self.address).tell, job)
+        self._awaiting_slots[job.job_id] = _AwaitingSlots(job, failed_checks)
 
     def _refuse(self, job: m.JobRequest, status: m.JobStatus, error: str) -> None:
         self._bus.emit(m.JobRefused, job_id=job.job_id, status=status, error=error)
@@ -117,7 +119,7 @@ class DAGScheduler(SimActor):
     @handles(m.StageCancelled)
     def handle_stage_cancellation(self, message: m.StageCancelled) -> None:
         if stage := self._stages.get(message.stage_id):
-            job_ids = stage.job_ids & self.lifecycle.jobs.keys()
+            job_ids = set(stage.job_ids)
             self._cancel(lambda job_id, _: job_id in job_ids, f"{stage} was cancelled")
 
     @handles(m.JobGroupCancelled)
@@ -136,16 +138,19 @@ class DAGScheduler(SimActor):
         self._cancel(lambda _, __: True, "all jobs were cancelled")
 
     def _cancel(self, matches: Callable[[int, m.JobProperties], bool], reason: str) -> None:
-        for job_id, job in sorted(self.lifecycle.jobs.items()):
-            if matches(job_id, job.properties):
-                self.lifecycle.fail_job(job, "cancelled", reason)
-        if not self.env.conf.rules.cancels_unstarted_jobs:
-            return
-        for job_id, (request, _, timer) in list(self._awaiting_slots.items()):
-            if matches(job_id, request.properties) and timer.due > self._clock.now:
-                timer.cancel()
-                del self._awaiting_slots[job_id]
-                self._refuse(request, "cancelled", reason)
+        for job_id in sorted(self.lifecycle.jobs.keys() | self._awaiting_slots.keys()):
+            if job := self.lifecycle.jobs.get(job_id):
+                if matches(job_id, job.properties):
+                    self.lifecycle.fail_job(job, "cancelled", reason)
+            elif matches(job_id, self._awaiting_slots[job_id].job.properties):
+                self._cancel_unstarted(self._awaiting_slots[job_id], reason)
+
+    def _cancel_unstarted(self, waiting: _AwaitingSlots, reason: str) -> None:
+        """Lets go of the stages that the job has built. Its next check still comes, and is ignored (BAR-2)."""
+        if self.env.conf.rules.cancels_unstarted_jobs and not waiting.cancelled:
+            self._awaiting_slots[waiting.job.job_id] = waiting._replace(cancelled=True)
+            self.lifecycle.leave_stages(waiting.job.job_id)
+            self._refuse(waiting.job, "cancelled", reason)
 
     # Tasks
 

@@ -160,6 +160,11 @@ def test_a_barrier_job_that_waits_for_slots_can_be_cancelled_in_spark_4(version,
     assert (job.status, job.finished) == ends
 
 
+def test_a_waiting_barrier_job_can_be_cancelled_in_the_instant_of_its_next_check():
+    (job,) = run_z("z: {partitions: 5, barrier: true}", jobs="{rdd: z, cancel_after: 15s}").jobs
+    assert (job.status, job.finished) == ("cancelled", 15)
+
+
 def test_it_starts_at_the_first_check_after_the_slots_come():
     run = run_z("z: {partitions: 2, barrier: true}", cluster="executors: [{}, {joins: 20s}]")
     assert run.column("launched") == [30, 30]
