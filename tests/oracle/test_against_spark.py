@@ -11,11 +11,13 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.policies import Successes, ordering
-from sparksim.scenario import dump_scenario, load_scenario
+from sparksim.scenario import build_scenario, dump_scenario, load_scenario
+from sparksim.simulation import Simulation
 from tests.oracle import spark as real_spark
 from tests.oracle.compare import comparable, situations
 from tests.oracle.script import NotComparable, record
 from tests.oracle.transcript import first_difference
+from tests.oracle.watch import pin_offers
 
 pytestmark = [
     pytest.mark.skipif(real_spark.missing() is not None, reason=str(real_spark.missing())),
@@ -43,6 +45,42 @@ def test_generated_scenarios_are_decided_as_spark_decides_them(spark, cases):
     for seed, scenario, recording in cases:
         difference = first_difference(recording.transcript, spark(recording.script))
         assert difference is None, f"seed {seed}:\n{difference}\n{dump_scenario(scenario)}"
+
+
+def test_the_recorded_run_is_the_one_that_users_get(cases):
+    for seed, scenario, recording in cases:
+        simulation = Simulation(scenario)
+        pin_offers(simulation)
+        assert simulation.run() == recording.result, f"seed {seed}"
+
+
+@pytest.mark.parametrize("change", ["dropped", "repeated", "overtaken"])
+def test_spark_must_have_the_same_message_at_the_head_of_its_queue(spark, change):
+    two_tasks = {"cluster": {"cores": 2}, "rdds": {"a": {"partitions": 2}}, "jobs": [{"rdd": "a"}]}
+    recording = record(build_scenario(two_tasks))
+    steps = recording.script["steps"]
+    i, j = (i for i, step in enumerate(steps) if step.get("message") == "BeginEvent")
+    steps[i : j + 1] = {
+        "dropped": steps[i:j],
+        "repeated": [*steps[i : j + 1], steps[j]],
+        "overtaken": [steps[j], *steps[i:j]],
+    }[change]
+    assert " queue dag has " in first_difference(recording.transcript, spark(recording.script))
+
+
+@pytest.mark.parametrize("at", ["1s", "15s"])
+@pytest.mark.parametrize("cancel", [{"cancel_job": "first"}, {"cancel_group": "g"}, {"cancel_stage": 0}])
+def test_a_barrier_job_that_is_cancelled_as_it_waits_for_slots_lets_go_of_its_stages(spark, cancel, at):
+    scenario = {
+        "cluster": {"cores": 2},
+        "rdds": {"a": {"partitions": 1}, "b": {"partitions": 9, "shuffle": "a", "barrier": True}}
+        | {"c": {"partitions": 1, "shuffle": "b"}, "d": {"partitions": 1, "shuffle": "a"}},
+        "jobs": [{"name": "first", "rdd": "c", "group": "g"}, {"rdd": "d", "at": "20s"}],
+        "faults": [cancel | {"at": at}],
+    }
+    recording = record(build_scenario(scenario))
+    assert first_difference(recording.transcript, spark(recording.script)) is None
+    assert [job.status for job in recording.result.jobs] == ["cancelled", "succeeded"]
 
 
 def test_the_generated_scenarios_reach_every_mechanism(cases):

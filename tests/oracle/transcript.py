@@ -16,21 +16,11 @@ class Transcript:
         self._lines = []
         self._map_stage_jobs = set()
         self._stages = set()
+        self._registered = set()
         self.launches = {}
         self.not_comparable = None
-        env.bus.subscribe(self._event, m.ListenerEvent, m.JobRefused, m.CommitDecided)
+        env.bus.subscribe(self._event, m.ListenerEvent, m.JobRefused, m.CommitDecided, m.ExecutorDeactivated)
         env.dispatcher.taps.append(self._message)
-        remote_ref = env.remote_ref
-
-        def noting_sends(sender, receiver, executor_id):
-            ref = remote_ref(sender, receiver, executor_id)
-            return (
-                _Noted(ref, lambda message: self._sent(executor_id, message))
-                if sender == address.SCHEDULER_BACKEND
-                else ref
-            )
-
-        env.remote_ref = noting_sends
 
     def lines(self, executors, hosts):
         def word(part):
@@ -44,29 +34,26 @@ class Transcript:
     def _say(self, *parts):
         self._lines.append((self._clock.now // 1000, *parts))
 
-    def _sent(self, executor_id, message):
-        to = ("executor", ("executor", executor_id))
-        match message:
-            case m.LaunchTask():
+    def _message(self, _sender, receiver, message):
+        match receiver, message:
+            case address.SCHEDULER_BACKEND, m.LaunchTask():
                 self.launches[message.task_id] = task = message
                 self._say(
-                    *to,
+                    "executor",
+                    ("executor", task.executor_id),
                     f"launch {task.task_id} stage={task.stage_id}.{task.stage_attempt} partition={task.partition}",
                     f"attempt={task.attempt} {task.locality.name} speculative={str(task.speculative).lower()}",
                     f"epoch={task.epoch}",
                 )
-            case m.KillTask():
-                self._say(*to, f"kill {message.task_id} interrupt={str(message.interrupt).lower()}")
-            case m.DecommissionExecutor():
-                self._say("decommission", to[1])
-
-    def _message(self, _sender, receiver, message):
-        if isinstance(message, m.MapStageSubmitted):
-            self._map_stage_jobs.add(message.job_id)
-        elif receiver == address.CLUSTER_MANAGER and isinstance(message, m.KillExecutors):
-            self._say("manager kill", ("executor", *message.executor_ids))
-        elif receiver == address.CLUSTER_MANAGER and isinstance(message, m.RequestExecutors):
-            self._say("manager target", message.total)
+            case address.SCHEDULER_BACKEND, m.KillTask() if message.executor_id in self._registered:
+                order = f"kill {message.task_id} interrupt={str(message.interrupt).lower()}"
+                self._say("executor", ("executor", message.executor_id), order)
+            case address.DAG_SCHEDULER, m.MapStageSubmitted():
+                self._map_stage_jobs.add(message.job_id)
+            case address.CLUSTER_MANAGER, m.KillExecutors():
+                self._say("manager kill", ("executor", *message.executor_ids))
+            case address.CLUSTER_MANAGER, m.RequestExecutors():
+                self._say("manager target", message.total)
 
     def _event(self, event):
         heading = "event " + type(event).__name__.removeprefix("SparkListener")
@@ -91,7 +78,15 @@ class Transcript:
             case m.SparkListenerTaskEnd():
                 counts = str(event.reason.counts_as_failure).lower()
                 self._say(heading, event.task.task_id, event.reason.name, f"counts={counts}")
-            case m.SparkListenerBlockUpdated():
+            case m.SparkListenerExecutorAdded():
+                self._registered.add(event.executor_id)
+                self._say(heading, ("executor", event.executor_id))
+            case m.SparkListenerExecutorRemoved():
+                self._registered.discard(event.executor_id)
+                self._say(heading, ("executor", event.executor_id))
+            case m.ExecutorDeactivated(cause="decommissioning"):
+                self._say("decommission", ("executor", event.executor_id))
+            case m.SparkListenerBlockUpdated() | m.ExecutorDeactivated():
                 pass
             case _:
                 fields = dict(event)
@@ -113,15 +108,10 @@ class Transcript:
         self._stages.update(ids)
 
 
-class _Noted:
-    def __init__(self, ref, note):
-        self.tell = lambda message: (note(message), ref.tell(message))
-
-
 def first_difference(ours, sparks):
     """The earliest line that differs, with those before it, or None. Order counts among the lines for one recipient."""
     differences = []
-    for recipient in ("crash", "executor", "event", "caller", "manager", "commit", "decommission"):
+    for recipient in ("crash", "queue", "executor", "event", "caller", "manager", "commit", "decommission"):
         left, right = ([line for line in side if line.split()[1] == recipient] for side in (ours, sparks))
         for position, pair in enumerate(zip_longest(left, right)):
             if pair[0] != pair[1]:

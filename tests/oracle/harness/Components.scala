@@ -25,13 +25,11 @@ class Components(
     say: String => Unit) {
 
   private val conf = context.conf
-  private val (oneShot, speculation, revive, allocation) = (4, 5, 6, 10)
 
-  val dagQueue, backendQueue, resultQueue, offerRace = new time.Queue
-  val resultLanes = mutable.Map[String, time.Queue]()
-  var reportingExecutor: String = _
-
-  def lane(executor: String): time.Queue = resultLanes.getOrElseUpdate(executor, new time.Queue)
+  val queues = new Queues
+  // Whether what is put on a result thread runs before the handler that put it there goes on.
+  var resultThreadWins = false
+  var reporting: Option[TaskDescription] = None
 
   val tracker = context.env.mapOutputTracker.asInstanceOf[MapOutputTrackerMaster]
   tracker.shuffleStatuses.clear()
@@ -69,17 +67,17 @@ class Components(
       manager
     }
   }
-  Reflect.set(scheduler, "speculationScheduler", time.timer(speculation))
-  Reflect.set(scheduler, "abortTimer", time.timer(oneShot))
+  Reflect.set(scheduler, "speculationScheduler", time.timer(Rank.Speculation))
+  Reflect.set(scheduler, "abortTimer", time.timer(Rank.OneShot))
   Reflect.set(scheduler, "starvationTimer", new VirtualTime().timer(0)) // it only logs
 
   scheduler.taskResultGetter = new TaskResultGetter(context.env, scheduler) {
     override val getTaskResultExecutor = new java.util.concurrent.ScheduledThreadPoolExecutor(0) {
-      override def execute(work: Runnable): Unit =
-        if (reportingExecutor == null) resultQueue.run(work.run()) // the notice of an older attempt's success
-        else if (offerRace.isHeld) work.run()
-        else if (lane(reportingExecutor).isHeld) lane(reportingExecutor).post(resultQueue.run(work.run()))
-        else resultQueue.post(work.run())
+      override def execute(work: Runnable): Unit = reporting match {
+        case _ if resultThreadWins => work.run()
+        case Some(task) => queues.post(s"results ${task.executorId}", s"CompletionEvent ${task.taskId}")(work.run())
+        case None => queues.post("results", "NotifyPartitionCompletion")(work.run())
+      }
     }
   }
 
@@ -103,7 +101,8 @@ class Components(
   private val rpc = new RpcEnv(conf) {
     def setupEndpoint(name: String, created: RpcEndpoint) = {
       endpoint = created
-      driver = new Ref(name, message => backendQueue.post(created.receive(message)), (m, c) => created.receiveAndReply(c)(m))
+      val send = (message: Any) => queues.post("backend", Queues.label(message))(created.receive(message))
+      driver = new Ref(name, send, (m, c) => created.receiveAndReply(c)(m))
       driver
     }
     def endpointRef(of: RpcEndpoint) = driver
@@ -133,7 +132,7 @@ class Components(
       Future.successful(true)
     }
   }
-  Reflect.set(coarseBackend, "reviveThread", time.timer(revive))
+  Reflect.set(coarseBackend, "reviveThread", time.timer(Rank.Revive))
   scheduler.barrierCoordinator = endpoint // so that none is registered with the real RPC environment
   scheduler.initialize(coarseBackend)
   context.taskScheduler = scheduler
@@ -148,9 +147,9 @@ class Components(
   }
   dag.eventProcessLoop.stop()
   dag.setEventProcessLoop(new DAGSchedulerEventProcessLoop(dag) {
-    override def post(event: DAGSchedulerEvent): Unit = dagQueue.post(onReceive(event))
+    override def post(event: DAGSchedulerEvent): Unit = queues.post("dag", Queues.label(event))(onReceive(event))
   })
-  Reflect.set(dag, "messageScheduler", time.timer(oneShot))
+  Reflect.set(dag, "messageScheduler", time.timer(Rank.OneShot))
   context.dagScheduler = dag
 
   val allocationManager = Option.when(conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
@@ -161,7 +160,7 @@ class Components(
     endpoint.onStart()
     scheduler.start()
     for (manager <- allocationManager) {
-      Reflect.set(manager, "executor", time.timer(allocation))
+      Reflect.set(manager, "executor", time.timer(Rank.Allocation))
       manager.start()
     }
   }

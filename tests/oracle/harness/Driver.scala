@@ -14,7 +14,7 @@ import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages._
 import org.apache.spark.storage._
 import org.apache.spark.util.{CallSite, SerializableBuffer}
 
-/** Plays one script: everything that reaches the driver from outside. Each decision is a line of the transcript. */
+/** Plays one script: everything that the driver takes up, in order. Each decision is a line of the transcript. */
 class Driver(context: SparkContext, script: JsonNode) {
   private val time = new VirtualTime
   private val transcript = mutable.Buffer[String]()
@@ -29,7 +29,7 @@ class Driver(context: SparkContext, script: JsonNode) {
   private val bus = new Listeners(context.conf, say)
   private val executorIds = script.list("executors").map(_.asText)
   private val parts = new Components(context, time, bus, script.pairs("racks"), executorIds, say)
-  import parts.{dag, driver, endpoint, coarseBackend, scheduler}
+  import parts.{dag, driver, endpoint, coarseBackend, queues, scheduler}
   private val lineage = new Lineage(context, script.list("rdds"))
   private val hosts = mutable.Map[String, String]()
   private val launched = mutable.Map[Long, TaskDescription]()
@@ -39,11 +39,15 @@ class Driver(context: SparkContext, script: JsonNode) {
     try {
       parts.start()
       for (step <- script.list("steps")) {
-        time.advance(step.long("time"), step.int("rank"))
+        time.advance(step.long("time"), step.int("rank")) { rank =>
+          if (rank == Rank.Revive) queues.next("backend", "ReviveOffers")
+          queues.rest()
+        }
+        parts.resultThreadWins = step.has("result_thread_wins") && step.flag("result_thread_wins")
         take(step)
-        time.drain()
       }
     } catch {
+      case error: OutOfStep => say(s"queue ${error.getMessage}")
       case error: Throwable => say(s"crash $error at ${error.getStackTrace.take(4).mkString(" < ")}")
     }
     settings.keys.foreach(context.conf.remove)
@@ -52,25 +56,27 @@ class Driver(context: SparkContext, script: JsonNode) {
   }
 
   private def take(step: JsonNode): Unit = step.text("do") match {
-    case "wait" =>
-    case "hold" => queue(step).hold()
-    case "release" => queue(step).release()
+    case "rest" => queues.rest(step.list("stalled").map(queue).toSet)
+    case "timer" => time.fireOneShot()
+    case "next" =>
+      val subject = step.maybe("task_id").orElse(step.maybe("executor_id"))
+      queues.next(queue(step), (step.text("message") +: subject.toSeq).mkString(" "))
     case "JobSubmitted" | "MapStageSubmitted" => submit(step)
-    case "JobCancelled" => dag.cancelJob(step.int("job_id"), None)
-    case "StageCancelled" => dag.cancelStage(step.int("stage_id"), None)
-    case "JobGroupCancelled" => dag.cancelJobGroup(step.text("group"), step.flag("cancel_future_jobs"), None)
-    case "JobTagCancelled" => dag.cancelJobsWithTag(step.text("tag"), None, None)
+    case "JobCancelled" => queues.arrive(dag.cancelJob(step.int("job_id"), None))
+    case "StageCancelled" => queues.arrive(dag.cancelStage(step.int("stage_id"), None))
+    case "JobGroupCancelled" => queues.arrive(dag.cancelJobGroup(step.text("group"), step.flag("cancel_future_jobs"), None))
+    case "JobTagCancelled" => queues.arrive(dag.cancelJobsWithTag(step.text("tag"), None, None))
     case "KillTaskAttempt" => dag.killTaskAttempt(step.long("task_id"), true, "killed")
     case "RegisterExecutor" => register(step.text("executor_id"), step.text("host"), step.int("cores"))
-    case "LaunchedExecutor" => driver.send(LaunchedExecutor(step.text("executor_id")))
+    case "LaunchedExecutor" => endpoint.receive(LaunchedExecutor(step.text("executor_id")))
     case "StatusUpdate" => report(step)
-    case "RemoveExecutor" => driver.send(RemoveExecutor(step.text("executor_id"), lossReason(step.get("reason"))))
-    case "RemoveWorker" => driver.send(RemoveWorker("worker", step.text("host"), "lost"))
-    case "DisableExecutor" => parts.backendQueue.post(Reflect.call(endpoint, "disableExecutor", step.text("executor_id")))
+    case "RemoveExecutor" => endpoint.receive(RemoveExecutor(step.text("executor_id"), lossReason(step.get("reason"))))
+    case "RemoveWorker" => endpoint.receive(RemoveWorker("worker", step.text("host"), "lost"))
+    case "DisableExecutor" => Reflect.call(endpoint, "disableExecutor", step.text("executor_id"))
     case "KillExecutors" => coarseBackend.killExecutors(ids(step), false, step.flag("count_failures"), step.flag("force"))
     case "DecommissionExecutors" =>
       val notices = ids(step).map(_ -> ExecutorDecommissionInfo("notice", step.maybe("worker_host"))).toArray
-      parts.backendQueue.post(coarseBackend.decommissionExecutors(notices, false, false))
+      coarseBackend.decommissionExecutors(notices, false, false)
     case "SparkListenerBlockUpdated" =>
       val (block, holder) = (RDDBlockId(step.int("rdd_id"), step.int("partition")), blockManager(step))
       parts.cached(block) = parts.cached.getOrElse(block, Nil) :+ holder
@@ -91,12 +97,7 @@ class Driver(context: SparkContext, script: JsonNode) {
 
   private def blockManager(of: JsonNode) = BlockManagerId(of.text("executor_id"), hosts(of.text("executor_id")), 1)
 
-  private def queue(step: JsonNode): VirtualTime#Queue = step.text("queue") match {
-    case "dag" => parts.dagQueue
-    case "backend" => parts.backendQueue
-    case "offers" => parts.offerRace
-    case "results" => step.maybe("executor_id").fold[VirtualTime#Queue](parts.resultQueue)(parts.lane)
-  }
+  private def queue(of: JsonNode) = (of.text("queue") +: of.maybe("lane").toSeq).mkString(" ")
 
   private def submit(step: JsonNode): Unit = {
     val (job, given, properties) = (step.int("job_id"), step.get("properties"), new Properties)
@@ -106,12 +107,13 @@ class Driver(context: SparkContext, script: JsonNode) {
     properties.put("spark.job.interruptOnCancel", given.flag("interrupt_on_cancel").toString)
     dag.nextJobId.set(job)
     val site = CallSite("", "")
-    val waiter =
+    val waiter = queues.arrive {
       if (step.has("shuffle")) dag.submitMapStage(lineage.shuffles(step.int("shuffle")), _ => (), site, properties)
       else {
         val partitions = step.list("partitions").map(_.asInt)
         dag.submitJob(lineage.rdds(step.int("rdd")), NoFunction, partitions, site, (_: Int, _: Int) => (), properties)
       }
+    }
     waiter.completionFuture.onComplete { outcome =>
       val cancelled = outcome.failed.toOption.exists {
         case error: SparkThrowable => error.getCondition == "SPARK_JOB_CANCELLED"
@@ -136,7 +138,7 @@ class Driver(context: SparkContext, script: JsonNode) {
       case _ =>
     })
     val registration = RegisterExecutor(id, executor, host, cores, Map.empty, Map.empty, Map.empty, 0)
-    parts.backendQueue.post(driver.ask[Boolean](registration))
+    driver.ask[Boolean](registration)
   }
 
   private def report(step: JsonNode): Unit = {
@@ -152,11 +154,9 @@ class Driver(context: SparkContext, script: JsonNode) {
     }
     val state = TaskState.withName(step.text("state"))
     val update = StatusUpdate(executor, task.taskId, state, new SerializableBuffer(data), task.cpus, Map.empty)
-    parts.backendQueue.post {
-      parts.reportingExecutor = executor
-      endpoint.receive(update)
-      parts.reportingExecutor = null
-    }
+    parts.reporting = Some(task)
+    endpoint.receive(update)
+    parts.reporting = None
   }
 
   private def endReason(reason: JsonNode): TaskFailedReason = reason.text("is") match {

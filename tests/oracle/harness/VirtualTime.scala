@@ -6,34 +6,14 @@ import scala.collection.mutable
 
 import org.apache.spark.util.ManualClock
 
-/** Stands in for Spark's threads: one queue for what is due now, and timers that fire by time, then rank. */
+/** Stands in for Spark's timer threads. Timers fire by time, then rank. */
 class VirtualTime {
   private val origin = 1000000L // Spark takes a time of zero for "unset"
   val clock = new ManualClock(origin)
-  private val ready = mutable.ArrayDeque[() => Unit]()
   private val timers = mutable.TreeMap[(Long, Int, Long), () => Unit]()
   private var scheduled = 0L
 
   def now: Long = clock.getTimeMillis() - origin
-
-  /** One of the driver's event queues. While it is held, its events wait in order. */
-  class Queue {
-    private val held = mutable.Buffer[() => Unit]()
-    private var holds = 0
-
-    def isHeld: Boolean = holds > 0
-    def hold(): Unit = holds += 1
-    def run(event: => Unit): Unit = if (isHeld) held += (() => event) else event
-    def post(event: => Unit): Unit = ready += (() => run(event))
-
-    def release(): Unit = {
-      holds -= 1
-      if (!isHeld) {
-        ready.prependAll(held)
-        held.clear()
-      }
-    }
-  }
 
   def timer(rank: Int): ScheduledThreadPoolExecutor = new ScheduledThreadPoolExecutor(0) {
     override def schedule(task: Runnable, delay: Long, unit: TimeUnit): ScheduledFuture[_] = {
@@ -54,17 +34,31 @@ class VirtualTime {
       scheduleAtFixedRate(task, delay, period, unit)
   }
 
-  def drain(): Unit = while (ready.nonEmpty) ready.removeHead()()
-
-  /** Fires every timer up to this time and rank, each playing out before the next. */
-  def advance(time: Long, rank: Int): Unit = {
+  /** Fires every timer up to this time and rank. Any but the very last is one that the model leaves out. */
+  def advance(time: Long, rank: Int)(leftOut: Int => Unit): Unit = {
     while (timers.headOption.exists { case ((due, dueRank, _), _) => due < time || (due == time && dueRank <= rank) }) {
-      val (key, fire) = timers.head
-      timers -= key
-      clock.setTime(origin + key._1)
-      fire()
-      drain()
+      val (due, dueRank, _) = timers.firstKey
+      clock.setTime(origin + due)
+      fireFirst()
+      if (due != time || dueRank != rank) leftOut(dueRank)
     }
     clock.setTime(origin + time)
   }
+
+  def fireOneShot(): Unit = {
+    if (!timers.headOption.exists { case ((due, rank, _), _) => due == now && rank == Rank.OneShot }) {
+      throw new OutOfStep("no timer is due, and one of ours is")
+    }
+    fireFirst()
+  }
+
+  private def fireFirst(): Unit = timers.remove(timers.firstKey).get.apply()
+}
+
+/** The order of timers within an instant, as the model's `Phase` has it. */
+object Rank {
+  val OneShot = 4
+  val Speculation = 5
+  val Revive = 6
+  val Allocation = 10
 }
