@@ -17,6 +17,7 @@ from sparksim.cli.table import labelled, table
 from sparksim.scenario import Scenario, dump_scenario
 from sparksim.support.errors import InputError, printable
 from sparksim.support.files import write_output
+from sparksim.support.locations import shown_location
 from sparksim.support.wording import plural
 from sparksim.testing.faults import ALL_FAULTS, KINDS, SURVIVABLE, Faults
 from sparksim.testing.search import Counterexample, Report, Workload
@@ -73,7 +74,9 @@ def save(found: Counterexample, out: Path | None, inputs: Sequence[Path]) -> Pat
     """With no file named, it takes a name that is free."""
     candidates = (Path(f"counterexample{f'-{number}' if number > 1 else ''}.yaml") for number in count(1))
     path = out or next(candidate for candidate in candidates if not candidate.exists())
-    write_output(path, f"# {printable(found.violation.headline)}\n{dump_scenario(found.scenario)}", inputs)
+    # The file is for passing on, and a setting that the model ignores may be a URL with a password.
+    scenario = found.scenario.replace(conf={key: shown_location(value) for key, value in found.scenario.conf.items()})
+    write_output(path, f"# {printable(found.violation.headline)}\n{dump_scenario(scenario)}", inputs)
     return path
 
 

@@ -215,6 +215,7 @@ def _on_dask(
                     result = _Lost("the Dask worker died")
                 except Exception as error:
                     result = _Lost(deserted) if gave_up.is_set() else Failure(f"{type(error).__name__}: {error}")
+                future.release()  # or Dask would run it again if its worker died
                 yield index_of[future.key], result
 
     with client:  # leaving cancels whatever has not run

@@ -118,6 +118,15 @@ def test_a_url_in_the_wrong_place_is_refused_without_its_secrets(line):
     assert "hunter2" not in said
 
 
+def test_a_counterexample_keeps_no_secret_from_a_setting():
+    Path("s.yaml").write_text(
+        "conf: {spark.eventLog.dir: 's3://me:hunter2@bucket/logs'}\ncluster: {executors: 1}\n"
+        "rdds: {a: {partitions: 1}}\njobs: [{rdd: a}]\nexpect: {jobs: {a: failed}}"
+    )
+    assert sparksim("fuzz", "s.yaml", "--examples", 1, "--out", "found").returncode == 1
+    assert "s3://bucket/logs" in Path("found").read_text()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_names_that_are_not_utf_8():
     log, scenario, pools, out = (os.fsdecode(b"caf\xe9" + end) for end in (b"", b".yaml", b".xml", b"-out"))
