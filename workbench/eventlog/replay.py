@@ -88,8 +88,8 @@ def _run_to_recorded_endings(inferred: Inferred, run: Callable[[Simulation], Res
     """Runs again, with any job that escaped its failure or cancellation held to it. A second miss holds them all."""
     result = run(Simulation(inferred.scenario))
     for hold_all in (False, True):
-        statuses = result.job_statuses()
-        escaped = [ending for ending in inferred.endings if statuses[ending.job] != ending.status]
+        jobs = {job.name: job for job in result.jobs}
+        escaped = [ending for ending in inferred.endings if ending.is_missed_by(jobs[ending.job])]
         if escaped:
             inferred = inferred.holding(inferred.endings if hold_all else escaped)
             result = run(Simulation(inferred.scenario))

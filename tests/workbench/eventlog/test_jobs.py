@@ -119,6 +119,13 @@ def test_a_failure_that_the_scheduler_decided_can_be_averted(exported):
     assert changed(replayed, conf={"spark.stage.maxConsecutiveAttempts": 3}).jobs[0].status == "succeeded"
 
 
+def test_a_failure_that_the_replay_would_reach_much_later_comes_on_time(replay):
+    # In the log the last task jumped the queue, which nothing explains.
+    throws = [(9, "1", 100 * run, 100 * run + 100, {"reason": {"Reason": "ExceptionFailure"}}) for run in range(4)]
+    log = stopped([*throws, (0, "1", 400, 3400, KILLED)], 10, 400, "Job aborted")
+    assert ends(replay(log).replayed) == [("failed", 0.4)]
+
+
 def test_an_exception_that_is_not_retried_fails_its_job_when_its_task_is_reached(exported):
     replayed = exported("""
         cluster: {executors: 1, cores: 1}

@@ -11,8 +11,10 @@ from sparksim.eventlog.inference.draft import Draft, StageNode, seconds
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.recording import Task
 from sparksim.scenario import Scenario
+from sparksim.simulation.result import JobRow
 from sparksim.support.errors import some
 
+_LATE = 1.5  # a failure that takes so many times as long to come, and a second more, is not the recorded one
 _AT_ONCE = 100  # a job that fails within so many milliseconds of a task's exception failed because of it
 
 
@@ -22,6 +24,10 @@ class Ending(NamedTuple):
     lasted: int  # milliseconds
     unfinished: dict[str, tuple[int, list[int]]]  # by RDD: its number of partitions, and those that hold the job up
     unexplained: bool  # the log does not show enough for the scheduler to decide it again
+
+    def is_missed_by(self, replayed: JobRow) -> bool:
+        lasted = (replayed.finished or 0) - (replayed.submitted or 0)
+        return replayed.status != self.status or lasted > seconds(_LATE * self.lasted) + 1
 
 
 def infer_endings(draft: Draft, doomed: set[int], excludes: bool) -> list[Ending]:
