@@ -203,6 +203,13 @@ def test_jobs_that_follow_one_another_are_no_timer(replay, spread, pauses):
         )
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_whole_seconds_that_meet_a_grid_by_chance_are_no_timer(replay, seed):
+    dice = Random(seed)
+    log, _ = batches([dice.randint(1, 4) for _ in range(8)], lambda _, end: end + 1000 * dice.randint(0, 3))
+    assert [job.at for job in replay(log).scenario.jobs[1:]] == [0] * 7
+
+
 def test_dstream_batches_that_all_ran_late_catch_up_with_their_batch_times(replay):
     def named(batch):
         return {"spark.streaming.internal.batchTime": str(START + 10_000 * batch)}

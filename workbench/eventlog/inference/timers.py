@@ -4,7 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
-from math import log
+from math import comb, gcd, log
+from operator import itemgetter
 from statistics import fmean, median, median_low
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _MOST = 0.75
 _STRAY = 4  # times the usual jitter
 _ODDS = 1000  # against starts falling so near a grid by chance
 _ROUND = [500, *(unit * count for unit in (1000, 60_000) for count in (1, 2, 3, 5, 10, 15, 20, 30)), 3_600_000]
+_ROUND_ODDS = 30  # against a loop taking a round time for each turn
 _AT_ONCE = 50  # a trigger that starts within so many milliseconds of the last one's end did not wait
 
 
@@ -88,8 +90,10 @@ def _on_grid(draft: Draft, units: list[list[LogJob]]) -> list[Tick]:
         ended = bisect_right(ends, start)
         quiet[place] = start - max(previous, ends[ended - 1] if ended else 0)
     choices = dict.fromkeys((0, *(place for place in quiet if quiet[place] > pause)) for pause in _PAUSES)
-    grids = [grid for heads in choices if (grid := _fit(starts, list(heads)))]
-    odds, grid = max(((_log_odds(quiet, each), each) for each in grids), key=lambda x: x[0], default=(0, None))
+    step = gcd(*(time - starts[0] for time in starts + ends)) or 1
+    fits = ((heads, _fit(starts, list(heads))) for heads in choices)
+    rated = [(_log_odds(grid, heads, quiet, step), grid) for heads, grid in fits if grid]
+    odds, grid = max(rated, key=itemgetter(0), default=(0, None))
     if grid is None or odds < log(_ODDS):
         return []
     sizes = [later - place for place, later in pairwise(grid.hits) if grid.hits[later] - grid.hits[place] == 1]
@@ -141,19 +145,25 @@ def _walk(starts: list[int], heads: list[int], period: float) -> dict[int, int]:
     return hits
 
 
-def _log_odds(quiet: dict[int, int], grid: _Grid) -> float:
+def _log_odds(grid: _Grid, heads: tuple[int, ...], quiet: dict[int, int], step: int) -> float:
     """A timer keeps its starts even while the waits before them vary. A loop does the opposite.
 
     Equal jobs with equal waits show neither. Then the sign of a timer is a round period, with a wait that is not round.
+    All times are multiples of `step`, and the coarser that is, the more often starts meet a grid by chance.
     """
     waits = [quiet[place] for place in list(grid.hits)[1:] if quiet[place] <= grid.period]
     if not waits:
         return 0
-    ratio, wait = fmean(_deviations(waits)) / grid.jitter, median(waits)
-    odds = (len(waits) - 1) * log(ratio) if ratio > 2 else 0
-    is_even = len(waits) >= _MIN_TICKS and max(grid.jitter * _STRAY, _SLACK * grid.period) < wait < grid.period
-    is_chosen = is_even and _is_round(grid.period, within=0.001) and not _is_round(wait, within=0.02)
-    return max(odds, log(_ODDS)) if is_chosen else odds
+    is_round = _is_round(grid.period, within=0.001) and grid.period >= 5 * step
+    window = max(_STRAY * grid.jitter, step)
+    ratio = (_STRAY * fmean(_deviations(waits)) + step) / window
+    if ratio <= 2:
+        wait = median(waits)
+        is_idle = len(waits) >= _MIN_TICKS and len(heads) * _MOST <= len(grid.hits) and _SLACK < wait / grid.period < 1
+        return log(_ODDS) if is_round and is_idle and not _is_round(wait, within=0.02) else 0
+    spanned = heads.index(max(grid.hits)) - heads.index(min(grid.hits)) + 1
+    tries = comb(spanned, len(grid.hits)) * (len(heads) - spanned + 1) ** 2  # the ways to pick so many starts
+    return (len(waits) - 1) * log(ratio) - log(tries) + is_round * log(_ROUND_ODDS)
 
 
 def _is_round(time: float, within: float) -> bool:
