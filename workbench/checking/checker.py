@@ -9,7 +9,7 @@ from sparksim.checking.defects import KnownDefects
 from sparksim.checking.exclusions import Exclusions
 from sparksim.checking.invariant import FinalResult, Invariant, InvariantViolation
 from sparksim.checking.invariants import INVARIANTS
-from sparksim.checking.invariants.progress import EveryJobEnds, RetriesEnd
+from sparksim.checking.invariants.progress import RetriesEnd
 from sparksim.checking.ledger import Ledger
 from sparksim.checking.observer import Switchboard
 from sparksim.checking.story import Story
@@ -48,11 +48,6 @@ class Checker:
     @property
     def now(self) -> int:
         return self._switchboard.now
-
-    @property
-    def met_known_hang(self) -> bool:
-        hangs = (EveryJobEnds.name, RetriesEnd.name)
-        return any(violation.invariant in hangs for violation in self.defects.values())
 
     def story(self, subject: m.LaunchTask | None = None) -> tuple[str, ...]:
         return self._story.tell(self.ledger, subject)

@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from sparksim import messages as m
 from sparksim.actors.runtime.address import DAG_SCHEDULER, SCHEDULER_BACKEND, TASK_SCHEDULER
 from sparksim.checking.observer import after, on
+from sparksim.policies.versions import Rules
+
+
+def is_indeterminate(rdd: m.RDDNode) -> bool:
+    return rdd.level is m.DeterministicLevel.INDETERMINATE
 
 
 @dataclass(eq=False, slots=True)
@@ -78,6 +83,12 @@ class StageRecord:
     jobs: set[int] = field(default_factory=set)
     running: bool = False
     rolled_back_to: int = -1
+
+    def disowns(self, task: m.LaunchTask, rules: Rules) -> bool:
+        """Whether this task's attempt may have used data that has since changed, so its success stands for nothing."""
+        if rules.marks_rollbacks:  # DET-5
+            return task.stage_attempt <= self.rolled_back_to
+        return task.stage_attempt < self.info.attempt and is_indeterminate(self.info.rdd)  # DET-7
 
 
 @dataclass(slots=True)

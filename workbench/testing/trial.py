@@ -20,10 +20,16 @@ EXPECTED_OUTCOMES = "expected-job-outcomes"
 
 
 def check(scenario: Scenario, invariants: Iterable[type[Invariant]] = INVARIANTS, **options: Any) -> Result:
-    """Runs the scenario, and raises InvariantViolation if it breaks one. `options` are those of Simulation."""
+    """Runs the scenario, and raises InvariantViolation if it breaks one, or a job does not end as `expect` says.
+
+    `options` are those of Simulation.
+    """
     simulation = Simulation(unchecked(scenario), **options)
-    simulation.check(invariants)
-    return simulation.run()
+    checker = simulation.check(invariants)
+    result = simulation.run()
+    if missed := _missed_outcome(simulation.scenario, result, checker):
+        raise missed
+    return result
 
 
 def unchecked(scenario: Scenario) -> Scenario:
@@ -66,10 +72,10 @@ class FuzzSubject:
 
 
 def _missed_outcome(scenario: Scenario, result: Result, checker: Checker) -> InvariantViolation | None:
-    """The rest of `expect` is about times and counts, which faults are bound to change."""
+    """A known defect is no excuse. The rest of `expect` is about times and counts, which faults are bound to change."""
     statuses = result.job_statuses() if scenario.expect.jobs else {}
     for name, wanted in scenario.expect.jobs.items():
-        if statuses[name] != wanted and not (statuses[name] == "stuck" and checker.met_known_hang):
+        if statuses[name] != wanted:
             job = next(job for job in result.jobs if job.name == name and job.status == statuses[name])
             problem = f"jobs.{name}: wanted {wanted}, got {job.status}" + (f" ({job.error})" if job.error else "")
             time = job.finished or checker.now / m.SECOND

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from sparksim import Simulation
 from sparksim.actors.dag.rollback import Rollback
@@ -10,15 +11,16 @@ from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.scheduler import TaskScheduler
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.checking.invariants.progress import EveryJobEnds
-from sparksim.scenario import load_scenario, parse_scenario
-from sparksim.testing import InvariantViolation, check
+from sparksim.cli.main import app
+from sparksim.scenario import dump_scenario, load_scenario, parse_scenario
+from sparksim.testing import InvariantViolation, check, fuzz
 from tests.workbench.testing.bugs import altered, nothing
 
 DEFECTS = sorted((Path(__file__).parent / "spark_defects").glob("*.yaml"))
 
 
 def defect(name):
-    return load_scenario(Path(__file__).parent / "spark_defects" / f"{name}.yaml")
+    return load_scenario(Path(__file__).parent / "spark_defects" / f"{name}.yaml").replace(expect={})
 
 
 @pytest.mark.parametrize("path", DEFECTS, ids=lambda path: path.stem)
@@ -73,3 +75,17 @@ def test_the_late_notice_needs_a_delay():
     scenario = defect("late-completion-notice")
     undelayed = [fault for fault in scenario.faults if not hasattr(fault, "delay")]
     assert check(scenario.replace(faults=undelayed)).jobs[0].status == "succeeded"
+
+
+@pytest.mark.parametrize("name", [path.stem for path in DEFECTS if "stuck" in load_scenario(path).expect.jobs.values()])
+def test_a_known_hang_does_not_excuse_a_job_that_is_expected_to_succeed(name, tmp_path):
+    scenario = defect(name)
+    scenario = scenario.replace(expect={"jobs": {scenario.jobs[0].name: "succeeded"}})
+    with pytest.raises(InvariantViolation, match="wanted succeeded, got stuck"):
+        check(scenario)
+    assert "wanted succeeded, got stuck" in fuzz(scenario, examples=5).counterexample.violation.problem
+    (path := tmp_path / "s.yaml").write_text(dump_scenario(scenario))
+    for command in (["run", "--check"], ["fuzz", "--examples", "5", "--out", str(tmp_path / "found.yaml")]):
+        done = CliRunner().invoke(app, [*command, str(path)], catch_exceptions=False)
+        assert done.exit_code == 1
+        assert "wanted succeeded, got stuck" in done.stderr

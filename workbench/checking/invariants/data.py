@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sparksim import messages as m
 from sparksim.actors.runtime import address
 from sparksim.checking.invariant import Invariant, describe
-from sparksim.checking.ledger import OutputRecord
+from sparksim.checking.ledger import OutputRecord, is_indeterminate
 from sparksim.checking.observer import after, on
 from sparksim.policies import settings
 
@@ -98,7 +98,10 @@ class Derivation(NamedTuple):
 
 
 class OneVersionOfEachOutput(Invariant):
-    """All partitions of a job's result derive from one version of each indeterminate map output."""
+    """All partitions of a job's result derive from one version of each indeterminate map output.
+
+    An output from before a rerun is caught as it is registered, since it seldom gets as far as a result.
+    """
 
     def start(self) -> None:
         self._reads: dict[int, list[m.MapOutputStatuses]] = {}
@@ -109,6 +112,11 @@ class OneVersionOfEachOutput(Invariant):
         first = event.outputs.statuses[0] if event.outputs.statuses else None
         if first and first.version is not None:
             self._reads.setdefault(event.task.task_id, []).append(event.outputs)
+
+    @on(m.MapOutputRegistered)
+    def registered(self, event: m.MapOutputRegistered) -> None:
+        if self.ledger.stages[event.task.stage_id].disowns(event.task, self.conf.rules):
+            self.fail(f"the output of {describe(event.task)} is registered although it is outdated", event.task)
 
     @on(m.ResultAccepted)
     def accepted(self, event: m.ResultAccepted) -> None:
@@ -138,7 +146,6 @@ class OneVersionOfEachOutput(Invariant):
                             new.task,
                             versions=(old, new),
                         )
-                        return
                     chains.append(chain)
 
 
@@ -146,6 +153,6 @@ def _varies_by_itself(task: m.LaunchTask) -> bool:
     """Any other map task writes the same again if its input is the same, and so may one that reads a cache."""
     assert task.binary is not None
     return any(
-        rdd.indeterminate or (rdd.order_sensitive and rdd.level is m.DeterministicLevel.INDETERMINATE)
+        rdd.indeterminate or (rdd.order_sensitive and is_indeterminate(rdd))
         for rdd in task.binary.rdd.stage_rdds(stop_at=lambda rdd: rdd.cache)
     )

@@ -86,4 +86,4 @@ class RetriesEnd(Invariant):
             if self._denials[event.stage_id, event.partition] == _DENIALS:
                 copy = self.ledger.copies[event.task_id]
                 problem = f"{describe(copy.task)} is denied its commit {_DENIALS} times after its job has ended"
-                self.fail(problem, copy.task, task_set=copy.task_set)
+                self.fail(problem, copy.task, copy=copy)

@@ -1,0 +1,173 @@
+"""The known defects by which a job never ends."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from sparksim import messages as m
+from sparksim.actors.runtime.address import SCHEDULER_BACKEND, TASK_SCHEDULER
+from sparksim.checking.defects.leftovers import HELD_STAGE, KnownLeftovers
+from sparksim.checking.ledger import ExecutorRecord, JobRecord, TaskSetRecord
+from sparksim.checking.observer import after, on
+from sparksim.policies import settings
+
+if TYPE_CHECKING:
+    from sparksim.checking.checker import Checker
+
+# A task set, and the index of one of its tasks.
+_Task = tuple[TaskSetRecord, int]
+
+
+class KnownHangs:
+    def __init__(self, checker: "Checker", leftovers: KnownLeftovers) -> None:
+        self._ledger = checker.ledger
+        self._conf = checker.conf
+        self._exclusions = checker.exclusions
+        self._local = checker.master.is_local
+        self._held_stages = leftovers.held_stages
+        # The task sets that the last round left in a locality wait, each with its level, if no other round is owed.
+        self._holding_out: dict[TaskSetRecord, m.TaskLocality] = {}
+        # By stage and partition: the latest attempt at the time of each success that is yet to be passed on.
+        self._notices: dict[tuple[int, int], list[int]] = {}
+        # The tasks that such a notice marked done, each with the attempt that the notice was meant for.
+        self._told: dict[_Task, int] = {}
+        # By stage, attempt and partition: what the DAGScheduler no longer waits for.
+        self._not_pending: set[tuple[int, int, int]] = set()
+        # The executor whose loss, with its files, the task sets are hearing of.
+        self._losing: str | None = None
+        # The tasks of which a failed copy was resubmitted as if it had written output.
+        self._miscounted: set[_Task] = set()
+        self._resubmissions: Counter[_Task] = Counter()
+        # Oldest first.
+        self._requeued: dict[TaskSetRecord, list[int]] = {}
+        self._executors_wanted = 0
+
+    @on(m.ResourceOffers, m.SubmitTasks, to=TASK_SCHEDULER)
+    def _round_is_due(self, _: m.Message) -> None:
+        self._holding_out.clear()
+
+    @on(m.StatusUpdate, to=SCHEDULER_BACKEND)
+    def _status_update(self, update: m.StatusUpdate) -> None:
+        if update.state is not m.TaskState.RUNNING:
+            self._holding_out.clear()
+
+    @on(m.OfferDeclined)
+    def _declined(self, event: m.OfferDeclined) -> None:
+        if event.until is not None and event.until > event.time:
+            self._holding_out[self._ledger.task_sets[event.stage_id, event.stage_attempt]] = event.allowed
+
+    @on(m.TaskRequeued)
+    def _task_requeued(self, event: m.TaskRequeued) -> None:
+        self._holding_out.clear()
+        self._requeued.setdefault(self._ledger.task_sets[event.stage_id, event.stage_attempt], []).append(event.index)
+
+    @on(m.RequestExecutors, to=SCHEDULER_BACKEND)
+    def _requested(self, request: m.RequestExecutors) -> None:
+        self._executors_wanted = request.total
+
+    @on(m.ExecutorLost, to=TASK_SCHEDULER)
+    def _loss_begins(self, loss: m.ExecutorLost) -> None:
+        if isinstance(loss.reason, m.ExecutorDecommission) or not self._conf[settings.SHUFFLE_SERVICE]:
+            self._losing = loss.executor_id
+
+    @after(m.ExecutorLost, to=TASK_SCHEDULER)
+    def _loss_is_over(self, _: m.ExecutorLost) -> None:
+        self._losing = None
+
+    @on(m.TaskSettled)
+    def _settled(self, event: m.TaskSettled) -> None:
+        if isinstance(event.reason, m.Resubmitted) and event.task.executor_id == self._losing:
+            copy = self._ledger.copies[event.task.task_id]
+            record, index = task = copy.task_set, event.task.index
+            failed = copy.end is not None and not isinstance(copy.end, m.Success)
+            if index in record.done and not record.zombie:
+                self._resubmissions[task] += 1
+                if failed and task in self._told:
+                    self._miscounted.add(task)
+
+    @on(m.SparkListenerTaskEnd)
+    def _task_ended(self, event: m.SparkListenerTaskEnd) -> None:
+        task, stage = event.task, self._ledger.stages[event.task.stage_id]
+        latest = stage.info.attempt
+        if isinstance(event.reason, m.Resubmitted):
+            self._not_pending.discard((task.stage_id, latest, task.partition))
+        elif isinstance(event.reason, m.Success) and not stage.disowns(task, self._conf.rules):
+            self._not_pending.add((task.stage_id, latest, task.partition))
+            if task.stage_attempt < latest:
+                self._notices.setdefault((task.stage_id, task.partition), []).append(latest)
+
+    @on(m.NotifyPartitionCompletion, to=TASK_SCHEDULER)
+    def _notified(self, notice: m.NotifyPartitionCompletion) -> None:
+        if pending := self._notices.get((notice.stage_id, notice.partition)):
+            meant_for, record = pending.pop(0), self._ledger.live.get(notice.stage_id)
+            if record and (index := record.index_of.get(notice.partition)) is not None and index not in record.done:
+                self._told[record, index] = meant_for
+
+    def recognise(self, job: JobRecord) -> str | None:
+        """Each of the job's running stages must be held up by a known defect, or one would hide a fault beside it."""
+        stages = [self._ledger.stages[info.stage_id] for info in job.stages]
+        records = [self._ledger.task_sets.get((s.info.stage_id, s.info.attempt)) for s in stages if s.running]
+        defects = [self._holding_up(record) if record else None for record in records]
+        return defects[0] if defects and all(defects) else None
+
+    def _holding_up(self, record: TaskSetRecord) -> str | None:
+        if record.zombie == "aborted" and record.task_set.stage_id in self._held_stages:
+            return HELD_STAGE
+        if record.zombie == "all_done" and any(self._was_told_too_late(record, index) for index in record.done):
+            return "late-completion-notice"
+        if record.zombie or not record.waiting:
+            return None
+        present = [executor for executor in self._ledger.executors.values() if not executor.removed]
+        if self._local and self._waits_for_locality(record, present[0]):
+            return "local-mode-locality-wait"
+        if record.task_set.barrier and not record.copies and any((record, i) in self._told for i in record.done):
+            return "barrier-partly-done"
+        queued = {index for index in record.waiting if not self._is_stranded(record, index)}
+        if not queued:
+            return "stranded-task"
+        if not present and self._needs_no_executor(record, queued):
+            return "killed-task-gets-no-executor"
+        if self._can_only_go_to_leavers(record, queued, present):
+            return "excluded-beside-leaving-executor"
+        return None
+
+    def _was_told_too_late(self, record: TaskSetRecord, index: int) -> bool:
+        task_set = record.task_set
+        pending = (task_set.stage_id, task_set.stage_attempt, task_set.partitions[index]) not in self._not_pending
+        return pending and self._told.get((record, index), m.NEVER) < task_set.stage_attempt
+
+    def _waits_for_locality(self, record: TaskSetRecord, executor: ExecutorRecord) -> bool:
+        """Whether the last round had to refuse the one executor, and no other round is owed (LOC-3, BE-3)."""
+        if (allowed := self._holding_out.get(record)) is None:
+            return False
+        task_set = record.task_set
+
+        def must_wait(index: int) -> bool:
+            wishes = task_set.locations[index] if task_set.locations else ()
+            near = any(
+                wish.executor_id == executor.id or (wish.host == executor.host and allowed >= m.TaskLocality.NODE_LOCAL)
+                for wish in wishes
+            )
+            return (bool(wishes) and not near) or self._is_excluded(record, index, executor)
+
+        return (any if task_set.barrier else all)(map(must_wait, record.waiting))
+
+    def _is_stranded(self, record: TaskSetRecord, index: int) -> bool:
+        """A success leaves one copy counted, and a resubmission takes one off. Below zero, none launches (TSM-14)."""
+        successes = sum(isinstance(copy.end, m.Success) for copy in record.copies.get(index, ()))
+        return (record, index) in self._miscounted and self._resubmissions[record, index] > successes
+
+    def _needs_no_executor(self, record: TaskSetRecord, queued: set[int]) -> bool:
+        """Dynamic allocation does not expect a killed task to run again, so it asks for nothing (DYN-3)."""
+        if self._executors_wanted or self._conf[settings.MIN_EXECUTORS]:
+            return False
+        regular = ([copy for copy in record.copies.get(index, ()) if not copy.task.speculative] for index in queued)
+        return all(copies and isinstance(copies[-1].end, m.TaskKilled) for copies in regular)
+
+    def _can_only_go_to_leavers(self, record: TaskSetRecord, queued: set[int], present: list[ExecutorRecord]) -> bool:
+        """Spark aborts only if the task on top of the queue has no place at all, leaving or not (EXC-5)."""
+        places = {index: [e for e in present if not self._is_excluded(record, index, e)] for index in queued}
+        top = next((index for index in reversed(self._requeued.get(record, ())) if index in queued), min(queued))
+        return bool(places[top]) and all(executor.decommissioned for each in places.values() for executor in each)
+
+    def _is_excluded(self, record: TaskSetRecord, index: int, executor: ExecutorRecord) -> bool:
+        return self._exclusions.level(record.task_set, index, executor.id, executor.host) is not None
