@@ -54,7 +54,9 @@ class HeartbeatReceiver(SimActor):
     @handles(m.ExpireDeadHosts)
     def expire_dead_hosts(self, _: m.ExpireDeadHosts) -> None:
         now = self.env.dispatcher.now
-        for executor_id in sorted(self._last_seen.keys() & self._watched):
+        # With every heartbeat sent, all can be checked. Still only those under watch keep the clock going.
+        checked = self._last_seen.keys() if self.env.dispatcher.every_tick else self._last_seen.keys() & self._watched
+        for executor_id in sorted(checked):
             silence = now - self._last_seen[executor_id]
             if silence <= self._timeout:
                 self._saw(executor_id, 0)

@@ -88,10 +88,7 @@ class SpeculationPolicy:
         return successes.count >= self.needed(task_set)
 
     def threshold(self, task_set: TaskSetView, successes: Successes) -> float | None:
-        """The seconds of running above which a task is slow, or None if none is yet (SPEC-2, SPEC-3).
-
-        It is asked again only after the task set has changed, so it must not depend on the time.
-        """
+        """The seconds of running above which a task is slow, or None if none is yet (SPEC-2, SPEC-3)."""
         if self.has_quorum(task_set, successes):
             return max(self.multiplier * successes.median, self.min_runtime)
         if self.duration_threshold and task_set.num_tasks <= self.executor_slots:

@@ -20,7 +20,9 @@ class Heartbeater:
         self._stopped = False
         self._watched = False
         self._ticker: Ticker | None = None
-        if env.dispatcher.every_tick or self._wire.held is not None:
+        if env.dispatcher.every_tick:
+            self._grid()
+        if self._wire.held is not None:
             self._watch()
 
     def send_next(self) -> None:
@@ -58,7 +60,7 @@ class Heartbeater:
             self._grid().wake()
         if self._wire.held is not None:
             self._grid().wake_idly()
-        elif self._watched and not self._env.dispatcher.every_tick:
+        elif self._watched:
             self._watched = False
             self._tell_receiver(None)
 

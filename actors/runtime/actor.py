@@ -98,7 +98,7 @@ class SimFuture(pykka.Future[T]):
         deadline = None if timeout is None else dispatcher.now + round(timeout * SECOND)
         dispatcher.run(steps=0)
         while self._outcome is None and (due := dispatcher.next_due()) is not None:
-            if deadline is not None and due > deadline:
+            if (deadline is not None and due > deadline) or (dispatcher.follows_host and due > dispatcher.now):
                 return
             dispatcher.run(steps=1)
 

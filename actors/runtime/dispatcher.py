@@ -39,6 +39,8 @@ class Dispatcher:
         self.running = False
         # Somebody holds this simulation, and when they let go its actors leave pykka's registry.
         self.owned = False
+        # Only a host's clock moves this one, so nobody may run ahead to a reply.
+        self.follows_host = False
         # The last (time, rank) at which periodic checks are past.
         self.checked: tuple[int, int] = (-1, 0)
         self._timers: _Agenda = []

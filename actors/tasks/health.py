@@ -75,10 +75,10 @@ class Health:
     def launched_nothing(self, manager: "TaskSetManager") -> None:
         """If the next task is excluded everywhere, waits a while for a new executor, or aborts (EXC-5, EXC-6)."""
         queue, executors = manager.queue, self._executors.by_id
-        if not all(self._shut_out(manager, None, executor) for executor in executors.values()):
+        if not all(self.shut_out(manager, None, executor) for executor in executors.values()):
             return  # which spares the search below, long in a large task set
         index = next(filter(queue.is_waiting, reversed(queue.regular.all)), None)
-        if index is None or not executors or not all(self._shut_out(manager, index, e) for e in executors.values()):
+        if index is None or not executors or not all(self.shut_out(manager, index, e) for e in executors.values()):
             return
         idle = [executor.id for executor in executors.values() if not executor.running]
         key = manager.stage_id, manager.stage_attempt
@@ -108,7 +108,7 @@ class Health:
             if deadline <= self._clock.now:
                 self._abort(manager, index)
 
-    def _shut_out(self, manager: "TaskSetManager", index: int | None, executor: KnownExecutor) -> bool:
+    def shut_out(self, manager: "TaskSetManager", index: int | None, executor: KnownExecutor) -> bool:
         """Whether this task is excluded from the executor or, with no index, whether any task might be."""
         excludelist = manager.queue.excludelist
         assert excludelist is not None

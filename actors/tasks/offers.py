@@ -43,6 +43,17 @@ class OfferRounds:
     def has_work(self) -> bool:
         return bool(self._schedulable or (self.changed and any(manager.schedulable for manager in self.changed)))
 
+    def passed_over(self) -> list[TaskSetManager]:
+        """The task sets that could have used a turn in the last round, and that a user's ordering left out."""
+        if not (self._free or self._health.has_failures):
+            return []
+        return [
+            manager
+            for manager in self._schedulable.difference(self.changed)  # a turn marks a set as changed
+            if (manager.queue.any_waiting() or not all(manager.queue.done[index] for index in manager.queue.marked))
+            and not (manager.barrier and self._free < manager.num_tasks)
+        ]
+
     def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
         """Spreads tasks over executors. The order is seeded by progress, so idle rounds can be left out (OFF-2)."""
         shuffled = list(offers)

@@ -2,6 +2,8 @@
 
 Spark runs both for ever. Here each keeps Spark's grid, but fires only where it could change something, so idle time
 costs nothing. This object looks on after each message and works out when that is. It decides nothing.
+
+When Spark's policies will answer differently can be worked out. A user's may go by the clock, so it is asked each time.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,10 +14,12 @@ from sparksim.actors.runtime import Environment, Phase, Ticker, address
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import settings
+from sparksim.policies import SpeculationPolicy, settings
 
 # After so many rounds a barrier set that never fits is no longer a reason to keep the clock going.
 _PARTIAL_PLACEMENT_TRIES = 200
+# Nor, after so many checks in which nothing happened, is a user's policy that may yet change its mind.
+MAX_FRUITLESS_CHECKS = 100_000
 
 
 class PeriodicChecks:
@@ -29,6 +33,12 @@ class PeriodicChecks:
         # Local mode has neither check.
         self._revives = not env.master.is_local
         self._speculates = env.policies.speculation.enabled and not env.master.is_local
+        self._own_speculation = any(
+            getattr(type(env.policies.speculation), rule) is not getattr(SpeculationPolicy, rule)
+            for rule in ("threshold", "patience", "has_quorum", "needed")
+        )
+        # For each check, how often it has fired in a row for the sake of a user's policy alone.
+        self._fruitless: dict[Ticker, int] = {}
         self._backend = env.ref(address.SCHEDULER_BACKEND, address.SCHEDULER_BACKEND)
         self._scheduler = env.ref(address.TASK_SCHEDULER, address.TASK_SCHEDULER)
         clock, interval = env.dispatcher, env.conf[settings.REVIVE_INTERVAL]
@@ -45,6 +55,7 @@ class PeriodicChecks:
             m.CompletionEvent: self._after_result,
             m.CheckSpeculatableTasks: self._after_speculation,
             m.AdmitExecutor: self._after_registration,
+            m.SubmitTasks: self._after_submission,
         }
 
     def _revive_offers(self) -> None:
@@ -54,6 +65,10 @@ class PeriodicChecks:
     def _check_speculatable_tasks(self) -> None:
         if self._speculates:
             self._scheduler.ask(m.CheckSpeculatableTasks())
+
+    def _ask_again(self, check: Ticker) -> None:
+        count = self._fruitless[check] = self._fruitless.get(check, 0) + 1
+        (check.wake if count < MAX_FRUITLESS_CHECKS else check.wake_idly)()
 
     def _after_change(self, *_: object) -> None:
         if not self._revive.imminent:
@@ -70,12 +85,16 @@ class PeriodicChecks:
             self._revive.wake(self._health.next_expiry)
         before, self._partial_placements = self._partial_placements, self._rounds.partial_placements
         if launches or not offers.full or before < self._partial_placements < _PARTIAL_PLACEMENT_TRIES:
+            if self._fruitless:
+                self._fruitless.clear()
             if self._speculates or not self._revive.imminent:
                 self._after_change()
         else:  # until a wait runs out, the next round would be just like this one
             self._revive.wake(self._rounds.deadline)
             if before < self._partial_placements:
                 self._revive.wake_idly()
+            if self._rounds.passed_over():
+                self._ask_again(self._revive)
 
     def _after_result(self, event: m.CompletionEvent, _: None) -> None:
         if not self._revive.imminent:
@@ -87,6 +106,11 @@ class PeriodicChecks:
 
     def _after_speculation(self, *_: object) -> None:
         self._speculation.wake(min((manager.speculator.next_due for manager in self._rounds.started), default=m.NEVER))
+        if self._own_speculation and not all(manager.speculator.exemption() for manager in self._rounds.started):
+            self._ask_again(self._speculation)
+
+    def _after_submission(self, *_: object) -> None:
+        self._fruitless.clear()
 
     def _after_registration(self, *_: object) -> None:
         self._revive.wake_idly()  # a round may see the executor before it says that it is ready

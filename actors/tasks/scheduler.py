@@ -57,6 +57,13 @@ class TaskScheduler(SimActor):
         self._awaiting_loss_reason: dict[str, str] = {}
         self.follow_ups = PeriodicChecks(env, self.rounds, self._health, self._by_stage).follow_ups()
 
+    def live_task_set(self, stage_id: int) -> TaskSetManager | None:
+        return next((manager for manager in self._by_stage.get(stage_id, ()) if not manager.zombie), None)
+
+    def is_excluded(self, manager: TaskSetManager, index: int, executor_id: str) -> bool:
+        executor = self._executors.by_id.get(executor_id)
+        return self._health.enabled and executor is not None and self._health.shut_out(manager, index, executor)
+
     # From the DAGScheduler
 
     @handles(m.SubmitTasks)

@@ -32,7 +32,7 @@ class Speculator:
             self.successes.add(duration, result.records, result.run_time)
 
     def threshold(self) -> float | None:
-        if self._exemption():
+        if self.exemption():
             return None
         threshold = self._policy.threshold(self._manager, self.successes)
         return None if threshold is None else as_time(threshold, self._policy, "threshold")
@@ -68,7 +68,7 @@ class Speculator:
         if task.index in self._ever_marked:
             verdict = "marked"
         elif threshold is None:
-            verdict = self._exemption() or "below_quantile"
+            verdict = self.exemption() or "below_quantile"
         elif now - task.launch_time <= threshold:
             verdict = "below_threshold"
         else:
@@ -82,7 +82,7 @@ class Speculator:
             threshold=None if threshold is None else int(min(threshold, m.NEVER)),
         )
 
-    def _exemption(self) -> m.SpeculationVerdict | None:
+    def exemption(self) -> m.SpeculationVerdict | None:
         """Why this task set is not checked for slow tasks at all, or None if it is (SPEC-1)."""
         manager = self._manager
         if not self.enabled:

@@ -3,6 +3,7 @@
 import pytest
 
 from sparksim import messages as m
+from sparksim import run
 from sparksim.actors.runtime.trace import fields_of
 from sparksim.scenario import gallery, load_scenario, parse_scenario
 from sparksim.simulation import Simulation
@@ -44,6 +45,18 @@ def test_in_the_gallery(name):
 @pytest.mark.parametrize("seed", [*range(250), 370, 425, 519, 665, 911])
 def test_in_varied_scenarios(seed):
     assert_ticks_change_nothing(varied_scenario(seed))
+
+
+@pytest.mark.parametrize("scenario", [*gallery(), *range(10)])
+def test_a_run_with_every_tick_comes_to_rest_with_the_same_result(scenario):
+    scenario = varied_scenario(scenario) if isinstance(scenario, int) else load_scenario(scenario)
+    with Simulation(scenario, every_tick=True) as simulation:
+        assert not all(simulation.step() for _ in range(50_000))
+        assert simulation.result() == run(scenario)
+
+
+def test_run_takes_every_tick():
+    assert run("rides", every_tick=True).makespan == 3
 
 
 def test_idle_time_costs_no_messages():

@@ -3,8 +3,10 @@
 import asyncio
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
+from sparksim.bridges import tripwire
 from sparksim.messages import SECOND
 from sparksim.simulation import Simulation
 from sparksim.simulation.host_jobs import JobHandle
@@ -17,6 +19,7 @@ Work = JobHandle | asyncio.Task[Any]
 class Bridge(ABC):
     """Keeps one alarm on the host's clock, set for the simulation's next event.
 
+    When the host touches the simulation in between, it first catches up with the host, and the alarm is set anew.
     The simulation's time goes on from where it is. `scale` is its seconds for each unit of the host's time.
     """
 
@@ -32,11 +35,15 @@ class Bridge(ABC):
         self._scale = scale
         self._origin = self._host_time() - simulation.now / scale
         self._due: float | None = None
+        self._dispatcher = simulation.env.dispatcher
+        self._dispatcher.follows_host = True
+        # The simulation's time when it last came to rest. Rounding can leave the host's a little short of it.
+        self._played = 0
         simulation.host_clock = self
-        self.changed()
+        self._rest()
 
     def elapsed(self) -> int:
-        return round((self._host_time() - self._origin) * self._scale * SECOND)
+        return max(self._played, round((self._host_time() - self._origin) * self._scale * SECOND))
 
     def changed(self) -> None:
         due = None if self.simulation.closed else self.simulation.next_due()
@@ -48,8 +55,21 @@ class Bridge(ABC):
         due, self._due = self._due, None
         # The host may have played this instant itself, by acting on the simulation.
         if not self.simulation.closed and self.simulation.next_due() == due:
+            tripwire.disarm(self._dispatcher)
             self.simulation.play_next()
+        self._rest()
+
+    def _rest(self, _: object = None) -> None:
+        tripwire.disarm(self._dispatcher)
+        self._played = self._dispatcher.now
         self.changed()
+        if not (self.simulation.closed or self._dispatcher.running):
+            tripwire.arm(self._dispatcher, self._touched)
+
+    def _touched(self) -> None:
+        if not self.simulation.closed:
+            self._call_soon(self._rest)
+            self.simulation.catch_up()
 
     def _check_own(self, work: Work) -> None:
         if isinstance(work, JobHandle):
@@ -61,6 +81,10 @@ class Bridge(ABC):
 
     @abstractmethod
     def _host_time(self) -> float: ...
+
+    @abstractmethod
+    def _call_soon(self, callback: Callable[..., None]) -> None:
+        """Calls it once the host's process in hand has given way, with no time passing."""
 
     @abstractmethod
     def _set_alarm(self, time: float | None) -> None:

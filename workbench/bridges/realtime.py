@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
+from sparksim.bridges import tripwire
 from sparksim.bridges.bridge import Bridge, Work, outcome_of
 from sparksim.simulation import Simulation
 from sparksim.simulation.host_jobs import JobHandle
@@ -43,6 +44,7 @@ class AsyncioBridge(Bridge):
     async def run(self) -> Result:
         """Waits until nothing more is due, and closes the simulation."""
         await self._until(lambda: self.simulation.next_due() is None)
+        tripwire.disarm(self._dispatcher)  # nothing is left to catch up with
         return self.simulation.result() if self.simulation.closed else self.simulation.run()
 
     def changed(self) -> None:
@@ -63,6 +65,10 @@ class AsyncioBridge(Bridge):
 
     def _host_time(self) -> float:
         return self._loop.time()
+
+    def _call_soon(self, callback: Callable[..., None]) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon(callback)
 
     def _set_alarm(self, time: float | None) -> None:
         if self._alarm is not None:

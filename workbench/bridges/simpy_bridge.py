@@ -1,5 +1,6 @@
 """A Spark application as one part of a SimPy simulation."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from sparksim.bridges.bridge import Bridge, Work, outcome_of
@@ -47,6 +48,9 @@ class SimPyBridge(Bridge):
 
     def _host_time(self) -> float:
         return self.env.now
+
+    def _call_soon(self, callback: Callable[..., None]) -> None:
+        self.env.timeout(0).callbacks.append(callback)
 
     def _set_alarm(self, time: float | None) -> None:
         self._alarm = None if time is None else self.env.timeout(max(0, time - self.env.now))

@@ -28,7 +28,7 @@ class Parts(PolicyParts, total=False):
     cluster_manager: type[ClusterManager] | None
 
 
-_OTHER_OPTIONS = ("executors", "cores", "conf", "seed", "classes")
+_OTHER_OPTIONS = ("executors", "cores", "conf", "seed", "classes", "every_tick")
 _POLICIES: dict[str, type] = {
     "ordering": OrderingPolicy,
     "locality": LocalityPolicy,

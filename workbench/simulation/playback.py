@@ -20,7 +20,7 @@ class HostClock(Protocol):
     """A bridge to a clock that runs on between the simulation's events."""
 
     def elapsed(self) -> int:
-        """The host's time, in the simulation's microseconds."""
+        """The host's time, in the simulation's microseconds. It is never behind the simulation's own."""
 
     def changed(self) -> None:
         """The next event may have moved, or the simulation has ended."""
@@ -70,6 +70,11 @@ class Playback:
             self._advance(round(due * SECOND))
         return due is not None
 
+    def catch_up(self) -> None:
+        """Plays up to the host's time, so that what the host does next happens then."""
+        if (now := self._now()) > self.env.dispatcher.now:
+            self._advance(now)
+
     def advance_to(self, time: Time) -> None:
         """Plays all that is due up to and including this time, and leaves the clock there."""
         self._check_own_clock()
@@ -109,7 +114,7 @@ class Playback:
     def _now(self) -> int:
         clock = self.env.dispatcher
         if self.host_clock and not clock.running and not self.closed:
-            return max(clock.now, self.host_clock.elapsed())
+            return self.host_clock.elapsed()
         return clock.now
 
     def _advance(self, until: int) -> None:
@@ -154,14 +159,13 @@ class Playback:
     @contextmanager
     def _acting(self, call: str) -> Iterator[None]:
         self._check_open()
-        if (now := self._now()) > self.env.dispatcher.now:
-            self._advance(now)
+        self.catch_up()
         if self._livelock:
             raise SimulationError(f"this simulation was given up: {self._livelock}")
         with checking(call):
             yield
         if self.env.dispatcher.running and not self.has_requests:
             self.has_requests = True
-            self.env.dispatcher.schedule(now, Phase.JOB - 1, self._requests_are_in)
+            self.env.dispatcher.schedule(self.env.dispatcher.now, Phase.JOB - 1, self._requests_are_in)
         if self.host_clock:
             self.host_clock.changed()

@@ -29,10 +29,8 @@ class Recorder:
         self.stages: Archive[tuple[int, int], StageRow] = Archive()
         self.executors: dict[str, ExecutorRow] = {}
         self.running: dict[int, m.LaunchTask] = {}
-        self.inactive: set[str] = set()
-        self.barrier_stages: set[int] = set()
-        # Stage attempts that an older attempt has done a partition for.
-        self.partly_done: set[tuple[int, int]] = set()
+        # The executors that get no more tasks, each with the cause.
+        self.inactive: dict[str, str] = {}
         self._last_time = 0
         self.tasks_ended = 0
         # By stage id.
@@ -54,10 +52,9 @@ class Recorder:
             m.SparkListenerStageCompleted: self._stage_completed,
             m.SparkListenerExecutorAdded: self._executor_added,
             m.SparkListenerExecutorRemoved: self._executor_removed,
-            m.PartitionCompleted: self._partition_completed,
             m.ExecutorDeactivated: self._executor_deactivated,
         }
-        bus.subscribe(self._note_time, *handlers)
+        bus.subscribe(self._note_time, *handlers, m.PartitionCompleted)
         for kind, handler in handlers.items():
             bus.subscribe(handler, kind)
         bus.subscribe(self._task_start, m.BeginEvent)
@@ -125,17 +122,12 @@ class Recorder:
     def _stage_waiting(self, event: m.StageWaiting) -> None:
         self._last_needed[event.stage_id] = m.NEVER
 
-    def _partition_completed(self, event: m.PartitionCompleted) -> None:
-        self.partly_done.add((event.stage_id, event.stage_attempt))
-
     def _stage_submitted(self, event: m.SparkListenerStageSubmitted) -> None:
         stage = event.stage
         self._last_needed[stage.stage_id] = m.NEVER
         row = StageRow(stage.stage_id, stage.attempt, stage.rdd.name, stage.tasks, "running", event.seconds, None)
         self.stages[stage.stage_id, stage.attempt] = row
         self._tasks.setdefault(stage.stage_id, [])
-        if stage.rdd.in_barrier_stage:
-            self.barrier_stages.add(stage.stage_id)
         if stage.attempt >= MAX_STAGE_ATTEMPTS:
             raise Livelock(f"stage {stage.stage_id} has had {stage.attempt:,} attempts, and Spark would go on retrying")
 
@@ -167,7 +159,7 @@ class Recorder:
         self.executors[event.executor_id] = ExecutorRow(event.executor_id, event.host, event.cores, event.seconds, None)
 
     def _executor_deactivated(self, event: m.ExecutorDeactivated) -> None:
-        self.inactive.add(event.executor_id)
+        self.inactive[event.executor_id] = event.cause
 
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
         row = self.executors.get(event.executor_id)

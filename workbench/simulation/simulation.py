@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast, get_args
 
 from sparksim import actors
 from sparksim.actors import ActorClasses, SparkContext
@@ -85,6 +85,8 @@ class Simulation(Playback):
             self.check()
         with self._playing():
             actors.start_application(env, plan, classes)
+            # Kept, as a closed simulation can still say why a job is stuck.
+            self._task_scheduler = cast(actors.TaskScheduler, env.inbox(classes.task_scheduler.role).actor)
             names = scenario.job_names
             self.script.add([(job, name, self.rdds[job.rdd]) for job, name in zip(scenario.jobs, names, strict=True)])
             for fault in scenario.faults:
@@ -125,7 +127,8 @@ class Simulation(Playback):
 
         unsubmitted = []
         for entry in self.script.unsubmitted() if over else ():
-            cause = f"it waits for {next(iter(entry.waits_for), 'its previous run')}, which never ends"
+            before = next(iter(entry.waits_for), "its previous run" if entry.active else None)
+            cause = f"it waits for {before}, which never ends" if before else "the time to submit it never comes"
             unsubmitted.append(JobRow(None, entry.name, "stuck", None, None, self._livelock or cause, [], []))
         cpus = float(self.env.profile.task_cpus)
         result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
@@ -232,7 +235,7 @@ class Simulation(Playback):
         return "sc" in vars(self) and self.sc.abandon_jobs(self._why_stuck)
 
     def _why_stuck(self, job: JobRow) -> str:
-        return self._livelock or why_stuck(job, self.recorder, self.env)
+        return self._livelock or why_stuck(job, self.recorder, self._task_scheduler)
 
 
 class Options(Parts, total=False):
@@ -243,6 +246,7 @@ class Options(Parts, total=False):
     conf: Mapping[str, object] | None
     seed: int | None
     classes: ActorClasses | None
+    every_tick: bool
 
 
 def run(scenario: Source, **options: Unpack[Options]) -> Result:

@@ -1,38 +1,88 @@
-"""Why a job can never finish, from what the events have shown."""
+"""Why a job can never finish. A cause is named only if the run, as it came to rest, shows it."""
 
-from sparksim.actors import Environment
-from sparksim.policies import settings
+from collections.abc import Callable
+
+from sparksim import messages as m
+from sparksim.actors import TaskScheduler
+from sparksim.actors.tasks.periodic import MAX_FRUITLESS_CHECKS
+from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.simulation.recorder import Recorder
 from sparksim.simulation.result import JobRow
+from sparksim.support.wording import plural
+
+# Of an executor that takes no tasks, by the cause of its deactivation.
+_STATES = {
+    "decommissioning": "being decommissioned",
+    "killed": "being killed",
+    "disconnected": "disconnected",
+    None: "too small for a task",
+}
 
 
-def why_stuck(job: JobRow, recorder: Recorder, env: Environment) -> str:
+def why_stuck(job: JobRow, recorder: Recorder, scheduler: TaskScheduler) -> str:
+    own = set(job.stages)
+    stage = next((stage for stage in recorder.stages.values() if stage.finished is None and stage.id in own), None)
+    if stage is None:
+        return "none of its stages is running, and nothing will submit one"
+    name = f"stage {stage.id}.{stage.attempt} ({stage.rdd})"
+    manager = scheduler.live_task_set(stage.id)
+    if manager is None:
+        return f"{name} still counts as running, but has no task set that can launch a task"
+    if copy := next((copy for copy in manager.unsettled.values() if not manager.queue.done[copy.index]), None):
+        return f"{name} waits for task {copy.task_id} on executor {copy.executor_id}, whose end never comes"
+    waiting = [index for index in range(manager.num_tasks) if manager.queue.is_waiting(index)]
+    if not waiting and min(manager.queue.copies) < 0:
+        return f"{name} never relaunches a task that an earlier attempt finished and an executor's loss then undid"
+    if manager.barrier and manager.num_done and len(waiting) == manager.num_tasks - manager.num_done:
+        return f"{name} is a barrier stage, and an earlier attempt finished one of its tasks: the rest cannot launch"
+    if lack := _lack_of_executors(recorder, scheduler.env.profile.slots):
+        return lack
+    return f"{name} {_obstacle(manager, waiting, recorder, scheduler)}"
+
+
+def _lack_of_executors(recorder: Recorder, slots: Callable[[int], int]) -> str | None:
     executors = recorder.executors.values()
     present = [executor for executor in executors if executor.removed is None]
-    active = [executor for executor in present if executor.id not in recorder.inactive]
-    slots = sum(env.profile.slots(executor.cores) for executor in active)
     if not executors:
         return "no executor ever registered, and a job waits for one for ever"
     if not present:
         last = max(executors, key=lambda executor: executor.removed or 0)
         return f"no executor is left (the last, {last.id}, went at {last.removed:g}s: {last.reason}) and none will come"
-    if not slots:
-        return "no executor that is left takes tasks: each is being decommissioned or has too few cores"
-    own = set(job.stages)
-    running = [stage for stage in recorder.stages.values() if stage.finished is None and stage.id in own]
-    if not running:
-        return "none of its stages is running, and nothing will submit one"
-    stage = running[0]
-    name = f"stage {stage.id}.{stage.attempt} ({stage.rdd})"
-    overtaken = (stage.id, stage.attempt) in recorder.partly_done
-    if stage.id in recorder.barrier_stages and overtaken:
-        return f"{name} is a barrier stage, and an earlier attempt finished one of its tasks: the rest cannot launch"
-    if stage.id in recorder.barrier_stages and slots < stage.tasks:
-        return f"{name} is a barrier stage that needs {stage.tasks} slots at once, and only {slots} are left"
-    if overtaken:
-        return f"{name} never relaunches a task that an earlier attempt finished and an executor's loss then undid"
-    if env.conf[settings.EXCLUDE_TASK_AND_STAGE] or env.conf[settings.EXCLUDE_APPLICATION]:
-        return f"{name} has a task left, and exclusion keeps it from every executor that still takes tasks"
-    if env.master.is_local:
-        return f"{name} waits for a better locality, and local mode has no periodic offer to end the wait"
-    return f"{name} has tasks left, but its task set launches none of them although {slots} slots are free"
+    if any(executor.id not in recorder.inactive and slots(executor.cores) for executor in present):
+        return None
+    states = dict.fromkeys(_STATES[recorder.inactive.get(executor.id)] for executor in present)
+    return f"no executor that is left takes tasks: each is {' or '.join(states)}"
+
+
+def _obstacle(manager: TaskSetManager, waiting: list[int], recorder: Recorder, scheduler: TaskScheduler) -> str:
+    """What keeps these tasks from the executors that do take tasks."""
+    env, delay = scheduler.env, manager.delay
+    active = [e for e in recorder.executors.values() if e.removed is None and e.id not in recorder.inactive]
+    free = {executor.id: env.profile.slots(executor.cores) for executor in active}
+    if manager.barrier and (slots := sum(free.values())) < manager.num_tasks:
+        return f"is a barrier stage that needs {manager.num_tasks} slots at once, and only {slots} are left"
+    for task in recorder.running.values():
+        if task.executor_id in free:
+            free[task.executor_id] -= 1
+    needed = manager.num_tasks if manager.barrier else 1
+    if sum(free.values()) < needed:
+        return f"needs {plural(needed, 'free slot')}, and tasks of other stage attempts hold theirs for ever"
+    usable = [
+        slots
+        for executor_id, slots in free.items()
+        if not all(scheduler.is_excluded(manager, index, executor_id) for index in waiting)
+    ]
+    if waiting and sum(usable) < needed:
+        where = "some of the slots that it needs at once" if manager.barrier else "every executor with a free slot"
+        return f"has a task left, and exclusion keeps it from {where}"
+    if manager in scheduler.rounds.passed_over():
+        policy = f"{type(env.policies.ordering).__name__}.order"
+        if env.master.is_local:
+            return f"was left out by {policy}, and local mode has no periodic offer to ask it again"
+        return f"is left out by {policy}, which was asked {MAX_FRUITLESS_CHECKS:,} times with nothing launched"
+    if waiting and delay.level is not m.TaskLocality.ANY:
+        if delay.deadline >= m.NEVER:
+            return f"waits for a {delay.level.name} slot, and its locality wait has no end"
+        if env.master.is_local:
+            return "waits for a better locality, and local mode has no periodic offer to end the wait"
+    return f"has tasks left, but its task set launches none of them with {plural(sum(free.values()), 'slot')} free"

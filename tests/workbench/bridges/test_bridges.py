@@ -161,3 +161,11 @@ def test_a_bridge_that_is_made_wrongly_says_how(env):
         SimPyBridge(Simulation(), env)
     with pytest.raises(SimulationError, match="make it inside an `async def`"):
         AsyncioBridge(Simulation())
+
+
+def test_a_bridge_comes_to_rest_with_every_tick(env):
+    simulation = Simulation("rides", every_tick=True)
+    SimPyBridge(env, simulation)
+    env.run(until=200)
+    assert simulation.next_due() is None
+    assert simulation.result() == sparksim.run("rides")
