@@ -98,6 +98,23 @@ def test_the_default_pool_was_fifo_under_fair(imported, version, fifo):
     assert not list(notices(plain))
 
 
+def test_an_executor_released_under_an_old_spark_takes_no_output_with_it(tmp_path):
+    log = Log(version="3.3.4")
+    log.stage(0, 2)
+    log.stage(1, 1, parents=[0])
+    log.job(0, 0, [0, 1])
+    log.run(0, 0, [(0, "1", 0, 1000), (1, "2", 0, 1000)], writes=1)
+    log.run(1, 1000, [(0, "1", 1000, 2000)])
+    log.end(0, 2000)
+    log.remove("2", 3000, "Executor killed by driver.")
+    log.stage(2, 1, parents=[0])
+    log.job(1, 60_000, [0, 2])
+    log.run(2, 60_000, [(0, "1", 60_000, 61_000)])
+    log.end(1, 61_000)
+    replay = replay_log(log.save(tmp_path))
+    assert [task.outcome for task in replay.replayed.tasks] == ["Success"] * 4
+
+
 def test_a_scenario_takes_the_old_names_that_its_version_reads():
     assert value(written(3.5, f"{BLACKLIST}: true"), settings.EXCLUDE_APPLICATION)
     assert not list(notices(both := written(4.3, f"{SLAVE_TIMEOUT}: 300s")))

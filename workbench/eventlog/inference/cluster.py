@@ -167,7 +167,8 @@ def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int
         "An executor that the driver released is decommissioned, so that no task or output is lost with it.",
         when=guess.releases_executors,
     )
-    return {settings.DECOMMISSION.key: "true", settings.STORAGE_DECOMMISSION.key: "true"}
+    blocks = (settings.MIGRATE_SHUFFLE_BLOCKS, settings.MIGRATE_RDD_BLOCKS)  # which were off by default before 3.4
+    return {switch.key: "true" for switch in (settings.DECOMMISSION, settings.STORAGE_DECOMMISSION, *blocks)}
 
 
 def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None:
