@@ -45,6 +45,14 @@ class Launch:
         return self.task.partition if self.task.partition >= 0 else None
 
     @property
+    def original(self) -> "Launch":
+        """Itself, or the launch that it is a speculative copy of. Earlier copies may lie between the two."""
+        launch = self
+        while launch.task.speculative and launch.previous:
+            launch = launch.previous
+        return launch
+
+    @property
     def succeeded(self) -> bool:
         return isinstance(self.reason, m.Success)
 

@@ -41,8 +41,18 @@ def is_dynamic(_: Scenario, after: Scenario, __: str) -> bool:
     return SparkConf(after.conf, after.spark)[settings.DYNAMIC_ALLOCATION]
 
 
-def has_same_offer(before: Scenario, after: Scenario, _: str) -> bool:
-    return after.cluster.on_demand == before.cluster.on_demand
+def is_fixed(before: Scenario, after: Scenario, subject: str) -> bool:
+    return not is_dynamic(before, after, subject)
+
+
+def has_same_capacity(before: Scenario, after: Scenario, _: str) -> bool:
+    return len({each.cluster.on_demand and each.cluster.on_demand.capacity for each in (before, after)}) == 1
+
+
+def keeps_executor(_: Scenario, after: Scenario, executor: str) -> bool:
+    listed, offer = after.cluster.executors, after.cluster.on_demand
+    ids = [each.id for each in listed] if isinstance(listed, tuple) else []
+    return executor in ids or any(grant.id == executor for grant in (offer.grants if offer else ()))
 
 
 def has_same_cores(before: Scenario, after: Scenario, _: str) -> bool:

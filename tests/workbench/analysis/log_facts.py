@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from itertools import takewhile
 from statistics import median_low
 
 import zstandard
@@ -29,7 +30,9 @@ class LogFacts:
                 self.tasks[info["Task ID"]] = info | {"stage": stage, "outcome": outcome}
                 self.executors[info["Executor ID"]].setdefault("Host", info["Host"])
             elif kind in ("StageSubmitted", "StageCompleted"):
-                self.attempts[f"{info['Stage ID']}.{info.get('Stage Attempt ID', 0)}"] = info
+                label = f"{info['Stage ID']}.{info.get('Stage Attempt ID', 0)}"
+                if "Completion Time" not in self.attempts.get(label, ()):  # a cancellation can complete it again
+                    self.attempts[label] = info
                 self.stages.add(info["Stage ID"])
             elif kind in ("JobStart", "JobEnd"):
                 self.jobs[event["Job ID"]] |= event
@@ -98,7 +101,8 @@ class LogFacts:
     def _copies(self, task):
         own = self.tasks[int(task)]
         alike = (t for t in self.tasks.values() if (t["stage"], t["Index"]) == (own["stage"], own["Index"]))
-        return [t for t in alike if t.get("Speculative") and t["Task ID"] > own["Task ID"]]
+        later = sorted((t for t in alike if t["Task ID"] > own["Task ID"]), key=lambda t: t["Task ID"])
+        return list(takewhile(lambda t: t.get("Speculative"), later))
 
     def copy_launched(self, task, executor, moment):
         return (executor, moment) in [(t["Executor ID"], self.at(t["Launch Time"])) for t in self._copies(task)]

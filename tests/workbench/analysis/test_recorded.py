@@ -1,11 +1,13 @@
 """What is said about a recorded run is true of its log."""
 
 import pytest
+from hypothesis import HealthCheck, assume, given, settings
 
 from sparksim import Simulation, explain
 from sparksim.cli.findings import explanation_text
 from sparksim.cli.running import exporting
 from sparksim.scenario import gallery
+from sparksim.testing import scenarios
 from tests.workbench.analysis.log_facts import LogFacts
 from tests.workbench.analysis.runs import causes
 from tests.workbench.eventlog.samples import PUBLIC, RECORDED, Log, needs_public, recorded, write_events
@@ -67,6 +69,14 @@ def exported(scenario, folder):
 @pytest.mark.parametrize("name", sorted(set(gallery()) - {"barrier-never-starts"}))  # whose log has no job
 def test_an_export_is_true_of_its_log_too(name, tmp_path):
     assert_true_of(exported(name, tmp_path))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@given(scenarios())
+def test_so_is_that_of_any_scenario(tmp_path_factory, scenario):
+    log = exported(scenario, tmp_path_factory.mktemp("export"))
+    assume(any(task["outcome"] for task in LogFacts(log).tasks.values()))
+    assert_true_of(log)
 
 
 @pytest.mark.parametrize("name", ["one-executor", "executor-lost-reduce", "speculation-never-fires", "rides"])

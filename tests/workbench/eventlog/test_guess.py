@@ -30,6 +30,17 @@ def test_a_guess_goes_only_with_the_change_that_outdates_it(log, guess, change):
     assert "The driver takes" in assumed(replay, **change)
 
 
+def test_a_late_executor_is_assumed_only_while_it_is_kept(tmp_path):
+    log = Log(executors=2)
+    log.stage(0, 3)
+    log.job(0, 0, [0])
+    log.run(0, 0, [(0, "1", 0, 20_000), (1, "2", 15_000, 16_000), (2, "2", 16_000, 17_000)])
+    log.end(0, 20_000)
+    replay = replay_log(log.save(tmp_path))
+    assert "(2) was starting up" in assumed(replay, executors=3)
+    assert "was starting up" not in assumed(replay, executors=1)
+
+
 def test_a_guess_no_longer_names_an_executor_that_is_left_out(tmp_path):
     log = Log(executors=3)
     log.simple_job(0, 0, 9000)

@@ -107,9 +107,8 @@ class Why:
         elif cause is Cause.RETRIES:
             yield from why_failed(history, launch)
         elif cause is Cause.STRAGGLERS_OR_SKEW:
-            original = launch.previous if launch.task.speculative and launch.previous else launch
-            yield why_slow(history, breakdown, original)
-            yield from why_speculation(history, original)
+            yield why_slow(history, breakdown, launch.original)
+            yield from why_speculation(history, launch.original)
         else:
             use = breakdown.occupancy
             moments = [since, *use.busy.changes(since, until), *use.slots.changes(since, until)]

@@ -73,7 +73,8 @@ def _too_few(launch: Launch, needed: int) -> str:
 
 
 def _copy_of(launch: Launch) -> Launch | None:
-    return next((each for each in launch.attempt.launches if each.previous is launch and each.task.speculative), None)
+    copies = [each for each in launch.attempt.launches if each.task.speculative and each.original is launch]
+    return copies[-1] if copies else None
 
 
 def _fate_of_copy(history: History, launch: Launch) -> str:

@@ -82,9 +82,9 @@ def _origin(history: History, launch: Launch) -> str:
     """Who put it in the queue."""
     previous, attempt, ready = launch.previous, launch.attempt, span(launch.ready)
     if launch.task.speculative and history.is_recorded:
-        return f"It is a speculative copy of {f'task {previous.task.task_id}' if previous else 'a task'}."
+        return f"It is a speculative copy of {f'task {launch.original.task.task_id}' if previous else 'a task'}."
     if previous and launch.task.speculative:
-        return f"TaskScheduler: marked task {previous.task.task_id} as slow at {ready}, and this is its copy."
+        return f"TaskScheduler: marked task {launch.original.task.task_id} as slow at {ready}, and this is its copy."
     if previous and previous.reason:
         who = "TaskScheduler: queued it again" if previous.attempt is attempt else "DAGScheduler: submitted it again"
         end = (

@@ -94,7 +94,7 @@ def _on_demand(
     if grants.capacity is not None:
         draft.guess(
             f"The cluster has room for {grants.capacity} executors, as no more came while more were wanted.",
-            when=guess.has_same_offer,
+            when=guess.has_same_capacity,
         )
     return [each for each in executors if each.id not in grants.startups], offer
 
@@ -116,7 +116,7 @@ def _replacements(
         typical = median_low(startups.values())
         draft.guess(
             "The next executor to join after a loss replaces it, and a replay's losses are replaced likewise.",
-            when=guess.has_same_offer,
+            when=guess.is_fixed,
         )
     elif Master.parse(draft.master).kind == "generic" or not executors:
         return listed, None
@@ -124,7 +124,9 @@ def _replacements(
         shown = executors[0].added - (executors[0].requested or draft.log.started)
         typical = shown if shown > 0 else _DEFAULT_STARTUP
         source = "as the first took to start" if shown > 0 else "a default, as the log does not show one start"
-        draft.guess(f"A lost executor is replaced on a new host after {seconds(typical)} s, {source}.")
+        draft.guess(
+            f"A lost executor is replaced on a new host after {seconds(typical)} s, {source}.", when=guess.is_fixed
+        )
     unreplaced = [name for time, name in losses if time + typical < draft.horizon]
     for name in unreplaced:
         draft.guess(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median, median_low
 
+from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft
 from sparksim.eventlog.recording import Task
 from sparksim.messages import MILLISECOND
@@ -48,7 +49,11 @@ def measure_warmups(draft: Draft, conf: SparkConf) -> None:
         if warmup := max(missed if missed > _LATE else 0, min(draft.usual_warmup, latest)):
             draft.warmup[name] = warmup
     for name in draft.warmup:
-        draft.guess("An executor that took no task while one waited for it ({}) was starting up (`warmup`).", name)
+        draft.guess(
+            "An executor that took no task while one waited for it ({}) was starting up (`warmup`).",
+            name,
+            when=guess.keeps_executor,
+        )
 
 
 def _passed_over(draft: Draft, waiting: dict[int, int], firsts: dict[str, Task]) -> list[int]:
@@ -127,6 +132,7 @@ def measure_slowdowns(draft: Draft) -> None:
             draft.guess(
                 "An executor whose stragglers were killed ({}) is as slow in every task as in those that it finished.",
                 executor,
+                when=guess.keeps_executor,
             )
 
 

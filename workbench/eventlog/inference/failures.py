@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from statistics import fmean
 
+from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.executors import was_cut_short
 from sparksim.eventlog.recording import LogJob, Task
@@ -119,7 +120,11 @@ def _spread_to_excluded(draft: Draft, convicted: list[tuple[StageNode, str, floa
                 for node in (node for node in unseen if (node, executor.id) not in done):
                     done.add((node, executor.id))
                     _fail_always(draft, node, {"executor": executor.id}, after)
-                draft.guess("An executor on a failing host that got no more tasks ({}) would fail them.", executor.id)
+                draft.guess(
+                    "An executor on a failing host that got no more tasks ({}) would fail them.",
+                    executor.id,
+                    when=guess.keeps_faults_of,
+                )
 
 
 def _partition_faults(
