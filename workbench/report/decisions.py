@@ -44,7 +44,7 @@ def critical_steps(account: Account) -> dict[str, Any]:
 
 
 def waits(account: Account) -> dict[str, Any]:
-    """Further columns for the result's tasks. A wait has one for each cause that any task waited for."""
+    """Further columns for the result's tasks. The part of a wait that no cause's column holds is `usualWait`."""
     history, words = account.history, Words()
     launches = [history.launches[task.id] for task in account.result.tasks]
     rows = {launch: row for row, launch in enumerate(launches)}
@@ -53,7 +53,10 @@ def waits(account: Account) -> dict[str, Any]:
         for launch, shares in account.breakdown.waits(attempt):
             for cause, time in shares.items():
                 columns[cause][rows[launch]] = time
+    columns.pop(Cause.ALL_SLOTS_BUSY, None)  # the commonest, and the costliest to write out
     return {
+        "ready": differences(each.started if each.task.speculative else each.ready for each in launches),
+        "usualWait": _CAUSES.index(Cause.ALL_SLOTS_BUSY),
         "waits": [(_CAUSES.index(cause), differences(times)) for cause, times in columns.items()],
         "note": words.column((each.partition is None, bool(each.redo), each.fate == "overtaken") for each in launches),
         "notes": words.all(),

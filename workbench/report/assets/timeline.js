@@ -19,6 +19,7 @@ function decoded(run) {
   Object.assign(tasks, {
     stage: summed(tasks.stage),
     partition: summed(tasks.partition),
+    ready: tasks.ready && summed(tasks.ready, MICRO),
     waits: (tasks.waits ?? []).map(([cause, times]) => [DATA.causes[cause], summed(times, MICRO)]),
   });
   const owners = [];
@@ -49,9 +50,12 @@ const stageName = ({ stages, words }, row) =>
   row < 0 ? "unknown stage" : `stage ${stages.id[row]}.${stages.attempt[row]} (${words[stages.name[row]]})`;
 
 function describeWait(tasks, task) {
-  const shares = tasks.waits.map(([cause, times]) => [cause, times[task]]).filter(([, share]) => share > 0);
-  const parts = shares.sort((a, b) => b[1] - a[1]).map(([cause, share]) => `${time(share)} ${cause.label}`);
-  return parts.length ? `Waited ${time(shares.reduce((sum, [, share]) => sum + share, 0))}: ${parts.join(", ")}` : null;
+  const waited = tasks.starts[task] - tasks.ready?.[task];
+  if (!(waited > 0)) return null;
+  const shares = tasks.waits.map(([cause, times]) => [cause, times[task]]);
+  shares.push([DATA.causes[tasks.usualWait], shares.reduce((left, [, share]) => left - share, waited)]);
+  const ranked = shares.filter(([, share]) => Math.round(share * MICRO) > 0).sort((a, b) => b[1] - a[1]);
+  return `Waited ${time(waited)}: ${ranked.map(([cause, share]) => `${time(share)} ${cause.label}`).join(", ")}`;
 }
 
 function describeTask(run, task) {
