@@ -117,7 +117,7 @@ class KnownHangs:
         if record.zombie or not record.waiting:
             return None
         present = [executor for executor in self._ledger.executors.values() if not executor.removed]
-        if self._local and self._waits_for_locality(record, present[0]):
+        if self._local and any(self._waits_for_locality(record, executor) for executor in present):
             return "local-mode-locality-wait"
         if record.task_set.barrier and not record.copies and any((record, i) in self._told for i in record.done):
             return "barrier-partly-done"
