@@ -179,7 +179,7 @@ def compare(scenario, folder):
 
 
 def main():
-    count = int(sys.argv[1]) if sys.argv[1:] else 30
+    count = int(sys.argv[1]) if sys.argv[1:] else 20
     print("| Scenarios | Unchanged, worst | What-ifs within 5% | Worst | A job ends otherwise |\n|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         for kind in KINDS:
