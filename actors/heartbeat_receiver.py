@@ -1,7 +1,7 @@
 """Spark's HeartbeatReceiver: gives up on executors that have gone quiet (BE-9).
 
 From executors: Heartbeat, WatchHeartbeats. To them: ReregisterBlockManager. From its own timer: ExpireDeadHosts.
-To the backend: RemoveExecutor, KillExecutors. To the TaskScheduler: Heartbeat.
+To the backend: RemoveExecutor, KillExecutors.
 To the BlockManagerMaster: BlockManagerHeartbeat.
 """
 
@@ -20,7 +20,6 @@ class HeartbeatReceiver(SimActor):
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
         self._backend = self.ref(address.SCHEDULER_BACKEND)
-        self._task_scheduler = self.ref(address.TASK_SCHEDULER)
         self._blocks = self.ref(address.BLOCK_MANAGER_MASTER)
         self._timeout = env.conf[settings.HEARTBEAT_TIMEOUT]
         self._last_seen: dict[str, int] = {}
@@ -36,8 +35,6 @@ class HeartbeatReceiver(SimActor):
         if executor_id not in self._last_seen:
             return
         self._saw(executor_id, self.env.dispatcher.now)
-        if heartbeat.rates:
-            self._task_scheduler.ask(heartbeat)
         if not self._blocks.ask(m.BlockManagerHeartbeat(executor_id=executor_id)):
             executor = address.executor_address(executor_id)
             self.env.remote_ref(self.address, executor, executor_id).tell(m.ReregisterBlockManager())

@@ -122,8 +122,6 @@ class RequestExecutors(Message):
 
 class Heartbeat(Message):
     executor_id: str
-    # Records per second of each running task that reports any (SPEC-4).
-    rates: dict[int, float] = Field(default_factory=dict)
 
 
 class ReregisterBlockManager(Message):

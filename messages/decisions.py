@@ -158,7 +158,7 @@ class OfferDeclined(TaskSetEvent):
 
 
 SpeculationVerdict = Literal[
-    "marked", "disabled", "barrier", "zombie", "single_task", "below_quantile", "below_threshold", "efficient", "late"
+    "marked", "disabled", "barrier", "zombie", "single_task", "below_quantile", "below_threshold", "late"
 ]
 
 

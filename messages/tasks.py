@@ -119,8 +119,6 @@ class TaskResult(Message):
     map_status: MapStatus | None = None
     value: Any = None
     size: int = 0
-    records: int = 0
-    run_time: int = 0
 
 
 class StatusUpdate(Message):

@@ -24,5 +24,7 @@ class ResourceProfile:
 
 
 def executor_slots(conf: SparkConf) -> int:
-    """How many tasks the driver expects an executor to run at once, going by the settings alone."""
+    """How many tasks the driver expects an executor to run at once, going by the settings alone (DYN-3)."""
+    if settings.EXECUTOR_CORES not in conf:
+        return 1
     return max(1, ResourceProfile.from_conf(conf).slots(conf[settings.EXECUTOR_CORES]))

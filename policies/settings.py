@@ -128,6 +128,7 @@ SPECULATION_MIN_RUNTIME = _setting("speculation.minTaskRuntime", _MS, "100ms", s
 SPECULATION_QUANTILE = _setting("speculation.quantile", number(), "0.9", before={"4.0": "0.75"})
 SPECULATION_MULTIPLIER = _setting("speculation.multiplier", number(), "3", before={"4.0": "1.5"})
 SPECULATION_DURATION_THRESHOLD = _setting("speculation.task.duration.threshold", _MS, since="3.0")
+# These three are checked, and change nothing (SPEC-4).
 SPECULATION_EFFICIENCY = _setting(
     "speculation.efficiency.enabled", boolean, "true", since="3.4", before={"3.4": "false"}
 )
@@ -190,6 +191,7 @@ MIGRATE_SHUFFLE_BLOCKS = _setting(
 MIGRATE_RDD_BLOCKS = _setting(
     "storage.decommission.rddBlocks.enabled", boolean, "true", since="3.1", before={"3.4": "false"}
 )
+MIGRATION_INTERVAL = _setting("storage.decommission.replicationReattemptInterval", _PERIOD_MS, "30s")
 DECOMMISSION_KILL_INTERVAL = _setting("executor.decommission.killInterval", _S, since="3.1")
 DECOMMISSION_FORCE_KILL = _setting("executor.decommission.forceKillTimeout", _S, since="3.2")
 

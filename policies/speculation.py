@@ -13,34 +13,25 @@ from sparksim.policies.view import PolicyError, TaskSetView
 
 
 class Successes:
-    """The durations and throughput of a task set's successful copies."""
+    """The durations of a task set's successful copies."""
 
     def __init__(self) -> None:
         self.count = 0
         self._lower: list[int] = []  # negated, so that the largest is on top
         self._upper: list[int] = []
-        self._records = 0
-        self._run_time = 0
 
-    def add(self, duration: int, records: int = 0, run_time: int = 0) -> None:
+    def add(self, duration: int) -> None:
         """The engine calls this, with microseconds."""
         if self.count % 2:
             heappush(self._lower, -heappushpop(self._upper, duration))
         else:
             heappush(self._upper, -heappushpop(self._lower, -duration))
         self.count += 1
-        self._records += records
-        self._run_time += run_time
 
     @property
     def median(self) -> float:
         """In seconds: the upper middle, with no averaging (SPEC-2). There is none while `count` is 0."""
         return self._upper[0] / SECOND
-
-    @property
-    def rate(self) -> float:
-        """Records per second, or infinity if unknown (SPEC-4)."""
-        return self._records * SECOND / self._run_time if self._run_time else math.inf
 
 
 @dataclass(frozen=True)
@@ -53,9 +44,6 @@ class SpeculationPolicy:
     multiplier: float = 3.0
     min_runtime: float = 0.1
     duration_threshold: float = 0
-    efficiency: bool = True
-    rate_multiplier: float = 0.75
-    long_run_factor: float = 2.0
     decommission_kill_interval: float | None = None
     executor_slots: int = 1
 
@@ -73,9 +61,6 @@ class SpeculationPolicy:
             conf[settings.SPECULATION_MULTIPLIER],
             conf[settings.SPECULATION_MIN_RUNTIME] / SECOND,
             (conf.get(settings.SPECULATION_DURATION_THRESHOLD) or 0) / SECOND,
-            conf[settings.SPECULATION_EFFICIENCY],
-            conf[settings.SPECULATION_RATE_MULTIPLIER],
-            conf[settings.SPECULATION_LONG_RUN_FACTOR],
             None if kill_interval is None else kill_interval / SECOND,
             executor_slots(conf),
         )
@@ -94,9 +79,3 @@ class SpeculationPolicy:
         if self.duration_threshold and task_set.num_tasks <= self.executor_slots:
             return self.duration_threshold
         return None
-
-    def patience(self, task_set: TaskSetView, successes: Successes, threshold: float, rate: float) -> float:
-        """The threshold for one task: longer if it is getting through its records at a fair rate (SPEC-4)."""
-        if self.efficiency and rate >= self.rate_multiplier * successes.rate and self.has_quorum(task_set, successes):
-            return max(threshold, self.long_run_factor * threshold)
-        return threshold

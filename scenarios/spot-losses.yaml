@@ -4,8 +4,8 @@ description: Why do spot losses abort my job?
 # A pre-emption is not held against any task, but it takes map output with it. Each loss costs the
 # reduce stage an attempt, and the fourth in a row aborts the job, however much each got done.
 # With --conf spark.stage.maxConsecutiveAttempts=8 the job gets through. Decommissioning with
-# migration saves the output, but reducers still try its old address once, and that costs an attempt
-# unless spark.scheduler.maxRetainedRemovedDecommissionExecutors is raised as well.
+# migration saves the output. Reducers that kept its old address still lose an attempt once the
+# executor has left, but it stays for 30s, so only two of the four losses cost one.
 
 cluster: {executors: 10, cores: 1}
 

@@ -5,7 +5,6 @@ from itertools import cycle
 from sparksim import messages as m
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
 from sparksim.actors.runtime import Environment, address
-from sparksim.policies import settings
 
 
 class BlockManager:
@@ -66,24 +65,25 @@ class BlockManager:
         if not self._master.ask(m.UpdateBlockInfo(executor_id=self._id, rdd_id=block[0], partition=block[1])):
             self.register()
 
-    def migrate(self) -> bool:
-        """Copies what it holds to its peers in turn (DEC-2). Returns whether nothing is left to move."""
-        conf, process = self._env.conf, self._process
-        shuffles = process.has_map_output and conf[settings.MIGRATE_SHUFFLE_BLOCKS]
-        blocks = process.blocks if conf[settings.MIGRATE_RDD_BLOCKS] else dict[tuple[int, int], bytes | None]()
-        peers = self._cluster.peers_of(process) if shuffles or blocks else []
-        if not peers:
-            return not (shuffles or blocks)
-        if shuffles:
-            places = tuple(m.MapStatus(executor_id=peer.spec.executor_id, host=peer.spec.host) for peer in peers)
-            moves = self._tracker.ask(m.MoveMapOutputs(executor_id=self._id, peers=places))
-            targets = {(shuffle_id, index): self._cluster.processes[peer] for shuffle_id, index, peer in moves}
-            for peer in targets.values():
-                peer.has_map_output = True
-            for key, buckets in process.shuffle_files.items():
-                if key[:2] in targets:
-                    targets[key[:2]].shuffle_files[key] = buckets
-        for ((rdd_id, partition), rows), peer in zip(blocks.items(), cycle(peers)):
+    def peers(self) -> list[Process]:
+        return self._cluster.peers_of(self._process)
+
+    def migrate_map_outputs(self, peers: list[Process]) -> bool:
+        """Copies them to its peers in turn, and goes on serving its own. Returns whether any were new (DEC-4)."""
+        process = self._process
+        places = tuple(m.MapStatus(executor_id=peer.spec.executor_id, host=peer.spec.host) for peer in peers)
+        moves = self._tracker.ask(m.MoveMapOutputs(executor_id=self._id, peers=places))
+        targets = {(shuffle_id, index): self._cluster.processes[peer] for shuffle_id, index, peer in moves}
+        for peer in targets.values():
+            peer.has_unmoved_output = True
+        for key, buckets in process.shuffle_files.items():
+            if key[:2] in targets:
+                targets[key[:2]].shuffle_files[key] = buckets
+        found, process.has_unmoved_output = process.has_unmoved_output, False
+        return found
+
+    def migrate_cached_blocks(self, peers: list[Process]) -> None:
+        for ((rdd_id, partition), rows), peer in zip(self._process.blocks.items(), cycle(peers)):
             peer.blocks.setdefault((rdd_id, partition), rows)
             self._master.ask(m.UpdateBlockInfo(executor_id=peer.spec.executor_id, rdd_id=rdd_id, partition=partition))
-        return True
+        self._process.blocks.clear()

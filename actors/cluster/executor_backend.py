@@ -9,11 +9,12 @@ To the HeartbeatReceiver: Heartbeat, WatchHeartbeats. To the driver's records: G
 
 from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
+from sparksim.actors.cluster.decommissioner import Decommissioner
 from sparksim.actors.cluster.heartbeater import Heartbeater
 from sparksim.actors.cluster.physical import PhysicalCluster
 from sparksim.actors.cluster.task_runner import TaskRun, TaskRunner
 from sparksim.actors.cluster.workload import Workload
-from sparksim.actors.runtime import Environment, Phase, SimActor, Ticker, address, handles
+from sparksim.actors.runtime import Environment, Phase, SimActor, SimRef, address, handles
 from sparksim.policies import settings
 
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
@@ -47,10 +48,10 @@ class ExecutorBackend(SimActor):
         self._driver = env.remote_ref(self.address, address.SCHEDULER_BACKEND, self._id)
         self._blocks = BlockManager(env, self._cluster, self._process)
         self._runner = TaskRunner(self._workload, self._blocks, self._process)
-        self._heartbeater = Heartbeater(env, self._id, self._serial, self._rates)
+        self._heartbeater = Heartbeater(env, self._id, self._serial)
         self._runs: dict[int, TaskRun] = {}
         self._map_result = m.TaskResult(map_status=m.MapStatus(executor_id=self._id, host=spec.host))
-        self._exit_check: Ticker | None = None
+        self._decommissioner: Decommissioner | None = None
 
     def on_start(self) -> None:
         self._driver.tell(m.RegisterExecutor(executor_id=self._id, host=self.spec.host, cores=self.spec.cores))
@@ -83,6 +84,8 @@ class ExecutorBackend(SimActor):
         """Whether it has hung or died, nothing more is heard from it."""
         self._cluster.cut_off(self._process)
         self._heartbeater.stop()
+        if self._decommissioner:
+            self._decommissioner.stop()
         for run in self._runs.values():
             run.timer.cancel()
         self._runs.clear()
@@ -98,8 +101,6 @@ class ExecutorBackend(SimActor):
             then = self._finish if run.commit_time is None or run.failure else self._commit
             run.timer = self._clock.schedule(self._clock.now + run.duration, _TASK_END, then, run)
             self._runs[task_id] = run
-            if run.records:
-                self._heartbeater.send_next()
 
     @handles(m.KillTask)
     def kill_task(self, message: m.KillTask) -> None:
@@ -133,8 +134,8 @@ class ExecutorBackend(SimActor):
             state = _KILLED if isinstance(failure, m.TaskKilled | m.TaskCommitDenied) else _FAILED
             update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=state, reason=failure)
         self._driver.tell(update)
-        if self._exit_check:
-            self._exit_check.wake()
+        if self._decommissioner:
+            self._decommissioner.task_ended()
 
     def _keep(self, run: TaskRun) -> m.TaskResult | None:
         """Stores what a successful task leaves behind, and returns what it tells the driver."""
@@ -143,22 +144,22 @@ class ExecutorBackend(SimActor):
             return None
         for block in run.to_cache:
             self._blocks.put((block[0].id, block[1]), products.blocks[block] if products else None)
-        output, run_time = binary.output, run.duration if run.records else 0
+        output = binary.output
         if isinstance(output, m.Action):
-            if not (products or run_time or output.result_size):
+            if not (products or output.result_size):
                 return None
             value = products and products.value
-            return m.TaskResult(value=value, size=output.result_size, records=run.records, run_time=run_time)
-        self._process.has_map_output = True
+            return m.TaskResult(value=value, size=output.result_size)
+        self._process.has_unmoved_output = True
         version = task.task_id if binary.rdd.level is _INDETERMINATE else None
-        if not (products or run_time) and version is None:
+        if not products and version is None:
             return self._map_result
         sizes = None
         if products and products.buckets is not None:
             self._process.shuffle_files[output.shuffle_id, task.partition, version] = products.buckets
             sizes = tuple(map(len, products.buckets))
         status = m.MapStatus(executor_id=self._id, host=self.spec.host, version=version, sizes=sizes)
-        return m.TaskResult(map_status=status, records=run.records, run_time=run_time)
+        return m.TaskResult(map_status=status)
 
     # Heartbeats
 
@@ -171,40 +172,21 @@ class ExecutorBackend(SimActor):
         if self._process.answering:
             self._blocks.register()
 
-    def _rates(self) -> dict[int, float]:
-        """A task gets through its records at an even pace."""
-        return {
-            task_id: run.records * m.SECOND / run.duration
-            for task_id, run in self._runs.items()
-            if run.records and run.duration
-        }
-
     # Decommissioning (DEC-2)
 
     @handles(m.DecommissionExecutor)
     def decommission_self(self, _: m.DecommissionExecutor) -> None:
         """Starts moving its blocks to peers, if that is on, and checks each second whether it can exit (DEC-2)."""
-        if self._process.answering and self.env.conf[settings.DECOMMISSION] and not self._exit_check:
+        if self._process.answering and self.env.conf[settings.DECOMMISSION] and not self._decommissioner:
             self._process.leaving = True
-            first, rank = self._clock.now + m.SECOND, Phase.DECOMMISSION + self._serial
-            self._exit_check = Ticker(self._clock, first, m.SECOND, rank, self._exit_if_drained)
-            self._exit_check.wake()
-            # Once all that got notice together have heard, so that they do not pick each other as peers.
-            self._clock.schedule(self._clock.now, Phase.FAULT, self._migrate)
+            self._decommissioner = Decommissioner(self.env, self._blocks, self._serial, self._exit_if_idle)
 
-    def _migrate(self, _: None = None) -> bool:
-        migrates = self._process.answering and self.env.conf[settings.STORAGE_DECOMMISSION]
-        return not migrates or self._blocks.migrate()
+    def _exit_if_idle(self) -> None:
+        if not self._runs:  # the news follows its last status over the network
+            self._exit("finished decommissioning", self.env.remote_ref(self.address, address.CLUSTER_MANAGER, self._id))
 
-    def _exit_if_drained(self) -> None:
-        if not self._process.answering or self._exit_check is None:
-            return
-        if self._migrate() and not self._runs:
-            self._exit("finished decommissioning")
-        else:  # an output may yet be registered, or a peer appear
-            self._exit_check.wake_idly()
-
-    def _exit(self, description: str) -> None:
+    def _exit(self, description: str, manager: SimRef | None = None) -> None:
         if self._process.answering:
             self.fall_silent(m.SilenceExecutor(executor_id=self._id))
-            self.ref(address.CLUSTER_MANAGER).tell(m.ExecutorStopped(executor_id=self._id, description=description))
+            stopped = m.ExecutorStopped(executor_id=self._id, description=description)
+            (manager or self.ref(address.CLUSTER_MANAGER)).tell(stopped)

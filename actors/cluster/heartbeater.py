@@ -1,18 +1,15 @@
 """An executor's heartbeats (EXE-6), sent on their grid but only when one would change something."""
 
-from collections.abc import Callable
-
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, Ticker, address
 from sparksim.policies import settings
 
 
 class Heartbeater:
-    def __init__(self, env: Environment, executor_id: str, serial: int, rates: Callable[[], dict[int, float]]) -> None:
+    def __init__(self, env: Environment, executor_id: str, serial: int) -> None:
         self._env = env
         self._id = executor_id
         self._serial = serial
-        self._rates = rates
         self._wire = env.wire(executor_id)
         self._receiver = env.remote_ref(address.executor_address(executor_id), address.HEARTBEAT_RECEIVER, executor_id)
         self._wire.on_hold = self._watch
@@ -53,11 +50,8 @@ class Heartbeater:
     def _beat(self) -> None:
         if self._stopped:
             return
-        rates = self._rates()
         # With no latency, so that a heartbeat which is left out is never in flight.
-        self._receiver.tell_without_latency(m.Heartbeat(executor_id=self._id, rates=rates))
-        if rates:
-            self._grid().wake()
+        self._receiver.tell_without_latency(m.Heartbeat(executor_id=self._id))
         if self._wire.held is not None:
             self._grid().wake_idly()
         elif self._watched:

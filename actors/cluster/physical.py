@@ -13,7 +13,8 @@ class Process:
     spec: ExecutorSpec
     answering: bool = True
     leaving: bool = False
-    has_map_output: bool = False
+    # It has map output that no round of migration has seen.
+    has_unmoved_output: bool = False
     # By RDD id and partition.
     blocks: Archive[tuple[int, int], bytes | None] = field(default_factory=Archive)
     # By shuffle id, map index and version: a bucket for each reducer.

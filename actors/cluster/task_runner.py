@@ -16,14 +16,13 @@ from sparksim.policies import PolicyError
 class TaskRun:
     """One launch on its executor."""
 
-    __slots__ = ("commit_time", "duration", "failure", "products", "records", "task", "timer", "to_cache")
+    __slots__ = ("commit_time", "duration", "failure", "products", "task", "timer", "to_cache")
     timer: Timer
 
     def __init__(self, task: m.LaunchTask) -> None:
         self.task = task
         self.duration = 0
         self.failure: m.TaskEndReason | None = None
-        self.records = 0
         # None unless it writes through a commit protocol.
         self.commit_time: int | None = None
         self.to_cache: Sequence[Block] = ()
@@ -57,8 +56,6 @@ class TaskRunner:
             duration = self._cost(task, computed, cached)
             shuffles = list({shuffle.shuffle_id: shuffle for rdd, _ in computed for shuffle in rdd.shuffles()}.values())
             run.to_cache = [block for block in computed if block[0].cache]
-            if workload.count_records:
-                run.records = sum(m.of_partition(rdd.records, index) for rdd, index in (*computed, *cached))
         if (final := binary.rdd).setup:
             duration += max(0, self._set_up_at.setdefault(final, task.launch_time + final.setup) - task.launch_time)
         if self._slowdown != 1:

@@ -1,7 +1,7 @@
 """What tasks cost and how they go wrong: the part of a scenario that executors act out."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from sparksim.messages import Action, ExecutorSpec, LaunchTask, RDDNode, SpoilTasks, TaskBinary
 from sparksim.support.forking import Archive, fork
@@ -15,7 +15,7 @@ Launches = Archive[tuple[str, int], int]
 class StagePlan:
     """What is the same for every task of a stage attempt, worked out once."""
 
-    def __init__(self, binary: TaskBinary, count_records: bool) -> None:
+    def __init__(self, binary: TaskBinary) -> None:
         self.rdds = rdds = list(binary.rdd.stage_rdds())
         self.shuffles = binary.rdd.stage_shuffles()
         self.fixed_time = sum(rdd.time for rdd in rdds if isinstance(rdd.time, int))
@@ -25,12 +25,7 @@ class StagePlan:
         self.has_rows = any(rdd.compute for rdd in rdds)
         # Every task computes the same partition of every RDD, wherever it runs.
         self.uniform = not any(
-            rdd.cache
-            or rdd.remote_read
-            or rdd.compute
-            or (rdd.records and count_records)
-            or rdd.partitions != binary.rdd.partitions
-            for rdd in rdds
+            rdd.cache or rdd.remote_read or rdd.compute or rdd.partitions != binary.rdd.partitions for rdd in rdds
         )
 
 
@@ -41,13 +36,11 @@ class Workload:
         duration_model: DurationModel | None = None,
         fetch_failure_delay: int = 0,
         kill_delay: int = 0,
-        count_records: bool = False,
     ) -> None:
         self.duration_model = duration_model
         self.fetch_failure_delay = fetch_failure_delay
         self.kill_delay = kill_delay
-        self.count_records = count_records
-        self.plan = lru_cache(maxsize=1024)(partial(StagePlan, count_records=count_records))
+        self.plan = lru_cache(maxsize=1024)(StagePlan)
         self.has_faults = False
         # The launches whose time is only a lower bound, by task id, each with the time that it would usually take.
         self.open_ended: dict[int, int] = {}

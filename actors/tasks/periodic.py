@@ -35,7 +35,7 @@ class PeriodicChecks:
         self._speculates = env.policies.speculation.enabled and not env.master.is_local
         self._own_speculation = any(
             getattr(type(env.policies.speculation), rule) is not getattr(SpeculationPolicy, rule)
-            for rule in ("threshold", "patience", "has_quorum", "needed")
+            for rule in ("threshold", "has_quorum", "needed")
         )
         # For each check, how often it has fired in a row for the sake of a user's policy alone.
         self._fruitless: dict[Ticker, int] = {}
@@ -48,7 +48,7 @@ class PeriodicChecks:
         self._speculation = Ticker(clock, interval, interval, Phase.SPECULATION, self._check_speculatable_tasks)
 
     def follow_ups(self) -> dict[type, Callable[[Any, Any], None]]:
-        changes = m.KillAllTaskAttempts, m.ExecutorLost, m.ExecutorsDecommissioned, m.Heartbeat
+        changes = m.KillAllTaskAttempts, m.ExecutorLost, m.ExecutorsDecommissioned
         return {
             **dict.fromkeys((*changes, m.NotifyPartitionCompletion, m.AbortIfUnschedulable), self._after_change),
             m.ResourceOffers: self._after_round,

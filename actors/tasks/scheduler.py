@@ -2,7 +2,7 @@
 
 From the DAGScheduler: SubmitTasks, KillAllTaskAttempts, NotifyPartitionCompletion, GetDecommissionState.
 From the backend: ResourceOffers, StatusUpdate, AdmitExecutor, ExecutorLost, WorkerRemoved, ExecutorsDecommissioned.
-From others: KillTaskAttempt, Heartbeat. From itself: CompletionEvent, CheckSpeculatableTasks, AbortIfUnschedulable.
+From others: KillTaskAttempt. From itself: CompletionEvent, CheckSpeculatableTasks, AbortIfUnschedulable.
 To the DAGScheduler: BeginEvent, CompletionEvent, TaskSetFailed, SpeculativeTaskSubmitted, UnschedulableTaskSet*,
     ExecutorAdded, ExecutorLost, WorkerRemoved. To the cluster manager: FetchTaskResult.
 To the backend: ReviveOffers, KillTask, KillExecutors*, DecommissionExecutors*, and LaunchTask in reply to offers.
@@ -176,12 +176,6 @@ class TaskScheduler(SimActor):
                 for manager in self._task_sets:
                     manager.recompute_locality()
             self._backend.tell(_REVIVE)
-
-    @handles(m.Heartbeat)
-    def executor_heartbeat_received(self, heartbeat: m.Heartbeat) -> None:
-        if executor := self._executors.by_id.get(heartbeat.executor_id):
-            for task_id, manager in executor.running.items():
-                manager.speculator.rates[task_id] = heartbeat.rates.get(task_id, 0)
 
     # On the result threads
 

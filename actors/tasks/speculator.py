@@ -19,17 +19,9 @@ class Speculator:
         self._executors = executors
         self.enabled = policy.enabled
         self.successes = Successes()
-        # Records per second by task id, as of the last heartbeat.
-        self.rates: dict[int, float] = {}
         self._ever_marked: set[int] = set()
         # As of the last check: when another task may become slow, if nothing else happens.
         self.next_due = m.NEVER
-
-    def record(self, duration: int, result: m.TaskResult | None) -> None:
-        if result is None:
-            self.successes.add(duration)
-        else:
-            self.successes.add(duration, result.records, result.run_time)
 
     def threshold(self) -> float | None:
         if self.exemption():
@@ -38,7 +30,7 @@ class Speculator:
         return None if threshold is None else as_time(threshold, self._policy, "threshold")
 
     def check_speculatable_tasks(self, now: int) -> list[int]:
-        """Marks each task that has run for too long and has no second copy yet, and returns their indexes (SPEC-5)."""
+        """Marks each task that has run for too long and has no second copy yet, and returns their indexes (SPEC-4)."""
         threshold = self.threshold()
         if threshold is None:
             self.next_due = m.NEVER
@@ -49,14 +41,13 @@ class Speculator:
             index = task.index
             if queue.done[index] or queue.copies[index] != 1 or index in queue.marked:
                 continue
-            young = now - task.launch_time <= threshold
-            due = task.launch_time + (threshold if young else self._patience(task, threshold))
+            due = task.launch_time + threshold
             if now > due or self._will_be_cut_short(task):
                 slow.append(index)
                 queue.mark(index)
                 continue
             next_due = min(next_due, due)
-            if young and not self._executors.decommissioning:  # the rest are younger still
+            if not self._executors.decommissioning:  # the rest are younger
                 break
         self._ever_marked.update(slow)
         self.next_due = math.floor(next_due) + 1
@@ -69,10 +60,8 @@ class Speculator:
             verdict = "marked"
         elif threshold is None:
             verdict = self.exemption() or "below_quantile"
-        elif now - task.launch_time <= threshold:
-            verdict = "below_threshold"
         else:
-            verdict = "efficient" if now - task.launch_time <= self._patience(task, threshold) else "late"
+            verdict = "below_threshold" if now - task.launch_time <= threshold else "late"
         return m.SpeculationReviewed(
             time=now,
             task=task,
@@ -92,11 +81,6 @@ class Speculator:
         if manager.zombie:
             return "zombie"
         return "single_task" if manager.num_tasks == 1 and not self._policy.duration_threshold else None
-
-    def _patience(self, task: m.LaunchTask, threshold: float) -> float:
-        rate = self.rates.get(task.task_id, 0)
-        patience = self._policy.patience(self._manager, self.successes, threshold / m.SECOND, rate)
-        return as_time(patience, self._policy, "patience")
 
     def _will_be_cut_short(self, task: m.LaunchTask) -> bool:
         """Whether its decommissioning executor will be killed before a run of median length would end (SPEC-6)."""

@@ -121,7 +121,7 @@ class TaskSetManager:
             return
         self._end(task, event.reason)
         if self.speculator.enabled:
-            self.speculator.record(self._clock.now - task.launch_time, event.result)
+            self.speculator.successes.add(self._clock.now - task.launch_time)
         if self._attempts[index] > 1:
             self._kill_siblings(index)
         if not done[index]:

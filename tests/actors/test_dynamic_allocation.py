@@ -183,3 +183,17 @@ def test_output_released_with_its_executor_is_computed_again():
     text = (HOLDING % "plain").replace("executors: 2", "executors: 2, on_demand: {}")
     assert dynamic(text, "shuffleTracking.timeout=100s", jobs=jobs).attempts == "0.0:1 1.0:1 2.0:1 3.0:1"
     assert dynamic(text, other=["shuffle.service.enabled=true"], jobs=jobs).attempts == "0.0:1 1.0:1 3.0:1"
+
+
+@pytest.mark.parametrize(
+    ("master", "told", "executors"), [("standalone", [], 4), ("standalone", ["executor.cores=4"], 1), ("yarn", [], 1)]
+)
+def test_standalone_assumes_one_slot_to_an_executor_unless_it_is_told_their_size(master, told, executors):
+    """DYN-3."""
+    text = f"""
+        conf: {{spark.dynamicAllocation.enabled: true}}
+        cluster: {{master: {master}, cores: 4, on_demand: {{startup: 5s}}}}
+        rdds: {{r: {{partitions: 4, time: 10s}}}}
+        jobs: [{{rdd: r}}]
+    """
+    assert len(Run(text, *told).result.executors) == executors

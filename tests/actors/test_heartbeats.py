@@ -88,23 +88,9 @@ RATES = """
 """
 
 
-@pytest.mark.parametrize(
-    ("records", "settings", "marked"),
-    [
-        ("[1000, 1000]", [], 30.1),
-        ("[1000, 7400]", [], 30.1),
-        ("[1000, 7500]", [], 60.1),
-        ("[1000, 7500]", ["speculation.efficiency.longRunTaskFactor=3"], 90.1),
-        ("[1000, 7500]", ["speculation.efficiency.processRateMultiplier=0.8"], 30.1),
-        ("[1000, 7500]", ["speculation.efficiency.enabled=false"], 30.1),
-        ("0", [], 30.1),
-    ],
-)
-def test_a_task_that_keeps_a_fair_pace_is_given_longer(records, settings, marked):
+@pytest.mark.parametrize("spark", ["3.5", "4.3"])
+@pytest.mark.parametrize("records", ["0", "[1000, 1000]", "[1000, 20000]"])
+def test_a_task_is_marked_at_the_threshold_however_fast_it_reads(records, spark):
     """SPEC-4."""
-    assert Run(RATES % records, *settings).seen(m.SparkListenerSpeculativeTaskSubmitted) == [marked]
-
-
-def test_a_pace_is_unknown_before_the_first_heartbeat():
-    run = Run(RATES.replace("[10s, 100s]", "[1s, 10s]") % "[1000, 10000]")
-    assert run.seen(m.SparkListenerSpeculativeTaskSubmitted) == [3.1]
+    run = Run(RATES % records, "speculation.multiplier=3", spark=spark)
+    assert run.seen(m.SparkListenerSpeculativeTaskSubmitted) == [30.1]

@@ -81,13 +81,8 @@ class _Writer:
         env, scenario = self._simulation.env, self._simulation.scenario
         racks = {host: rack for host in self.hosts if (rack := env.rack_of(host))}
         rack_aliases = names.aliases(set(racks.values()))
-        conf = dict(env.conf.values)
-        if env.master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:
-            if env.conf[settings.DYNAMIC_ALLOCATION] or env.conf[settings.TASK_CPUS] != 1:
-                raise NotComparable("standalone executors whose size the driver is not told")
-            del conf[settings.EXECUTOR_CORES.key]  # SPEC-3
         return {
-            "conf": conf,
+            "conf": dict(env.conf.values),
             "pools": None if scenario.pools is None else _pools_xml(scenario.pools),
             "racks": {self.hosts[host]: rack_aliases[rack] for host, rack in racks.items()},
             "executors": [self.executors[executor] for executor in joined],

@@ -129,15 +129,15 @@ def test_skew_takes_as_long_without_speculation_and_goes_when_the_key_is_spread(
     assert run("speculation-skew", rdds=even).makespan == 4.9
 
 
-def test_decommissioning_the_spot_executors_helps_once_the_driver_remembers_them():
+def test_decommissioning_the_spot_executors_saves_their_output():
     notices = [
         DecommissionExecutorFault(decommission_executor=loss.preempt_executor, at=loss.at)
         for loss in load_scenario("spot-losses").faults
     ]
     settings = "spark.decommission.enabled=true", "spark.storage.decommission.enabled=true"
-    assert run("spot-losses", *settings, faults=notices).jobs[0].status == "failed"
-    result = run("spot-losses", *settings, "spark.scheduler.maxRetainedRemovedDecommissionExecutors=4", faults=notices)
+    result = run("spot-losses", *settings, faults=notices)
     assert result.jobs[0].status == "succeeded"
+    assert sum(stage.status == "failed" for stage in result.stages) == 2
     assert sum(task.stage == 0 for task in result.tasks) == 10
     assert sum(executor.removed is not None for executor in result.executors) == 4
 

@@ -10,6 +10,7 @@ from sparksim.analysis.records import Attempt, ExecutorHistory, Launch
 from sparksim.messages import NEVER
 from sparksim.policies import settings
 from sparksim.scenario.faults import Delay
+from sparksim.scenario.resolve import default_cores
 from sparksim.scenario.values import microseconds
 
 Interval = tuple[int, int]
@@ -131,7 +132,7 @@ def _requested(history: History) -> Iterator[tuple[int, int, int]]:
         startups = {grant.id: microseconds(grant.startup or 0) for grant in offer.grants}
         for executor in history.executors.values():
             yield max(0, executor.added - startups.get(executor.id, 0)), executor.removed, executor.slots
-    each = history.profile.slots(history.conf[settings.EXECUTOR_CORES])
+    each = history.profile.slots(default_cores(history.scenario))
     before = 0
     for change in history.targets if offer else ():
         slots = min(change.target, offer.capacity if offer else 0) * each

@@ -94,8 +94,6 @@ class _Writer:
         app_id = f"sparksim-{sha256(scenario.model_dump_json().encode()).hexdigest()[:12]}"
         conf = {key: value for key, value in env.conf.values.items() if key in settings.NAMES}
         conf.setdefault(settings.SCHEDULER_MODE.key, "FIFO")
-        if env.master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
-            del conf[settings.EXECUTOR_CORES.key]
         master = _MASTER_URLS.get(env.master.kind) or f"local[{env.master.threads},{env.master.max_failures}]"
         conf |= {"spark.master": master, "spark.app.name": name, "spark.app.id": app_id}
         self._emit("SparkListenerLogStart", {"Spark Version": f"{scenario.spark}.0"})

@@ -61,6 +61,8 @@ def unread(key: str, conf: SparkConf, master: Master) -> str | None:
 
 def dormant(key: str, conf: SparkConf, master: Master) -> str | None:
     """Why a setting can have no effect beside the others, in Spark as here, if it cannot."""
+    if key.startswith("spark.speculation.efficiency."):
+        return "Spark's efficiency rule never spares a task"
     switches = {
         "spark.speculation.": [settings.SPECULATION],
         "spark.dynamicAllocation.": [settings.DYNAMIC_ALLOCATION],

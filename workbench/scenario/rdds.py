@@ -101,7 +101,7 @@ class Rdd(Section):
     skew: Annotated[tuple[Annotated[float, Field(ge=0, le=1e18)], ...], FIRST_ERROR] | None = Field(
         default=None, description="On a shuffle reader: each partition's relative share of the bytes."
     )
-    records: Records = Field(default=0, description="Records read per partition, for speculation's efficiency rule.")
+    records: Records = Field(default=0, description="Records read per partition, as an exported log shows.")
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
     barrier: bool = Field(default=False, description="Its stage's tasks start together, and fail together.")

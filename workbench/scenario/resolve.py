@@ -79,6 +79,8 @@ def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:
 
 def spark_conf(scenario: Scenario) -> SparkConf:
     """The settings as the driver would see them."""
-    forced = Master.parse(scenario.cluster.master).forced_settings()
-    cores = {settings.EXECUTOR_CORES.key: str(default_cores(scenario))}
+    master = Master.parse(scenario.cluster.master)
+    forced, cores = master.forced_settings(), {settings.EXECUTOR_CORES.key: str(default_cores(scenario))}
+    if master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:
+        cores = {}  # its executors take a whole worker, and the driver is not told how large that is
     return SparkConf(scenario.conf | cores | forced, scenario.spark)

@@ -5,12 +5,11 @@ import re
 import sys
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from sparksim import actors
 from sparksim.actors import ClusterPlan, Environment, Workload
-from sparksim.policies import Master, PoolSpec, SpeculationPolicy, settings
+from sparksim.policies import Master, PoolSpec
 from sparksim.scenario import Scenario, build_scenario, load_scenario, override, resolve
 from sparksim.scenario.loader import with_pools_read
 from sparksim.scenario.notices import notices
@@ -64,13 +63,9 @@ def environment(
     pools = None
     if scenario.pools is not None:
         pools = {name: PoolSpec(pool.mode, pool.weight, pool.min_share) for name, pool in scenario.pools.items()}
-    policies = policies_of(parts, conf, pools)
-    from_settings = not isinstance(parts.get("speculation"), SpeculationPolicy)
-    if from_settings and master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:  # SPEC-3
-        policies = replace(policies, speculation=replace(policies.speculation, executor_slots=1))
     return Environment(
         conf,
-        policies=policies,
+        policies=policies_of(parts, conf, pools),
         master=master,
         racks=resolve.racks(scenario, executors),
         seed=scenario.seed,
@@ -105,7 +100,6 @@ def cluster_plan(
         duration_model=durations() if isinstance(durations, type) else durations,
         fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
         kill_delay=microseconds(cluster.kill_delay),
-        count_records=env.policies.speculation.enabled and env.policies.speculation.efficiency,
     )
     specs = [executor.spec() for executor in executors]
     conditions = {each.id: each.group.if_fewer_than for each in executors if each.group.if_fewer_than is not None}

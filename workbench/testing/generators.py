@@ -221,6 +221,7 @@ _SETTINGS: Mapping[str, Sequence[tuple[Setting[Any], float, Sequence[object]]]] 
     "decommissioning": [
         (settings.DECOMMISSION, 1, ("true",)),
         (settings.STORAGE_DECOMMISSION, 0.6, ("true",)),
+        (settings.MIGRATION_INTERVAL, 0.7, ("1s",)),
         (settings.DECOMMISSION_KILL_INTERVAL, 0.2, ("1s",)),
         (settings.DECOMMISSION_FORCE_KILL, 0.2, ("2s",)),
         (settings.RETAINED_DECOMMISSIONED, 0.2, (2,)),

@@ -1,4 +1,4 @@
-"""DEC-1 to DEC-3, SPEC-6 and FET-6."""
+"""DEC-1 to DEC-4, SPEC-6 and FET-6."""
 
 import pytest
 
@@ -28,19 +28,48 @@ def test_it_leaves_at_its_first_check_with_no_task_and_its_output_is_computed_ag
     assert (run.removed, run.outcomes["Resubmitted"], run.makespan) == ({"1": 20.5}, 2, 61)
 
 
-def test_migrated_output_is_not_computed_again():
-    run = Run(MID_STAGE, *MIGRATE)
-    assert (run.removed, run.outcomes, run.makespan) == ({"1": 20.5}, {"Success": 7}, 41)
-    assert [executor for _, executor in run.seen(m.MapOutputMoved, "executor_id")] == ["2", "2"]
+@pytest.mark.parametrize(("interval", "moved", "removed"), [("30s", 42.5, 72.5), ("5s", 22.5, 27.5)])
+def test_output_moves_in_rounds_and_it_leaves_after_one_that_finds_none(interval, moved, removed):
+    run = Run(MID_STAGE, *MIGRATE, f"storage.decommission.replicationReattemptInterval={interval}")
+    assert (run.removed, run.outcomes, run.makespan) == ({"1": removed}, {"Success": 7}, 41)
+    assert run.seen(m.MapOutputMoved, "executor_id") == [(12.5, "2"), (moved, "2")]
+
+
+@pytest.mark.parametrize("latency", ["0", "5ms", "700ms"])
+def test_it_serves_its_output_to_readers_until_it_leaves(latency):
+    text = f"""
+        cluster: {{master: standalone, executors: 2, latency: {latency}}}
+        rdds: {{m: {{partitions: 2, time: 5s}}, r: {{shuffle: m, partitions: 8, time: 5s}}}}
+        jobs: [{{rdd: r}}]
+        faults: [{{decommission_executor: 1, at: 2s}}]
+    """
+    assert Run(text, *MIGRATE).outcomes == {"Success": 10}
+
+
+@pytest.mark.parametrize("latency", ["5ms", "900ms"])
+def test_its_exit_does_not_overtake_its_last_status(latency):
+    text = f"""
+        cluster: {{executors: 2, latency: {latency}}}
+        rdds: {{a: {{partitions: 2, time: 5s}}}}
+        jobs: [{{rdd: a}}]
+        faults: [{{decommission_executor: 1, at: 2s}}]
+    """
+    run = Run(text, ON)
+    assert (list(run.removed), run.outcomes) == (["1"], {"Success": 2})
 
 
 def test_shuffle_migration_can_be_switched_off():
-    assert Run(MID_STAGE, *MIGRATE, "storage.decommission.shuffleBlocks.enabled=false").outcomes["Resubmitted"] == 2
+    settings = (
+        "storage.decommission.shuffleBlocks.enabled=false",
+        "storage.decommission.replicationReattemptInterval=5s",
+    )
+    run = Run(MID_STAGE, *MIGRATE, *settings)
+    assert (run.removed, run.outcomes["Resubmitted"]) == ({"1": 22.5}, 2)
 
 
-def test_with_no_peer_to_take_its_output_it_stays_until_one_joins():
-    run = Run(MID_STAGE.replace("executors: 2", "executors: [{}, {joins: 100s}]"), *MIGRATE)
-    assert (run.removed, run.outcomes) == ({"1": 100.5}, {"Success": 7})
+def test_with_no_peer_it_gives_migration_up_and_its_output_is_lost():
+    run = Run(MID_STAGE.replace("executors: 2", "executors: [{}, {joins: 15s}]"), *MIGRATE)
+    assert (run.removed, run.outcomes["Resubmitted"]) == ({"1": 20.5}, 2)
 
 
 def test_a_forced_kill_is_not_held_against_the_task():
@@ -56,7 +85,7 @@ def test_nor_is_a_crash_during_decommissioning():
 def test_a_host_is_decommissioned_with_all_its_executors():
     text = MID_STAGE.replace("executors: 2", "executors: [{count: 2, host: old}, {}]")
     run = Run(text.replace("decommission_executor: 1", "decommission_host: old"), *MIGRATE)
-    assert (run.removed, run.outcomes) == ({"1": 20.5, "2": 20.5}, {"Success": 7})
+    assert (run.removed, run.outcomes) == ({"1": 72.5, "2": 72.5}, {"Success": 7})
     assert {executor for _, executor in run.seen(m.MapOutputMoved, "executor_id")} == {"3"}
 
 

@@ -112,11 +112,8 @@ def test_every_part_is_given_seconds_and_answers_in_seconds():
 
     class Copying(SpeculationPolicy):
         def threshold(self, task_set, successes):
-            return successes.median + 1.5 if successes.count else None
-
-        def patience(self, task_set, successes, threshold, rate):
-            given.add(("patience", threshold, self.interval))
-            return threshold + 1
+            given.add(("threshold", self.interval))
+            return successes.median + 2.5 if successes.count else None
 
     def model(task, executor, planned):
         given.add(("planned", planned))
@@ -127,7 +124,7 @@ def test_every_part_is_given_seconds_and_answers_in_seconds():
         sparksim.run(FAR, locality=Waiting, conf={"spark.scheduler.revive.interval": "500ms"}).tasks[1].launched == 2.5
     )
     assert [task.launched for task in sparksim.run(SLOW, speculation=Copying).tasks if task.speculative] == [3.6]
-    assert given == {("planned", 1), ("wait", 3), ("patience", 2.5, 0.1)}
+    assert given == {("planned", 1), ("wait", 3), ("threshold", 0.1)}
 
 
 def test_a_cluster_manager():
@@ -191,7 +188,6 @@ def test_an_ordering_that_holds_task_sets_is_refused_a_second_run():
         ("ordering", OrderingPolicy, "order", ["nonsense"], QUEUE),
         ("ordering", OrderingPolicy, "order", None, QUEUE),
         ("ordering", OrderingPolicy, "order", [[]], QUEUE),
-        ("speculation", SpeculationPolicy, "patience", None, SLOW),
         ("locality", LocalityPolicy, "wait", -1, FAR),
         ("locality", LocalityPolicy, "wait", "3s", FAR),
         ("retry", RetryPolicy, "gives_up", None, FLAKY),

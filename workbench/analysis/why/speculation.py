@@ -11,7 +11,6 @@ _EXEMPT = {
     "barrier": "tasks of a barrier stage are never speculated",
     "zombie": "its stage attempt had already stopped launching tasks",
     "single_task": "a stage of one task has no median to compare with (spark.speculation.task.duration.threshold)",
-    "efficient": "it was slow, but read its records at a fair rate, as with skew (spark.speculation.efficiency)",
 }
 
 

@@ -170,7 +170,8 @@ def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int
         when=guess.releases_executors,
     )
     blocks = (settings.MIGRATE_SHUFFLE_BLOCKS, settings.MIGRATE_RDD_BLOCKS)  # which were off by default before 3.4
-    return {switch.key: "true" for switch in (settings.DECOMMISSION, settings.STORAGE_DECOMMISSION, *blocks)}
+    switches = {switch.key: "true" for switch in (settings.DECOMMISSION, settings.STORAGE_DECOMMISSION, *blocks)}
+    return switches | {settings.MIGRATION_INTERVAL.key: "1s"}  # so that it is gone at its first check (DEC-4)
 
 
 def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None:

@@ -1,0 +1,48 @@
+"""Spark's BlockManagerDecommissioner: an executor's rounds of migration, and when they let it leave (DEC-2, DEC-4)."""
+
+from collections.abc import Callable
+
+from sparksim import messages as m
+from sparksim.actors.cluster.block_manager import BlockManager
+from sparksim.actors.runtime import Environment, Phase, Ticker
+from sparksim.policies import settings
+
+
+class Decommissioner:
+    def __init__(self, env: Environment, blocks: BlockManager, serial: int, exit_if_idle: Callable[[], None]) -> None:
+        self._conf = conf = env.conf
+        self._clock = clock = env.dispatcher
+        self._blocks = blocks
+        self._exit_if_idle = exit_if_idle
+        self._exit_check = Ticker(clock, clock.now + m.SECOND, m.SECOND, Phase.DECOMMISSION + serial, self._check)
+        self._migrating = conf[settings.STORAGE_DECOMMISSION] and (
+            conf[settings.MIGRATE_SHUFFLE_BLOCKS] or conf[settings.MIGRATE_RDD_BLOCKS]
+        )
+        # The last round found no new map output, and no task has ended since.
+        self._drained = False
+        # Once all that got notice together have heard, so that they do not pick each other as peers.
+        self._next_round = clock.schedule(clock.now, Phase.FAULT, self._round)
+
+    def task_ended(self) -> None:
+        self._drained = False
+        self._exit_check.wake()
+
+    def stop(self) -> None:
+        self._next_round.cancel()
+
+    def _round(self, _: None) -> None:
+        """Moves what has come since the last round. With no peer to take it, migration is given up for good."""
+        peers = self._blocks.peers() if self._migrating else []
+        self._migrating = bool(peers)
+        if peers:
+            if self._conf[settings.MIGRATE_RDD_BLOCKS]:
+                self._blocks.migrate_cached_blocks(peers)
+            found = self._conf[settings.MIGRATE_SHUFFLE_BLOCKS] and self._blocks.migrate_map_outputs(peers)
+            self._drained = not found
+            due = self._clock.now + self._conf[settings.MIGRATION_INTERVAL]
+            self._next_round = self._clock.schedule(due, Phase.FAULT, self._round)
+        self._exit_check.wake()
+
+    def _check(self) -> None:
+        if self._drained or not self._migrating:
+            self._exit_if_idle()
