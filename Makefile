@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
 SOURCES := $(shell find workbench actors messages policies scenarios -type f -not -path '*/__pycache__/*' | sort)
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: run test lint bench compare fuzz install
+.PHONY: run test lint bench compare judge fuzz install
 
 run:
 	@$(MAKE) --no-print-directory install EXTRAS=
@@ -28,6 +28,11 @@ bench: install
 compare:
 	$(MAKE) install EXTRAS=dev,spark
 	$(BIN)/python -m tests.oracle.compare
+
+# One scenario on a real cluster: make judge SCENARIO=mine.yaml. With JUDGE=driver, on Spark's driver classes alone.
+judge:
+	$(MAKE) install EXTRAS=dev,spark
+	$(BIN)/python -m tests.cluster.compare --judge $(or $(JUDGE),cluster) $(SCENARIO)
 
 # The long searches: Spark's historical bugs on five seeds, then the scheduler as it is.
 fuzz: install
