@@ -49,6 +49,7 @@ _EXCLUSIONS = [  # from 3.1 Spark logs each under both its names
     for what in ("Executor", "Node")
     for how in ("Excluded", "ExcludedForStage", "Unexcluded", "Blacklisted", "BlacklistedForStage", "Unblacklisted")
 ]
+_RDD_BLOCK = re.compile(r"rdd_(\d{1,10})_(\d{1,10})")
 _CANCELLED = re.compile(r"(\[\w+\] )?Job \d+ cancelled")
 _MIDDLE_PART = (
     "this is a later part of a rolling event log, and only the first describes the application; "
@@ -80,6 +81,7 @@ class EventReader:
             "SparkListenerApplicationStart": self._application_start,
             "SparkListenerApplicationEnd": self._application_end,
             "SparkListenerBlockManagerAdded": self._block_manager_added,
+            "SparkListenerBlockUpdated": self._block_updated,
             "SparkListenerExecutorAdded": self._executor_added,
             "SparkListenerExecutorRemoved": self._executor_removed,
             "SparkListenerJobStart": self._job_start,
@@ -163,8 +165,18 @@ class EventReader:
         self.log.ended = self._time(event["Timestamp"])
 
     def _block_manager_added(self, event: Json) -> None:
+        executor, memory = event["Block Manager ID"]["Executor ID"], _metric(event, "Maximum Memory")
         if "Timestamp" in event:  # from 1.2
-            self._block_managers.setdefault(event["Block Manager ID"]["Executor ID"], _count(event["Timestamp"]))
+            self._block_managers.setdefault(executor, _count(event["Timestamp"]))
+        self.log.storage_memory[executor] = memory
+
+    def _block_updated(self, event: Json) -> None:
+        info = event["Block Updated Info"]
+        self._note_block(info["Block ID"], _metric(info, "Memory Size"))
+
+    def _note_block(self, name: str, size: int) -> None:
+        if size and (block := _RDD_BLOCK.fullmatch(name)):
+            self.log.block_sizes.setdefault(int(block[1]), {})[int(block[2])] = size
 
     def _executor_added(self, event: Json) -> None:
         info = event["Executor Info"]
@@ -245,6 +257,7 @@ class EventReader:
             parents=tuple(map(_count, info.get("Parent IDs", ()))),
             partitions=_count(info["Number of Partitions"]),
             cached=bool(level.get("Use Memory") or level.get("Use Disk")),
+            on_disk=bool(level.get("Use Disk")),
             cogroup=info.get("Name") in ("CoGroupedRDD", "SubtractedRDD"),
         )
         return self._rdds.setdefault(rdd, rdd)
@@ -331,11 +344,17 @@ class EventReader:
         records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
         run_time = _metric(metrics, "Executor Run Time")
         deserialize_time = _metric(metrics, "Executor Deserialize Time")
+        cpu_time = _metric(metrics, "Executor CPU Time") // 1_000_000 if "Executor CPU Time" in metrics else None
+        fetch_wait, input_bytes = _metric(read, "Fetch Wait Time"), _metric(source, "Bytes Read")
+        for block in metrics.get("Updated Blocks") or ():  # by default, only before 2.3
+            self._note_block(block["Block ID"], _metric(block["Status"], "Memory Size"))
         task = self._task(event)
         if task.outcome is not None:
             return
         task.outcome, task.finished, task.fetching_result = outcome, max(finished, task.launched), fetching
         task.run_time, task.deserialize_time = run_time, deserialize_time
+        task.cpu_time, task.fetch_wait = cpu_time, fetch_wait
+        task.input_bytes, task.read_files = input_bytes, source.get("Data Read Method") == "Hadoop"
         task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
         if event.get("Task Type") == "ShuffleMapTask":
             self._map_stages.add(task.stage)

@@ -29,6 +29,10 @@ class Task:
     fetching_result: int = 0  # when the driver began to fetch a large result, by when the core was free
     run_time: int = 0  # as the executor measured it
     deserialize_time: int = 0
+    cpu_time: int | None = None  # the part of the run time that was spent on a CPU, logged from Spark 2.1
+    fetch_wait: int = 0
+    input_bytes: int = 0  # from files, and from cached blocks
+    read_files: bool = False  # only Spark 1.x says which of the two
     shuffle_written: int = 0
     shuffle_read: int = 0
     records: int = 0
@@ -61,6 +65,7 @@ class LogRdd(NamedTuple):
     parents: tuple[int, ...]
     partitions: int
     cached: bool
+    on_disk: bool  # what does not fit in memory is kept on disk
     cogroup: bool  # it reads shuffles without preferring any host (PREF-5)
 
 
@@ -154,6 +159,8 @@ class Recording:
     exclusions: list[LogExclusion] = field(default_factory=list)
     resubmitted: list[int] = field(default_factory=list)  # ids of tasks whose output was lost
     unpersisted: dict[int, list[int]] = field(default_factory=dict)  # RDD id: times
+    storage_memory: dict[str, int] = field(default_factory=dict)  # bytes, by executor
+    block_sizes: dict[int, dict[int, int]] = field(default_factory=dict)  # bytes in memory, by RDD id and partition
     triggers: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # by stream: each start and end
     notes: list[str] = field(default_factory=list)  # what is missing or damaged
     guesses: list[str] = field(default_factory=list)  # what was filled in
