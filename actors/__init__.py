@@ -2,10 +2,10 @@
 
 from sparksim.actors.application import ActorClasses as ActorClasses
 from sparksim.actors.application import start_application as start_application
+from sparksim.actors.cluster.allocators import ExecutorGrant as ExecutorGrant
 from sparksim.actors.cluster.executor_backend import ExecutorBackend as ExecutorBackend
 from sparksim.actors.cluster.manager import ClusterManager as ClusterManager
 from sparksim.actors.cluster.manager import ClusterPlan as ClusterPlan
-from sparksim.actors.cluster.manager import ExecutorGrant as ExecutorGrant
 from sparksim.actors.cluster.manager import Supply as Supply
 from sparksim.actors.cluster.workload import DurationModel as DurationModel
 from sparksim.actors.cluster.workload import Workload as Workload

@@ -59,7 +59,8 @@ class HeartbeatReceiver(SimActor):
                 self._saw(executor_id, 0)
                 continue
             del self._last_seen[executor_id]
-            reason = m.ExecutorProcessLost(description=f"no heartbeat for {silence // m.SECOND}s")
+            lost = m.ExecutorKilled if self.env.master.removes_as_it_kills else m.ExecutorProcessLost
+            reason = lost(description=f"no heartbeat for {silence // m.SECOND}s")
             self._backend.tell(m.RemoveExecutor(executor_id=executor_id, reason=reason))
             self._backend.ask(m.KillExecutors(executor_ids=(executor_id,), force=True, count_failures=True))
 

@@ -159,6 +159,7 @@ class StartExecutor(Message):
 
 class CrashExecutor(Message):
     executor_id: str
+    out_of_memory: bool = False
 
 
 class PreemptExecutor(Message):
@@ -186,7 +187,7 @@ class DrainHost(Message):
 class SpoilTasks(Message):
     """From now on something goes wrong in some launches of the tasks that compute an RDD, or of all tasks."""
 
-    kind: Literal["fail", "fetch", "slow"]
+    kind: Literal["fail", "fetch", "slow", "memory"]
     rdd: str | None = None
     partitions: frozenset[int] | None = None
     host: str | None = None

@@ -90,6 +90,10 @@ class ExecutorLossReason(Message):
     # Set when the whole worker went, and its shuffle service with it (LOSS-1).
     worker_host: str | None = None
 
+    @property
+    def names_memory(self) -> bool:
+        return "memory" in self.description
+
 
 class ExecutorExited(ExecutorLossReason):
     """The cluster manager saw the process end."""

@@ -106,6 +106,11 @@ def size_limit(text: str) -> int:
     return 0 if text.startswith("-") else value
 
 
+def remote_shuffle_class(text: str) -> bool:
+    """Whether it names a class of Celeborn or Uniffle. Any other is taken to write to the executor's disk."""
+    return bool(re.fullmatch(r"(?:[a-z]+\.)+(?:(?:celeborn|uniffle)\.\w*|(?:Delegation)?Rss)Shuffle[A-Za-z]+", text))
+
+
 def scheduling_mode(text: str) -> str:
     if text.upper() not in ("FIFO", "FAIR"):
         raise ValueError("expected FIFO or FAIR")

@@ -37,6 +37,11 @@ class Master:
         """YARN puts every host that its topology does not list into one rack."""
         return "/default-rack" if self.kind == "yarn" else None
 
+    @property
+    def removes_as_it_kills(self) -> bool:
+        """Kubernetes reports the driver's own kill at once, and so ahead of the timeout that led to it (BE-7, BE-8)."""
+        return self.kind == "k8s"
+
     def forced_settings(self) -> dict[str, str]:
         """What local mode does whatever the settings say."""
         if not self.is_local:

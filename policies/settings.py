@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from sparksim.messages import MILLISECOND
 from sparksim.policies.conf import (
     Setting,
     SettingError,
@@ -14,6 +15,7 @@ from sparksim.policies.conf import (
     cpus,
     integer,
     number,
+    remote_shuffle_class,
     scheduling_mode,
     size,
     size_limit,
@@ -105,6 +107,9 @@ IGNORE_DECOMMISSION_FETCH_FAILURE = _setting(
 )
 UNREGISTER_OUTPUT_ON_HOST = _setting("files.fetchFailure.unRegisterOutputOnHost", boolean, "false", since="2.3")
 SHUFFLE_SERVICE = _setting("shuffle.service.enabled", boolean, "false")
+SHUFFLE_MANAGER = _setting("shuffle.manager", remote_shuffle_class, "sort")
+# The key is older, but only from 3.5 can a plugin tell the driver that its storage is reliable (LOSS-4).
+RELIABLE_STORAGE = _setting("shuffle.sort.io.plugin.class", remote_shuffle_class, since="3.5")
 REDUCE_LOCALITY = _setting("shuffle.reduceLocality.enabled", boolean, "true", since="1.5", before={"1.6": "false"})
 CHECKSUM_RETRY = _setting(
     "sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch",
@@ -182,6 +187,13 @@ STANDALONE_REMOVE_DELAY = _setting(
 )
 YARN_LOSS_REASON_DELAY = _setting("yarn.scheduler.initial-allocation.interval", _MS, "200ms")
 K8S_LOSS_REASON_DELAY = _setting("kubernetes.executor.eventProcessingInterval", _MS, "1s", since="2.4")
+
+POD_BATCH_SIZE = _setting("kubernetes.allocation.batch.size", _LIMIT, "20", before={"4.0": "5", "4.2": "10"})
+POD_BATCH_DELAY = _setting("kubernetes.allocation.batch.delay", _PERIOD_MS, "1s")
+MAX_PENDING_PODS = _setting("kubernetes.allocation.maxPendingPods", _LIMIT, _UNLIMITED, since="3.2")
+POD_RECOVERY_MODE = _setting(
+    "kubernetes.allocation.recoveryMode.enabled", boolean, since="4.2", before={"4.2": "false"}
+)
 
 DECOMMISSION = _setting("decommission.enabled", boolean, "false", since="3.1")
 STORAGE_DECOMMISSION = _setting("storage.decommission.enabled", boolean, "false", since="3.1")
@@ -261,6 +273,11 @@ def validate(conf: SparkConf) -> None:
         f"with exclusion on, {MAX_TASK_ATTEMPTS_PER_NODE.key} must be below {TASK_MAX_FAILURES.key}",
         *(MAX_TASK_ATTEMPTS_PER_NODE, TASK_MAX_FAILURES),
     )
+    require(
+        conf[POD_BATCH_DELAY] > 100 * MILLISECOND or not conf.rules.limits_pod_batch_delay,
+        f"Spark {conf.version} takes only more than 100ms",
+        POD_BATCH_DELAY,
+    )
     if conf[DYNAMIC_ALLOCATION]:
         require(
             initial_executors(conf) <= conf[MAX_EXECUTORS],
@@ -268,8 +285,8 @@ def validate(conf: SparkConf) -> None:
             MAX_EXECUTORS,
         )
         require(
-            conf[SHUFFLE_SERVICE] or conf[SHUFFLE_TRACKING] or migrates_shuffles(conf),
-            f"dynamic allocation needs shuffle tracking, shuffle migration or {SHUFFLE_SERVICE.key}",
+            outputs_outlive_executors(conf) or conf[SHUFFLE_TRACKING] or migrates_shuffles(conf),
+            f"dynamic allocation needs shuffle tracking, shuffle migration, reliable storage or {SHUFFLE_SERVICE.key}",
             SHUFFLE_TRACKING,
         )
 
@@ -281,3 +298,13 @@ def initial_executors(conf: SparkConf) -> int:
 
 def migrates_shuffles(conf: SparkConf) -> bool:
     return conf[DECOMMISSION] and conf[STORAGE_DECOMMISSION] and conf[MIGRATE_SHUFFLE_BLOCKS]
+
+
+def outputs_outlive_executors(conf: SparkConf, *, host_stays: bool = True) -> bool:
+    """Whether the driver takes a lost executor's map output to be still there (LOSS-1, LOSS-4)."""
+    return bool(conf.get(RELIABLE_STORAGE)) or (host_stays and conf[SHUFFLE_SERVICE])
+
+
+def shuffles_remotely(conf: SparkConf) -> bool:
+    """Whether map output really is on other machines, whatever the driver believes (EXE-7)."""
+    return conf[SHUFFLE_MANAGER] or bool(conf.get(RELIABLE_STORAGE))

@@ -27,6 +27,8 @@ class Rules:
     killing_makes_zombies: bool = True
     # A map task that finishes after another copy has won moves the epoch, as what it pushed is stale (TSM-8).
     late_copy_moves_epoch: bool = True
+    # Batches of pods must be more than 100 ms apart (POD-1).
+    limits_pod_batch_delay: bool = True
 
 
 RULES: Mapping[SparkVersion, Rules] = {"4.3": Rules(), "3.5": Rules(*(False for _ in fields(Rules)))}

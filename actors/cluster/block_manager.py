@@ -32,6 +32,7 @@ class BlockManager:
         outputs = self._map_outputs.get(shuffle_id)
         if outputs is None:
             outputs = self._map_outputs[shuffle_id] = self._tracker.ask(m.GetMapOutputStatuses(shuffle_id=shuffle_id))
+        outputs = self._cluster.locate(outputs, task.epoch)
         if not outputs.complete:
             self._map_outputs.clear()
             return m.FetchFailed(shuffle_id=shuffle_id)
@@ -70,6 +71,8 @@ class BlockManager:
 
     def migrate_map_outputs(self, peers: list[Process]) -> bool:
         """Copies them to its peers in turn, and goes on serving its own. Returns whether any were new (DEC-4)."""
+        if self._cluster.shuffles_remotely:
+            return False
         process = self._process
         places = tuple(m.MapStatus(executor_id=peer.spec.executor_id, host=peer.spec.host) for peer in peers)
         moves = self._tracker.ask(m.MoveMapOutputs(executor_id=self._id, peers=places))

@@ -2,7 +2,8 @@
 
 From the backend: RegisteredExecutor, RegisterExecutorFailed, LaunchTask, KillTask, DecommissionExecutor, StopExecutor.
 From the cluster manager: SilenceExecutor. From the rest of the driver: SendNextHeartbeat, ReregisterBlockManager.
-To the backend: RegisterExecutor, LaunchedExecutor, StatusUpdate. To the cluster manager: ExecutorStopped.
+To the backend: RegisterExecutor, LaunchedExecutor, StatusUpdate. To the cluster manager: ExecutorStopped,
+    CrashExecutor.
 To the HeartbeatReceiver: Heartbeat, WatchHeartbeats. To the driver's records: GetMapOutputStatuses, MoveMapOutputs,
     RegisterBlockManager, UpdateBlockInfo, GetBlockLocations, AskPermissionToCommitOutput.
 """
@@ -12,7 +13,7 @@ from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.decommissioner import Decommissioner
 from sparksim.actors.cluster.heartbeater import Heartbeater
 from sparksim.actors.cluster.physical import PhysicalCluster
-from sparksim.actors.cluster.task_runner import TaskRun, TaskRunner
+from sparksim.actors.cluster.task_runner import OUT_OF_MEMORY, TaskRun, TaskRunner
 from sparksim.actors.cluster.workload import Workload
 from sparksim.actors.runtime import Environment, Phase, SimActor, SimRef, address, handles
 from sparksim.policies import settings
@@ -40,7 +41,7 @@ class ExecutorBackend(SimActor):
         self.spec = spec
         self._id = spec.executor_id
         self._clock = env.dispatcher
-        self._cluster = cluster or PhysicalCluster(env.conf[settings.SHUFFLE_SERVICE])
+        self._cluster = cluster or PhysicalCluster(env.conf)
         self._workload = workload or Workload()
         self._latency = latency
         self._serial = len(self._cluster.processes)
@@ -130,12 +131,21 @@ class ExecutorBackend(SimActor):
             update = _status_update(
                 {"task_id": task_id, "executor_id": self._id, "state": _FINISHED, "result": self._keep(run)}
             )
+        elif failure == OUT_OF_MEMORY and not self.env.master.is_local:
+            self._run_out_of_memory()
+            return
         else:
             state = _KILLED if isinstance(failure, m.TaskKilled | m.TaskCommitDenied) else _FAILED
             update = m.StatusUpdate(task_id=task_id, executor_id=self._id, state=state, reason=failure)
         self._driver.tell(update)
         if self._decommissioner:
             self._decommissioner.task_ended()
+
+    def _run_out_of_memory(self) -> None:
+        """The process dies with all its tasks. The news follows its last status over the network (EXE-8)."""
+        self.fall_silent(m.SilenceExecutor(executor_id=self._id))
+        manager = self.env.remote_ref(self.address, address.CLUSTER_MANAGER, self._id)
+        manager.tell(m.CrashExecutor(executor_id=self._id, out_of_memory=True))
 
     def _keep(self, run: TaskRun) -> m.TaskResult | None:
         """Stores what a successful task leaves behind, and returns what it tells the driver."""

@@ -1,7 +1,8 @@
 """Spark's standalone Master, YARN or Kubernetes: starts executors, and tells the driver what became of them.
 
 From the scenario: StartExecutor, CrashExecutor, PreemptExecutor, SilenceExecutor, DrainExecutor, CrashHost, DrainHost,
-    SpoilTasks. From the driver: RequestExecutors, KillExecutors, FetchTaskResult. From executors: ExecutorStopped.
+    SpoilTasks. From the driver: RequestExecutors, KillExecutors, FetchTaskResult. From executors: ExecutorStopped,
+    CrashExecutor.
 To the backend: RemoveExecutor, DisableExecutor, RemoveWorker, DecommissionExecutors. To executors: SilenceExecutor.
 """
 
@@ -10,24 +11,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sparksim import messages as m
+from sparksim.actors.cluster.allocators import Allocator, ExecutorGrant, ExecutorOrder, PodAllocator
 from sparksim.actors.cluster.executor_backend import ExecutorBackend
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
 from sparksim.actors.cluster.workload import Workload
-from sparksim.actors.runtime import Environment, Phase, SimActor, Timer, address, handles
+from sparksim.actors.runtime import Environment, Phase, SimActor, address, handles
 from sparksim.policies import settings
 from sparksim.support.errors import SimulationError
-from sparksim.support.forking import Numbers
-
-
-@dataclass(frozen=True)
-class ExecutorGrant:
-    """How one requested executor comes: after how long, and under what id and host if not new ones."""
-
-    startup: int = 0
-    executor_id: str | None = None
-    host: str | None = None
-    warmup: int = 0
-    slowdown: float = 1
 
 
 @dataclass(frozen=True)
@@ -63,15 +53,16 @@ class ClusterManager(SimActor):
     def __init__(self, env: Environment, plan: ClusterPlan | None = None) -> None:
         super().__init__(env)
         self.plan = plan or ClusterPlan()
-        self.cluster = PhysicalCluster(env.conf[settings.SHUFFLE_SERVICE])
+        self.cluster = PhysicalCluster(env.conf)
         self.live: dict[str, Process] = {}
         # How many executors the application wants in all.
         self.target = 0
         self._clock = env.dispatcher
         self._backend = self.ref(address.SCHEDULER_BACKEND)
         self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
-        self._starting: dict[int, tuple[Timer, ExecutorGrant]] = {}
-        self._requests = Numbers()
+        self._starting: dict[ExecutorOrder, None] = {}
+        pods = env.master.kind == "k8s" and self.plan.on_demand
+        self._allocator = PodAllocator(env, self._grant, self._review) if pods else Allocator(env, self._grant)
         self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
         ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
         self._last_id = max((int(id_) for id_ in ids if id_.isdecimal() and len(id_) < 10), default=0)
@@ -82,8 +73,7 @@ class ClusterManager(SimActor):
             self._clock.schedule(time, Phase.JOIN, itself.ask, m.StartExecutor(spec=spec))
         missing = (self.env.conf.get(settings.EXECUTOR_INSTANCES) or 0) - len(self.plan.executors)
         if missing > 0 and not self._dynamic:
-            self.target = missing
-            self.supply()
+            self.request_executors(m.RequestExecutors(total=missing))
 
     # Supply
 
@@ -103,6 +93,7 @@ class ClusterManager(SimActor):
     def request_executors(self, message: m.RequestExecutors) -> None:
         self.target = message.total
         self.supply()
+        self._allocator.target_changed()
 
     def supply(self) -> None:
         """Called whenever the target or the live executors have changed."""
@@ -110,17 +101,19 @@ class ClusterManager(SimActor):
         if offer is None:
             return
         wanted = max(0, min(self.target, offer.capacity) - len(self.live))
-        while len(self._starting) > wanted:
-            timer, grant = self._starting.popitem()[1]
-            timer.cancel()
-            self._grants.appendleft(grant)  # it was never used, so it is the next again
+        for order in list(reversed(self._starting)) if len(self._starting) > wanted else ():
+            if len(self._starting) > wanted and self._allocator.withdraw(order):
+                del self._starting[order]
+                self._grants.appendleft(order.grant)  # it was never used, so it is the next again
         while len(self._starting) < wanted:
-            request = next(self._requests)
             grant = self._grants.popleft() if self._grants else ExecutorGrant(offer.startup, warmup=offer.warmup)
-            # After the executors that are there from the start, which may make it needless.
-            due, rank = self._clock.now + grant.startup, Phase.JOIN + 1
-            timer = self._clock.schedule(due, rank, self._grant, (request, grant, offer.cores))
-            self._starting[request] = timer, grant
+            order = ExecutorOrder(grant, offer.cores)
+            self._starting[order] = None
+            self._allocator.place(order)
+
+    def _review(self) -> None:
+        if self._starting:
+            self.supply()
 
     def new_executor_id(self) -> str:
         self._last_id += 1
@@ -134,9 +127,9 @@ class ClusterManager(SimActor):
         self.plan.executor_backend.start(self.env, spec, self.cluster, self.plan.workload, self.plan.latency)
         self.live[spec.executor_id] = self.cluster.processes[spec.executor_id]
 
-    def _grant(self, granted: tuple[int, ExecutorGrant, int]) -> None:
-        request, grant, cores = granted
-        del self._starting[request]
+    def _grant(self, order: ExecutorOrder) -> None:
+        grant, cores = order.grant, order.cores
+        del self._starting[order]
         executor_id = grant.executor_id or self.new_executor_id()
         host = grant.host or f"host-{executor_id}"
         self.start_executor(
@@ -149,7 +142,11 @@ class ClusterManager(SimActor):
 
     @handles(m.CrashExecutor)
     def crash_executor(self, message: m.CrashExecutor) -> None:
-        self._lose(message.executor_id, m.ExecutorExited(description="crashed"))
+        """Every cluster manager counts a crash against the tasks, whether or not memory was the cause (BE-7)."""
+        if message.out_of_memory and message.executor_id in self.live:
+            self._allocator.ran_out_of_memory()
+        description = "out of memory" if message.out_of_memory else "crashed"
+        self._lose(message.executor_id, m.ExecutorExited(description=description))
 
     @handles(m.PreemptExecutor)
     def preempt_executor(self, message: m.PreemptExecutor) -> None:
@@ -161,7 +158,8 @@ class ClusterManager(SimActor):
 
     @handles(m.KillExecutors)
     def kill_executors(self, message: m.KillExecutors) -> tuple[str, ...]:
-        reason = m.ExecutorExited(description="killed by the driver")
+        killed = m.ExecutorKilled if self.env.master.removes_as_it_kills else m.ExecutorExited
+        reason = killed(description="killed by the driver")
         for executor_id in message.executor_ids:
             self._lose(executor_id, reason, delay=self.env.master.release_delay(self.env.conf))
         return message.executor_ids
@@ -210,7 +208,8 @@ class ClusterManager(SimActor):
             return
         self.env.bus.emit(m.ExecutorDied, executor_id=executor_id, description=reason.description)
         self.ref(address.executor_address(executor_id)).ask(m.SilenceExecutor(executor_id=executor_id))
-        if (asking := self.env.master.loss_reason_delay(self.env.conf)) is not None:
+        asking = self.env.master.loss_reason_delay(self.env.conf)
+        if asking is not None and not isinstance(reason, m.ExecutorKilled):
             self._backend.tell(m.DisableExecutor(executor_id=executor_id))
             delay = asking
         removal = m.RemoveExecutor(executor_id=executor_id, reason=reason)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sparksim.messages import ExecutorSpec, MapOutputStatuses
+from sparksim.policies import SparkConf, settings
 from sparksim.support.forking import Archive
 
 
@@ -22,8 +23,11 @@ class Process:
 
 
 class PhysicalCluster:
-    def __init__(self, shuffle_service: bool) -> None:
-        self._shuffle_service = shuffle_service
+    def __init__(self, conf: SparkConf) -> None:
+        self._shuffle_service = conf[settings.SHUFFLE_SERVICE]
+        self.shuffles_remotely = settings.shuffles_remotely(conf)
+        # By shuffle id and the epoch of its readers.
+        self._stored: dict[tuple[int, int], MapOutputStatuses] = {}
         self.processes: dict[str, Process] = {}
         # Executors whose shuffle files can no longer be read.
         self._unreadable: set[str] = set()
@@ -37,10 +41,16 @@ class PhysicalCluster:
         """It stops answering. A shuffle service goes on serving its files for as long as the host is up (EXE-4)."""
         process.answering = False
         process.blocks.clear()
-        if with_host or not self._shuffle_service:
+        if not self.shuffles_remotely and (with_host or not self._shuffle_service):
             process.shuffle_files.clear()
             self._unreadable.add(process.spec.executor_id)
             self._verdicts.clear()
+
+    def locate(self, known: MapOutputStatuses, epoch: int) -> MapOutputStatuses:
+        """A stage that has begun to read from a remote service reads on, whatever the driver drops (EXE-7)."""
+        if self.shuffles_remotely and known.complete:
+            self._stored[known.shuffle_id, epoch] = known
+        return self._stored.get((known.shuffle_id, epoch), known)
 
     def first_unreadable(self, outputs: MapOutputStatuses) -> int | None:
         """The lowest map index that a reducer with these locations cannot fetch."""

@@ -12,6 +12,8 @@ from sparksim.actors.cluster.workload import Workload
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
 
+OUT_OF_MEMORY = m.ExceptionFailure(description="java.lang.OutOfMemoryError")
+
 
 class TaskRun:
     """One launch on its executor."""
@@ -147,7 +149,9 @@ def _apply(faults: Sequence[m.SpoilTasks], run: TaskRun) -> None:
     for fault in faults:
         if fault.kind == "slow" and fault.time is not None:
             run.duration = fault.time
-    throws = [(run.duration if f.time is None else f.time, f.fatal) for f in faults if f.kind == "fail"]
-    if throws:
-        run.duration, fatal = min(throws)
-        run.failure = m.ExceptionFailure(fatal=fatal)
+    ends = [
+        (run.duration if f.time is None else f.time, f.kind, f.fatal) for f in faults if f.kind in ("fail", "memory")
+    ]
+    if ends:
+        run.duration, kind, fatal = min(ends)
+        run.failure = OUT_OF_MEMORY if kind == "memory" else m.ExceptionFailure(fatal=fatal)

@@ -83,10 +83,10 @@ class Recovery:
         self.files_lost_epochs.pop(executor_id, None)
 
     def executor_lost(self, loss: m.ExecutorLost) -> None:
-        """Forgets the executor's cached blocks, and its map outputs unless a shuffle service has them (LOSS-1)."""
+        """Forgets the executor's cached blocks, and its map outputs unless they are kept elsewhere (LOSS-1, LOSS-4)."""
         epoch, host = self._tracker.ask(m.GetEpoch()), loss.reason.worker_host
         self._blame(loss.executor_id, epoch)
-        files_lost = host is not None or not self._conf[settings.SHUFFLE_SERVICE]
+        files_lost = not settings.outputs_outlive_executors(self._conf, host_stays=host is None)
         if files_lost and self.first_loss_of_files(loss.executor_id, epoch):
             self._unregister_outputs(loss.executor_id, host)
 

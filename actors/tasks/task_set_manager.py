@@ -199,7 +199,8 @@ class TaskSetManager:
         self.recompute_locality()
 
     def loses_outputs(self, reason: m.ExecutorLossReason) -> bool:
-        files_go = isinstance(reason, m.ExecutorDecommission) or not self._around.env.conf[settings.SHUFFLE_SERVICE]
+        host_stays = not isinstance(reason, m.ExecutorDecommission)
+        files_go = not settings.outputs_outlive_executors(self._around.env.conf, host_stays=host_stays)
         return files_go and self.task_set.shuffle_id is not None and not self.zombie
 
     def held_output(self, launch: TaskInfo) -> bool:

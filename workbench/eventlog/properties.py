@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from sparksim.policies import settings
+from sparksim.policies.conf import remote_shuffle_class
 from sparksim.policies.versions import Release
 from sparksim.support.locations import shown_location
 
@@ -15,6 +16,8 @@ def modelled_settings(properties: dict[str, str], release: Release | None, notes
         value = properties[name.key].strip()
         if setting is settings.ALLOCATION_FILE:
             value = PurePosixPath(shown_location(value)).name
+        if setting.parse is remote_shuffle_class and not remote_shuffle_class(value):
+            continue
         try:
             setting.parse(value := name.translate(value))
         except ValueError:

@@ -99,10 +99,10 @@ def end_reason(task: m.LaunchTask, reason: m.TaskEndReason) -> Json:
 
 def removal(reason: m.ExecutorLossReason) -> str:
     """In words that tell a release from a loss, as readers of Spark's logs expect."""
-    if isinstance(reason, m.ExecutorKilled):
-        return "Executor killed by driver."
     if "heartbeat" in reason.description:
         return "Executor heartbeat timed out"
+    if isinstance(reason, m.ExecutorKilled):
+        return "Executor killed by driver."
     return f"Executor {'lost' if reason.caused_by_app else 'preempted'}: {reason.description}"
 
 

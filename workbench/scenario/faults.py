@@ -58,11 +58,17 @@ class Loss(TimedFault):
     """Takes an executor or a host away. Its message goes to the cluster manager."""
 
 
-@_kind("kill_executor", Odds(3, "losses", 0.5, 3), becomes=m.CrashExecutor)
+@_kind("kill_executor", Odds(3, "losses", 0.5, 3))
 class KillExecutor(Loss):
     """A crash, noticed at once, that counts against its tasks."""
 
     kill_executor: Name
+    cause: Annotated[Literal["crash", "memory"], choice("crash", "memory")] = Field(
+        default="crash", description="What the cluster manager reports."
+    )
+
+    def message(self) -> m.Message:
+        return m.CrashExecutor(executor_id=self.kill_executor, out_of_memory=self.cause == "memory")
 
 
 @_kind("preempt_executor", Odds(4, "losses", 0.25, 2), becomes=m.PreemptExecutor)
@@ -187,6 +193,17 @@ class FailTask(TaskFault):
 
     def effect(self) -> dict[str, Any]:
         return {"kind": "fail", "time": self.after, "fatal": self.fatal}
+
+
+@_kind("out_of_memory", Odds(13, "losses", 0.1, 1))
+class OutOfMemory(TaskFault):
+    """The task kills whichever executor runs it, which counts against every task there."""
+
+    out_of_memory: Name
+    after: Seconds | None = Field(default=None, description="The executor dies after this long, or at the task's end.")
+
+    def effect(self) -> dict[str, Any]:
+        return {"kind": "memory", "time": self.after}
 
 
 @_kind("fail_fetch", Odds(2, "fetch_failures", 0.65, 4))

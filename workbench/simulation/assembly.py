@@ -87,6 +87,7 @@ def cluster_plan(
                 grant.host,
                 microseconds(offer.warmup if grant.warmup is None else grant.warmup),
                 grant.slowdown,
+                batched=grant.startup is None,
             )
             for grant in offer.grants
         ]

@@ -66,7 +66,8 @@ class KnownHangs:
 
     @on(m.ExecutorLost, to=TASK_SCHEDULER)
     def _loss_begins(self, loss: m.ExecutorLost) -> None:
-        if isinstance(loss.reason, m.ExecutorDecommission) or not self._conf[settings.SHUFFLE_SERVICE]:
+        host_stays = not isinstance(loss.reason, m.ExecutorDecommission)
+        if not settings.outputs_outlive_executors(self._conf, host_stays=host_stays):
             self._losing = loss.executor_id
 
     @after(m.ExecutorLost, to=TASK_SCHEDULER)

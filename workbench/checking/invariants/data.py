@@ -32,7 +32,8 @@ class LostOutputsAreForgotten(Invariant):
 
     @on(m.ExecutorLost, to=address.DAG_SCHEDULER)
     def losing(self, loss: m.ExecutorLost) -> None:
-        self._files_survive = loss.executor_id if self._service and loss.reason.worker_host is None else None
+        served = self._service and loss.reason.worker_host is None
+        self._files_survive = loss.executor_id if served or self.conf.get(settings.RELIABLE_STORAGE) else None
 
     @on(m.MapOutputsUnregistered)
     def unregistered(self, event: m.MapOutputsUnregistered) -> None:

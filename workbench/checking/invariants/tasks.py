@@ -202,7 +202,8 @@ class RerunOnlyWhatIsLost(Invariant):
         """TSM-14."""
         if record.task_set.shuffle_id is None or isinstance(loss.reason, m.LossReasonPending):
             return False
-        return isinstance(loss.reason, m.ExecutorDecommission) or not self.conf[settings.SHUFFLE_SERVICE]
+        served = self.conf[settings.SHUFFLE_SERVICE] and not isinstance(loss.reason, m.ExecutorDecommission)
+        return not served and not self.conf.get(settings.RELIABLE_STORAGE)
 
     def _moved(self, copy: CopyRecord) -> bool:
         output = self.ledger.outputs_of(copy.task_set.task_set.shuffle_id or 0).get(copy.task.partition)

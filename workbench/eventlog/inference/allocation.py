@@ -31,7 +31,8 @@ def release_times(draft: Draft, conf: SparkConf) -> dict[str, int]:
         last_active[task.executor] = max(last_active.get(task.executor, 0), task.finished or draft.horizon)
     timeout = conf[settings.IDLE_TIMEOUT] // MILLISECOND
     master = Master.parse(draft.master)
-    lag = (master.loss_reason_delay(conf) or master.release_delay(conf)) // MILLISECOND
+    asking = None if master.removes_as_it_kills else master.loss_reason_delay(conf)
+    lag = (asking or master.release_delay(conf)) // MILLISECOND
     released = {}
     for executor in draft.log.executors.values():
         if executor.removed is None or executor.removal is Removal.SILENT:

@@ -43,7 +43,7 @@ def infer_task_faults(draft: Draft, conf: SparkConf, max_failures: int) -> set[i
         for partition, tasks in sorted(node.launches.items()):
             if partition != hopeless:
                 _partition_faults(draft, node, partition, tasks, broken)
-        _fetch_faults(draft, node, conf[settings.SHUFFLE_SERVICE])
+        _fetch_faults(draft, node, conf[settings.SHUFFLE_SERVICE] or settings.shuffles_remotely(conf))
         convicted += [(node, executor, after) for executor, after in broken.items()]
     excluding: bool = conf[settings.EXCLUDE_APPLICATION] or conf[settings.EXCLUDE_TASK_AND_STAGE]
     if convicted and excluding:

@@ -1,0 +1,131 @@
+"""How a request for an executor is met: at once, or in Kubernetes' batches of pods (POD-1 to POD-4)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from math import ceil
+
+from sparksim.actors.runtime import Environment, Phase, Ticker, Timer
+from sparksim.policies import settings
+
+
+@dataclass(frozen=True)
+class ExecutorGrant:
+    """How one requested executor comes: after how long, and under what id and host if not new ones."""
+
+    startup: int = 0
+    executor_id: str | None = None
+    host: str | None = None
+    warmup: int = 0
+    slowdown: float = 1
+    # Its `startup` runs from its pod's creation on Kubernetes, and not from the request.
+    batched: bool = True
+
+
+@dataclass(eq=False)
+class ExecutorOrder:
+    """An executor that has been asked for, and has not yet registered."""
+
+    grant: ExecutorGrant
+    cores: int
+    # Set once it is starting.
+    arrival: Timer | None = None
+
+
+class Allocator:
+    """Standalone and YARN start all that they are asked for at once."""
+
+    def __init__(self, env: Environment, deliver: Callable[[ExecutorOrder], None]) -> None:
+        self._clock = env.dispatcher
+        self._deliver = deliver
+
+    def place(self, order: ExecutorOrder) -> None:
+        # After the executors that are there from the start, which may make it needless.
+        order.arrival = self._clock.schedule(self._clock.now + order.grant.startup, Phase.JOIN + 1, self._arrive, order)
+
+    def withdraw(self, order: ExecutorOrder) -> bool:
+        """Returns whether it could be withdrawn."""
+        if order.arrival:
+            order.arrival.cancel()
+        return True
+
+    def target_changed(self) -> None:
+        """The driver has asked for another number of executors."""
+
+    def ran_out_of_memory(self) -> None:
+        """An executor has died for want of memory."""
+
+    def _arrive(self, order: ExecutorOrder) -> None:
+        self._deliver(order)
+
+
+class PodAllocator(Allocator):
+    """Spark's ExecutorPodsAllocator. `review` is called when a pod that was not wanted may be withdrawn at last."""
+
+    def __init__(self, env: Environment, deliver: Callable[[ExecutorOrder], None], review: Callable[[], None]) -> None:
+        super().__init__(env, deliver)
+        self._conf = env.conf
+        self._queued: dict[ExecutorOrder, None] = {}
+        # Each with the time of its creation.
+        self._pending: dict[ExecutorOrder, int] = {}
+        self._recovering = env.conf.get(settings.POD_RECOVERY_MODE)
+        self._last_batch = -1
+        delay = env.conf[settings.POD_BATCH_DELAY]
+        self._rounds = Ticker(self._clock, 0, delay, Phase.ALLOCATION + 1, self._create_batch)
+        self._reviews = Ticker(self._clock, 0, delay, Phase.ALLOCATION + 2, review)
+
+    def place(self, order: ExecutorOrder) -> None:
+        if order.grant.batched:
+            self._queued[order] = None
+            self._plan_round()
+        else:
+            self._start(order)
+
+    def withdraw(self, order: ExecutorOrder) -> bool:
+        """A pod that exists is kept for the idle timeout, in case it is wanted again (POD-3)."""
+        created = self._pending.get(order, self._clock.now)
+        kept_until = created + self._conf[settings.IDLE_TIMEOUT]
+        if created < self._clock.now <= kept_until:
+            if order.arrival and kept_until < order.arrival.due:
+                self._reviews.wake(kept_until + 1)
+            return False
+        self._forget(order)
+        return super().withdraw(order)
+
+    def target_changed(self) -> None:
+        """With no pod pending, a batch does not wait for the next round (POD-1)."""
+        if not self._pending:
+            self._create_batch()
+
+    def ran_out_of_memory(self) -> None:
+        """Turns recovery mode on, unless the settings say either way (POD-4)."""
+        if self._recovering is None:
+            self._recovering = True
+
+    def _create_batch(self) -> None:
+        """As many pods as a batch holds, and as the limit on pending pods leaves room for (POD-1, POD-2)."""
+        if self._last_batch < self._clock.now:
+            room = self._conf[settings.MAX_PENDING_PODS] - len(self._pending)
+            for order in list(islice(self._queued, min(room, self._conf[settings.POD_BATCH_SIZE]))):
+                del self._queued[order]
+                self._pending[order] = self._last_batch = self._clock.now
+                self._start(order)
+        self._plan_round()
+
+    def _start(self, order: ExecutorOrder) -> None:
+        if self._recovering:
+            order.cores = ceil(self._conf[settings.TASK_CPUS])
+        super().place(order)
+
+    def _plan_round(self) -> None:
+        if self._queued and len(self._pending) < self._conf[settings.MAX_PENDING_PODS]:
+            self._rounds.wake(self._last_batch + 1)
+
+    def _forget(self, order: ExecutorOrder) -> None:
+        self._queued.pop(order, None)
+        self._pending.pop(order, None)
+        self._plan_round()
+
+    def _arrive(self, order: ExecutorOrder) -> None:
+        self._forget(order)
+        super()._arrive(order)
