@@ -127,7 +127,7 @@ def _simulate(subject: Subject, change: Change) -> Outcome | Failure:
     known: list[str] = []
     side_effects: list[str] = []
     try:
-        if subject.options != Change():
+        if subject.options:
             subject.scenario(notify=known.append)
         scenario = subject.scenario(change, side_effects.append)
     except InputError as error:

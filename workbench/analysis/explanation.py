@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from sparksim.analysis.account import Account, RunKind, status_word
 from sparksim.analysis.advice import Advice, advise
@@ -12,10 +12,11 @@ from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
 from sparksim.analysis.highlights import Stretch
 from sparksim.analysis.history import History
-from sparksim.analysis.subject import Change, Subject
+from sparksim.analysis.subject import Subject
 from sparksim.analysis.why import Why
 from sparksim.messages import SECOND
 from sparksim.scenario import Scenario, gallery, load_scenario
+from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
@@ -172,22 +173,18 @@ class Explanation:
 def explain(
     source: Scenario | str | os.PathLike[str],
     *,
-    executors: int | None = None,
-    cores: int | None = None,
-    conf: Mapping[str, object] | None = None,
-    seed: int | None = None,
     advice: bool = True,
     workers: int | None = 1,
+    **changes: Unpack[ChangeOptions],
 ) -> Explanation:
     """Runs a scenario, a scenario file or an event log, and explains it. `workers=None` tries changes on all cores."""
-    options = Change(executors, cores, {key: str(value) for key, value in (conf or {}).items()}, seed)
-    explanation = observe(source, options)
+    explanation = observe(source, Changes.of(**changes))
     if advice:
         explanation.try_changes(workers)
     return explanation
 
 
-def observe(source: Scenario | str | os.PathLike[str], options: Change, play: Play = Simulation.run) -> Explanation:
+def observe(source: Scenario | str | os.PathLike[str], options: Changes, play: Play = Simulation.run) -> Explanation:
     """Runs it with a history, and tries nothing yet."""
     from sparksim.eventlog.containers import looks_like_log
 
@@ -215,10 +212,10 @@ def _run(title: str, subject: Subject, play: Play) -> Explanation:
     return Explanation(title, subject, run, warnings=warnings + [LOWER_BOUND] * run.result.at_least)
 
 
-def _replay(location: str, options: Change, play: Play) -> Explanation:
+def _replay(location: str, options: Changes, play: Play) -> Explanation:
     from sparksim.eventlog.replay import job_time, replay_log
 
-    unchanged = options == Change()
+    unchanged = not options
     histories: list[History] = []
 
     def play_with_history(simulation: Simulation) -> Result:

@@ -1,12 +1,17 @@
 """`sparksim explain`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sparksim.cli import options
+from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
+
+if TYPE_CHECKING:
+    from sparksim.scenario.changes import Changes
 
 
+@takes_changes(FOR_ANY_INPUT)
 def explain(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
     task: Annotated[int | None, typer.Option(metavar="ID", help="Why this task waited, or got no copy.")] = None,
@@ -14,10 +19,8 @@ def explain(
     executor: Annotated[str | None, typer.Option(metavar="ID", help="Why this executor was idle, or kept.")] = None,
     job: Annotated[str | None, typer.Option(metavar="ID", help="Where this job's time went.")] = None,
     advice: Annotated[bool, typer.Option(help="Simulate changes, and rank those that help.")] = True,
-    executors: options.Executors = None,
-    cores: options.Cores = None,
-    conf: options.Conf = None,
-    seed: options.Seed = None,
+    *,
+    changes: "Changes",
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Processes that try changes. By default, one per core.")
     ] = None,
@@ -28,18 +31,15 @@ def explain(
 ) -> None:
     """Say where a run's time went, and what would help."""
     from sparksim.analysis.explanation import observe
-    from sparksim.analysis.subject import Change
     from sparksim.cli.console import say, warn, write_json
     from sparksim.cli.findings import answers_text, explanation_text, try_changes
     from sparksim.cli.running import exporting, play
     from sparksim.expectations import unexpectedly_stuck
-    from sparksim.policies import settings
     from sparksim.simulation import Simulation
     from sparksim.simulation.result import Result
     from sparksim.support.files import check_output, write_output
 
-    change = Change.parse(executors, cores, conf, seed)
-    inputs = [source, *filter(None, [change.conf.get(settings.ALLOCATION_FILE.key)])]
+    inputs = [source, *changes.files]
     for path in filter(None, (event_log, html)):
         check_output(path, inputs)
 
@@ -47,7 +47,7 @@ def explain(
         with exporting(simulation, event_log, inputs):
             return play(simulation, trace=trace)
 
-    explanation = observe(source, change, played)
+    explanation = observe(source, changes, played)
     for warning in explanation.warnings:
         warn(warning)
     asked = {"job": job, "stage": stage, "task": task, "executor": executor}

@@ -7,11 +7,12 @@ from sparksim.analysis.account import Account, RunKind
 from sparksim.analysis.advice import Advice
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
-from sparksim.analysis.subject import Change, Subject
+from sparksim.analysis.subject import Subject
 from sparksim.analysis.why.words import span
 from sparksim.cli.console import progress_line
 from sparksim.cli.table import clip, fitted, labelled, table
 from sparksim.scenario import Scenario
+from sparksim.scenario.changes import Changes
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
@@ -30,7 +31,7 @@ def try_changes(explanation: Explanation, workers: int | None = None) -> None:
 
 
 def prepare_report(
-    path: Path, inputs: Sequence[Path], simulation: Simulation, loaded: Scenario, options: Change
+    path: Path, inputs: Sequence[Path], simulation: Simulation, loaded: Scenario, options: Changes
 ) -> Callable[[Result], None]:
     """Starts listening to a simulation that has yet to run. The function returned writes the page."""
     check_output(path, inputs)

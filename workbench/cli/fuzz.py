@@ -48,6 +48,7 @@ def fuzz(
     from sparksim.cli import fuzzing
     from sparksim.cli.console import progress_line, say, write_bytes
     from sparksim.cli.running import load, with_options
+    from sparksim.scenario.changes import Changes, parse_conf
     from sparksim.scenario.loader import find_scenario
     from sparksim.support.errors import InputError
     from sparksim.support.files import check_output
@@ -61,7 +62,8 @@ def fuzz(
     elif features is not None:
         raise InputError("--features is for generated scenarios; leave out either it or SCENARIO")
     else:
-        workload, inputs = with_options(load(scenario), executors, cores, conf, None), [find_scenario(scenario)]
+        changes = Changes(executors, cores, parse_conf(conf or ()))
+        workload, inputs = with_options(load(scenario), changes), [find_scenario(scenario)]
     most = {"task_failures": task_failures, "fetch_failures": fetch_failures, "losses": losses, "delays": delays}
     allowed = fuzzing.allowed_faults(scenario is not None, faults, most, last_executor)
     if out:

@@ -1,43 +1,42 @@
 """`sparksim import`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sparksim.cli import options
-from sparksim.cli.replay import Executors, Fault, Log, Pools
+from sparksim.cli.changes import FOR_A_LOG, takes_changes
+from sparksim.cli.replay import Log
+
+if TYPE_CHECKING:
+    from sparksim.scenario.changes import Changes
 
 
+@takes_changes(FOR_A_LOG)
 def import_log(
     log: Log,
     out: Annotated[
         Path | None, typer.Option("--out", "--output", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
-    executors: Executors = None,
-    cores: options.Cores = None,
-    conf: options.Conf = None,
-    pools: Pools = None,
-    fault: Fault = None,
-    seed: options.Seed = None,
+    *,
+    changes: "Changes",
 ) -> None:
     """Write the scenario that `replay` would run for a Spark event log."""
     from dataclasses import replace
 
     from sparksim.cli.console import say, write_bytes
-    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.logs import open_replay, with_changes
     from sparksim.eventlog.annotate import annotated_yaml
     from sparksim.scenario import parse_scenario
     from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, output_file
     from sparksim.support.wording import plural
 
-    changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]
     if out:
         check_output(out, inputs)
     replay = open_replay(log, what_if=bool(changes))
-    text = annotated_yaml(replace(replay, scenario=changes.apply(replay.scenario))).encode()
+    text = annotated_yaml(replace(replay, scenario=with_changes(replay.scenario, changes))).encode()
     try:
         parse_scenario(text, "its scenario")  # so that nothing is written which `run` would refuse
     except InputError as error:

@@ -1,29 +1,23 @@
 """`sparksim replay`."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sparksim.cli import options
+from sparksim.cli.changes import FOR_A_LOG, takes_changes
+
+if TYPE_CHECKING:
+    from sparksim.scenario.changes import Changes
 
 Log = Annotated[str, typer.Argument(help="A Spark event log: a file, a rolling directory, a zip, or an fsspec URL.")]
-Executors = Annotated[int | None, typer.Option(metavar="N", help="N fixed executors, with no dynamic allocation.")]
-Pools = Annotated[Path | None, typer.Option(metavar="FILE", help="Schedule FAIR, with the pools in this XML file.")]
-Fault = Annotated[
-    list[str] | None,
-    typer.Option(metavar="YAML", help="Add a fault, such as '{kill_executor: 3, at: 90s}'. May be repeated."),
-]
 
 
+@takes_changes(FOR_A_LOG)
 def replay(
     log: Log,
-    executors: Executors = None,
-    cores: options.Cores = None,
-    conf: options.Conf = None,
-    pools: Pools = None,
-    fault: Fault = None,
-    seed: options.Seed = None,
+    *,
+    changes: "Changes",
     json: options.Json = False,
     trace: options.Trace = False,
     event_log: options.EventLog = None,
@@ -32,12 +26,11 @@ def replay(
     """Re-schedule a Spark event log, as it was or with changes."""
     from sparksim.cli.comparison import comparison
     from sparksim.cli.console import say, write_bytes
-    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.logs import open_replay, warn_of_missed_faults, with_changes
     from sparksim.cli.running import exporting, play
     from sparksim.simulation import Simulation
     from sparksim.support.files import check_output, write_output
 
-    changes = Changes.parse(executors, cores, conf, pools, fault, seed)
     inputs = [log, *changes.files]
     for path in filter(None, (event_log, html)):
         check_output(path, inputs)
@@ -45,7 +38,7 @@ def replay(
     runs = {"recorded": base.recorded, "replayed": base.replayed}
     result, history, guesses = base.replayed, None, base.guesses
     if changes or trace or event_log or html:
-        simulation = Simulation(changes.apply(base.scenario))
+        simulation = Simulation(with_changes(base.scenario, changes))
         guesses = base.assumed([simulation.scenario])
         if html:
             from sparksim.analysis.history import History
@@ -53,7 +46,7 @@ def replay(
             history = History(simulation)
         with exporting(simulation, event_log, inputs):
             result = play(simulation, trace=trace)
-        changes.warn_of_missed_faults(simulation.scenario, result)
+        warn_of_missed_faults(changes, simulation.scenario, result)
     if changes:
         runs["changed"] = result
     if html and history:

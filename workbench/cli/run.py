@@ -1,18 +1,21 @@
 """`sparksim run`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sparksim.cli import options
+from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
+
+if TYPE_CHECKING:
+    from sparksim.scenario.changes import Changes
 
 
+@takes_changes(FOR_ANY_INPUT)
 def run(
     scenario: Annotated[str, typer.Argument(help="A YAML file (- for standard input), or a bundled scenario's name.")],
-    executors: options.Executors = None,
-    cores: options.Cores = None,
-    conf: options.Conf = None,
-    seed: options.Seed = None,
+    *,
+    changes: "Changes",
     check: Annotated[bool, typer.Option("--check", help="Apply the scheduler's invariants.")] = False,
     json: options.Json = False,
     trace: options.Trace = False,
@@ -32,14 +35,13 @@ def run(
 
     warn = Warnings()
     loaded = load(scenario, warn)
-    changed = with_options(loaded, executors, cores, conf, seed, warn)
+    changed = with_options(loaded, changes, warn)
     simulation = Simulation(changed.model_copy(update={"check": True}) if check else changed)
     inputs, write_report = [find_scenario(scenario)], None
     if html:
-        from sparksim.analysis.subject import Change
         from sparksim.cli.findings import prepare_report
 
-        write_report = prepare_report(html, inputs, simulation, loaded, Change.parse(executors, cores, conf, seed))
+        write_report = prepare_report(html, inputs, simulation, loaded, changes)
     with exporting(simulation, event_log, inputs):
         result = play(simulation, trace=trace)
     if write_report:

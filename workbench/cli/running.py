@@ -9,8 +9,8 @@ from pathlib import Path
 
 from sparksim.cli.console import progress_line, warn
 from sparksim.scenario import Scenario, load_scenario, override
+from sparksim.scenario.changes import Changes
 from sparksim.scenario.notices import notices
-from sparksim.scenario.overrides import parse_conf
 from sparksim.scenario.values import Notify
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
@@ -41,18 +41,9 @@ def _collect_rarely() -> None:
     gc.set_threshold(200_000, 20, 100)
 
 
-def with_options(
-    scenario: Scenario,
-    executors: int | None,
-    cores: int | None,
-    conf: list[str] | None,
-    seed: int | None,
-    notify: Notify = warn,
-) -> Scenario:
+def with_options(scenario: Scenario, changes: Changes, notify: Notify = warn) -> Scenario:
     """Applies the command line's changes, and prints any warnings."""
-    changed = override(
-        scenario, executors=executors, cores=cores, conf=parse_conf(conf or ()), seed=seed, notify=notify
-    )
+    changed = override(scenario, changes, notify=notify)
     for notice in notices(changed):
         notify(notice)
     return changed

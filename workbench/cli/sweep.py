@@ -1,12 +1,17 @@
 """`sparksim sweep`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sparksim.cli import options
+from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
+
+if TYPE_CHECKING:
+    from sparksim.scenario.changes import Changes
 
 
+@takes_changes(FOR_ANY_INPUT)
 def sweep(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
     vary: Annotated[
@@ -14,10 +19,8 @@ def sweep(
         typer.Option(metavar="KEY=A,B,C", help="Values for executors, cores or a setting. Repeat it for a grid."),
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Run each combination with so many seeds.")] = 1,
-    executors: options.Executors = None,
-    cores: options.Cores = None,
-    conf: options.Conf = None,
-    seed: options.Seed = None,
+    *,
+    changes: "Changes",
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")
     ] = None,
@@ -29,7 +32,7 @@ def sweep(
     """Run a scenario or an event log over a grid of changes, and compare time and cost."""
     from sparksim.cli.console import progress_line, say, warn, write_bytes, write_json
     from sparksim.cli.grid import grid_summary, label
-    from sparksim.cli.logs import Changes, open_replay
+    from sparksim.cli.logs import open_replay, with_changes
     from sparksim.cli.running import load, with_options
     from sparksim.eventlog.containers import looks_like_log
     from sparksim.eventlog.whatif import what_if
@@ -40,14 +43,13 @@ def sweep(
     from sparksim.sweep import grid as sweeping
 
     axes = sweeping.parse_vary(vary or ())
-    changes = Changes.parse(executors, cores, conf, None, None, seed)
     inputs, csv_printed = [source, *changes.files], str(csv) == "-"
     if json and csv_printed:
         raise InputError("--json and --csv - both take standard output; give --csv a file")
     for path in filter(None, (None if csv_printed else csv, html)):
         check_output(path, inputs)
     replay = open_replay(source, what_if=True) if looks_like_log(source) else None
-    scenario = changes.apply(replay.scenario) if replay else with_options(load(source), executors, cores, conf, seed)
+    scenario = with_changes(replay.scenario, changes) if replay else with_options(load(source), changes)
     change = what_if if replay else override
 
     with progress_line() as show:

@@ -3,16 +3,19 @@
 Its executors are a history of arrivals and departures, so `executors=N` has more to undo than in other scenarios.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from statistics import median_low
-from typing import Any
+from typing import Any, Unpack
 
 from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.policies import Master, SettingError, SparkConf, settings
-from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits, override
+from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits
 from sparksim.scenario import faults as f
+from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Grant
 from sparksim.scenario.lineage import parse_location
+from sparksim.scenario.overrides import reconfigure
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
 
@@ -22,16 +25,16 @@ _TRAITS = {"id", "host", "slowdown", "warmup"}  # what an executor keeps, whethe
 
 def what_if(
     scenario: Scenario,
+    changes: Changes | None = None,
+    /,
     *,
-    executors: int | None = None,
-    cores: int | None = None,
-    conf: Mapping[str, object] | None = None,
-    seed: int | None = None,
     faults: Iterable[Any] = (),
     notify: Notify = ignore,
+    **options: Unpack[ChangeOptions],
 ) -> Scenario:
     """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
-    given = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (conf or {}).items()}
+    changes = (changes or Changes()).then(Changes.of(faults=faults, **options))
+    executors, given = changes.executors, dict(changes.conf)
     if baked := sorted(given.keys() & BAKED_IN):
         raise InputError(
             f"--conf {baked[0]}: a log's jobs, partitions and first executors are taken as recorded, so a replay "
@@ -42,8 +45,8 @@ def what_if(
             scenario, executors = _with_executors(scenario, executors, given, notify), None
         except SettingError as error:
             raise InputError(f"--conf {error}") from None
-    scenario = override(scenario, executors=executors, cores=cores, conf=given, seed=seed, notify=notify)
-    if added := list(faults):
+    scenario = reconfigure(scenario, replace(changes, executors=executors, conf=given), notify)
+    if added := list(changes.faults):
         # They go first, so that an error counts them as the user does.
         data = dict(scenario) | {"faults": [*added, *scenario.faults]}
         scenario = build_scenario(data, lambda _: "--fault")

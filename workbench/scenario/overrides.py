@@ -1,43 +1,33 @@
 """What-if changes to a scenario: --executors, --cores, --conf and --seed."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import count, islice
-from typing import Any
+from typing import Any, Unpack
 
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Setting
 from sparksim.scenario import limits, resolve
+from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Executors
 from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_setting, unread
 from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Notify, ignore
-from sparksim.support.errors import InputError, quoted, shortened
-
-
-def parse_conf(pairs: Iterable[str]) -> dict[str, str]:
-    conf = {}
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--conf {quoted(pair)}: write KEY=VALUE, such as spark.locality.wait=0s")
-        conf[key.strip()] = value.strip()
-    return conf
+from sparksim.support.errors import InputError, shortened
 
 
 def override(
-    scenario: Scenario,
-    *,
-    executors: int | None = None,
-    cores: int | None = None,
-    conf: Mapping[str, object] | None = None,
-    seed: int | None = None,
-    notify: Notify = ignore,
+    scenario: Scenario, changes: Changes | None = None, /, *, notify: Notify = ignore, **options: Unpack[ChangeOptions]
 ) -> Scenario:
     """A changed copy. `notify` is told of anything else that had to change with it."""
-    given = {key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in (conf or {}).items()}
+    return reconfigure(scenario, (changes or Changes()).then(Changes.of(**options)), notify)
+
+
+def reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenario:
+    """With the cluster, the settings and the seed that are asked for."""
+    executors, cores, seed, given = changes.executors, changes.cores, changes.seed, dict(changes.conf)
     if executors is None and cores is None and seed is None and not given:
         return scenario
     asked = _checked(scenario, given)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack, cast, get
 from sparksim import actors
 from sparksim.actors import ActorClasses, SparkContext
 from sparksim.scenario import Executors, Job, Rdd, resolve
+from sparksim.scenario.changes import ChangeOptions
 from sparksim.scenario.faults import Fault
 from sparksim.scenario.lineage import build_lineage
 from sparksim.simulation.arguments import checking, plain
@@ -41,6 +42,10 @@ _STEPS_AT_A_TIME = 2000
 Departure = Literal["preempt", "kill", "decommission", "silence"]
 
 
+class PartsAndChanges(Parts, ChangeOptions, total=False):
+    """The keywords that replace a part of the model, or change the scenario."""
+
+
 class Simulation(Playback):
     """A Spark application in virtual time. Times are seconds from its start, or text such as "250ms".
 
@@ -55,15 +60,13 @@ class Simulation(Playback):
         self,
         scenario: Source | None = None,
         *,
-        executors: int | None = None,
-        cores: int | None = None,
-        conf: Mapping[str, object] | None = None,
-        seed: int | None = None,
         classes: ActorClasses | None = None,
         every_tick: bool = False,
-        **parts: Unpack[Parts],
+        **options: Unpack[PartsAndChanges],
     ) -> None:
-        self.scenario = scenario = scenario_from(scenario, executors=executors, cores=cores, conf=conf, seed=seed)
+        changes = {name: value for name, value in options.items() if name in ChangeOptions.__optional_keys__}
+        parts = cast(Parts, {name: value for name, value in options.items() if name not in changes})
+        self.scenario = scenario = scenario_from(scenario, **changes)
         chosen, placements = choose_parts(parts, scenario.plugins), resolve.placements(scenario)
         classes = actor_classes(classes, chosen)
         env = environment(scenario, placements, chosen, every_tick)
@@ -238,13 +241,9 @@ class Simulation(Playback):
         return self._livelock or why_stuck(job, self.recorder, self._task_scheduler)
 
 
-class Options(Parts, total=False):
+class Options(PartsAndChanges, total=False):
     """As for `Simulation`."""
 
-    executors: int | None
-    cores: int | None
-    conf: Mapping[str, object] | None
-    seed: int | None
     classes: ActorClasses | None
     every_tick: bool
 

@@ -3,7 +3,7 @@
 import pytest
 
 from sparksim.scenario import build_scenario, override, resolve
-from sparksim.scenario.overrides import parse_conf
+from sparksim.scenario.changes import parse_conf
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError
 
