@@ -285,10 +285,15 @@ def validate(conf: SparkConf) -> None:
             MAX_EXECUTORS,
         )
         require(
-            outputs_outlive_executors(conf) or conf[SHUFFLE_TRACKING] or migrates_shuffles(conf),
+            keeps_shuffles(conf),
             f"dynamic allocation needs shuffle tracking, shuffle migration, reliable storage or {SHUFFLE_SERVICE.key}",
             SHUFFLE_TRACKING,
         )
+
+
+def keeps_shuffles(conf: SparkConf) -> bool:
+    """Whether dynamic allocation has a way to spare the map outputs of an idle executor."""
+    return outputs_outlive_executors(conf) or conf[SHUFFLE_TRACKING] or migrates_shuffles(conf)
 
 
 def initial_executors(conf: SparkConf) -> int:

@@ -27,7 +27,7 @@ def load(source: str, notify: Notify = warn) -> Scenario:
     except InputError:
         from sparksim.eventlog.containers import looks_like_log
 
-        if looks_like_log(source) and (os.path.isfile(source) or "eventlog_v2_" in source):  # noqa: PTH113
+        if (os.path.isfile(source) or "eventlog_v2_" in source) and looks_like_log(source):  # noqa: PTH113
             from sparksim.eventlog.reader import refuse_driver_log
 
             refuse_driver_log(source)

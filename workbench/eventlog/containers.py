@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -20,6 +20,7 @@ from sparksim.eventlog.limits import MIB, LogError
 from sparksim.eventlog.sources import Part, few, files_at, why_unreadable
 from sparksim.support import driver_logs
 from sparksim.support.files import note_input
+from sparksim.support.inputs import first_bytes
 
 _ROLLED_NAME = re.compile(r"events_(\d{1,9})_([^.]+)")
 _ROLLOVER_NUMBER = re.compile(rb'"Rollover Number"\s*:\s*(\d{1,9})')
@@ -66,15 +67,11 @@ def _copied(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
 
 def looks_like_log(location: str) -> bool:
     """Whether this is meant as an event log rather than a scenario, judged by its first bytes."""
-    path = Path(location)
     if "://" in location or os.path.isdir(location):  # noqa: PTH112 - Path.is_dir raises on an overlong name
         return True
-    if not os.path.isfile(location):  # noqa: PTH113
-        return False
     try:
-        with path.open("rb") as stream:
-            head = stream.read(_HEAD_BYTES)
-    except OSError:
+        head = first_bytes(location, _HEAD_BYTES)
+    except (OSError, ValueError):
         return False
     compressed = head.startswith((_ZIP_MAGIC, *CODECS))
     return compressed or _EVENT.match(head.removeprefix(BOM_UTF8)) is not None

@@ -45,13 +45,14 @@ class Replay:
         """Why predictions from this replay should not be trusted, if they should not."""
         if self.replayed.stuck:
             return "the unchanged replay gets stuck, so predictions from this log cannot be trusted"
-        if abs(self.error) > TRUSTED_ERROR:
-            return f"the unchanged replay is off by {self.error:+z.1%}, so predictions from this log are rough at best"
         statuses = self.recorded.job_statuses()
         for job in self.replayed.jobs:
             was = statuses[job.name]
             if was not in ("stuck", job.status):
-                return f"{job.name} {job.status} in the unchanged replay, but {was} in the log"
+                ends = f"{job.name} {job.status} in the unchanged replay, but {was} in the log"
+                return f"{ends}, so predictions from this log cannot be trusted"
+        if abs(self.error) > TRUSTED_ERROR:
+            return f"the unchanged replay is off by {self.error:+z.1%}, so predictions from this log are rough at best"
         return None
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from sparksim.eventlog import limits
 from sparksim.eventlog.limits import LogError
+from sparksim.support.inputs import Pipe, open_input
 from sparksim.support.locations import shown_location
 
 _SILENCE_SECONDS = 300
@@ -34,7 +35,11 @@ class Part:
 
 def files_at(location: str) -> tuple[list[Part], bool]:
     """The files, and whether the location is a directory."""
-    return _remote_files(location) if "://" in location else _local_files(Path(location))
+    if "://" in location:
+        return _remote_files(location)
+    if (path := Path(location)).is_dir():
+        return [_local_file(str(each)) for each in few(path.rglob("*")) if each.is_file()], True
+    return [_local_file(location)], False
 
 
 def few(files: Iterable[Any]) -> list[Any]:
@@ -44,15 +49,10 @@ def few(files: Iterable[Any]) -> list[Any]:
     return found
 
 
-def _local_files(path: Path) -> tuple[list[Part], bool]:
-    def part(file: Path) -> Part:
-        opener = partial(file.open, "rb")
-        name, size = shown_location(file.as_posix()), file.stat().st_size
-        return Part(name, size, opener if file.is_file() else partial(_Transfer, opener), file)
-
-    if path.is_dir():
-        return [part(each) for each in few(path.rglob("*")) if each.is_file()], True
-    return [part(path)], False
+def _local_file(location: str) -> Part:
+    path = Path(location)
+    size = 0 if location == "-" else path.stat().st_size
+    return Part(shown_location(path.as_posix()), size, partial(open_input, location), path)
 
 
 def _remote_files(url: str) -> tuple[list[Part], bool]:
@@ -69,10 +69,13 @@ def _remote_files(url: str) -> tuple[list[Part], bool]:
         is_directory = info["type"] == "directory"
         found = system.find(path, detail=True) if is_directory else {path: info}
 
+    def download(name: str) -> _Download:
+        with _explained():
+            return _Download(system.open(name, "rb"))
+
     def part(name: str) -> Part:
         on_disk = Path(name) if url.startswith(("file://", "local://")) else None
-        opener = partial(_Transfer, partial(system.open, name, "rb"))
-        return Part(shown_location(name), found[name].get("size") or 0, opener, on_disk)
+        return Part(shown_location(name), found[name].get("size") or 0, partial(download, name), on_disk)
 
     return [part(name) for name in few(found)], is_directory
 
@@ -84,30 +87,10 @@ def _http_options() -> dict[str, Any]:
     return {"block_size": 0, "timeout": ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)}
 
 
-class _Transfer(io.RawIOBase):
-    """A download or a pipe. It cannot seek, and each read is filled, so that a peek sees all of a magic number."""
-
-    _stream: Any = None
-
-    def __init__(self, opener: Callable[[], Any]) -> None:
-        with _explained():
-            self._stream = opener()
-
-    def readable(self) -> bool:
-        return True
-
+class _Download(Pipe):
     def readinto(self, buffer: Any) -> int:
-        filled = 0
         with _explained():
-            while filled < len(buffer) and (data := self._stream.read(len(buffer) - filled)):
-                buffer[filled : filled + len(data)] = data
-                filled += len(data)
-        return filled
-
-    def close(self) -> None:
-        if self._stream is not None:
-            self._stream.close()
-        super().close()
+            return super().readinto(buffer)
 
 
 @contextmanager

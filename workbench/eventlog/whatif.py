@@ -67,6 +67,9 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
     """Takes from `given` any setting that it has dealt with."""
     conf = SparkConf(scenario.conf | given, scenario.spark)
     if conf[settings.DYNAMIC_ALLOCATION] and count is None:
+        if not settings.keeps_shuffles(conf) and (tracking := settings.SHUFFLE_TRACKING.key) not in given:
+            notify(f"{tracking} is turned on, as dynamic allocation needs that or a shuffle service")
+            given[tracking] = "true"
         return _within_bounds(scenario if _is_dynamic(scenario) else _dynamic(scenario, notify), given, notify)
     if conf[settings.DYNAMIC_ALLOCATION] and settings.DYNAMIC_ALLOCATION.key in given:
         raise InputError(f"--executors fixes the number of executors; use {settings.MAX_EXECUTORS.key}")

@@ -20,6 +20,7 @@ from sparksim.scenario.values import Notify, ignore
 from sparksim.support import driver_logs
 from sparksim.support.errors import InputError, nearest, printable, quoted
 from sparksim.support.files import note_input
+from sparksim.support.inputs import open_input
 from sparksim.support.locations import shown_location
 
 _CHUNK = 2**20
@@ -54,13 +55,13 @@ def load_scenario(source: str | os.PathLike[str], *, notify: Notify = ignore) ->
     """From a file, a bundled scenario's name, or `-` for standard input. `notify` is given any warnings."""
     if source == "-" and sys.stdin:
         note_input("-")
-        return parse_scenario(_read(sys.stdin.buffer), "<stdin>", notify=notify)
+        return parse_scenario(_read(open_input("-")), "<stdin>", notify=notify)
     path, name = find_scenario(source), printable(os.fspath(source))
     if path.is_dir():
         raise InputError(f"{name}: this is a folder; name a YAML file")
     note_input(path)
     try:
-        with path.open("rb") as file:
+        with open_input(os.fspath(source if path == Path(source) else path)) as file:
             text = _read(file)
     except OSError as error:
         raise InputError(f"{name}: this cannot be read: {error.strerror}") from None

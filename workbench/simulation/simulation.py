@@ -137,7 +137,7 @@ class Simulation(Playback):
         result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
-        return replace(result, at_least=is_lower_bound(result.tasks, self._open_ended))
+        return replace(result, at_least=is_lower_bound(result, self._open_ended))
 
     # Jobs
 

@@ -1,7 +1,7 @@
 """Figures in words, for the terminal and the report alike."""
 
 LOWER_BOUND = (
-    'A figure marked "at least" waits for stragglers that the log shows being killed, so their full time is not known.'
+    'A figure marked "at least" waits for tasks that never finished in the log, so their full time is not known.'
 )
 
 

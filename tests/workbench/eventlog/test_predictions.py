@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -243,3 +244,45 @@ def test_every_output_marks_a_lower_bound(tmp_path, command):
     assert (data["points"][0] if table else data)["at_least"] is True
     if table:
         assert [row["at_least"] for row in csv.DictReader(table[1].read_text().splitlines())] == ["True"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "conf", "change"),
+    [
+        ({"fail_task": "b", "host": "host-1", "runs": "all", "after": 1}, {}, {EXCLUDE: True}),
+        ({"kill_executor": "1", "at": 101}, {"spark.task.maxFailures": 1}, {"spark.task.maxFailures": 4}),
+    ],
+)
+def test_a_rescued_job_is_a_lower_bound_where_no_task_of_a_stage_finished(tmp_path, fault, conf, change):
+    rdds = {
+        "a": {"partitions": 2, "time": 100},
+        "b": {"shuffle": "a", "partitions": 8, "time": 10},
+        "c": {"shuffle": "b", "partitions": 2, "time": 5},
+    }
+    scenario = {"cluster": {"executors": 2, "cores": 1}, "rdds": rdds, "faults": [fault], "conf": conf}
+    path = export(tmp_path, **scenario)
+    unchanged, rescued = predict(path), predict(path, conf=change)
+    assert (unchanged.jobs[0].status, unchanged.at_least) == ("failed", False)
+    assert (rescued.jobs[0].status, rescued.at_least) == ("succeeded", True)
+    truth = Simulation(scenario | {"jobs": [{"rdd": "c"}]}, conf=change).run()
+    assert unchanged.makespan < rescued.makespan <= truth.makespan
+
+
+@pytest.mark.parametrize("version", ["2.4.8", "3.3.2"])
+def test_dynamic_allocation_on_an_old_log_brings_shuffle_tracking(tmp_path, version):
+    path = one_job(Log(version=version), tmp_path, 0, [(index, "12"[index], 0, 5000) for index in range(2)])
+    scenario, told = replay_log(path).scenario, []
+    on, tracking = {"spark.dynamicAllocation.enabled": True}, "spark.dynamicAllocation.shuffleTracking.enabled"
+    changed = what_if(scenario, conf=on, notify=told.append)
+    assert changed.conf[tracking] == "true"
+    assert any(f"{tracking} is turned on" in text for text in told)
+    assert Simulation(changed).run().jobs[0].status == "succeeded"
+    assert what_if(scenario, conf=on | {"spark.shuffle.service.enabled": True}).conf[tracking] == "false"
+    with pytest.raises(InputError, match="needs shuffle tracking"):
+        what_if(scenario, conf=on | {tracking: False})
+
+
+def test_a_job_that_ends_otherwise_is_named_however_far_off_the_time_is(tmp_path):
+    replay = replay_log(export(tmp_path, cluster={"executors": 1}, rdds={"a": {"partitions": 1, "time": 10}}))
+    failing = what_if(replay.scenario, faults=[{"fail_task": "all", "runs": "all", "after": 0.1}])
+    assert "job-0 failed in the unchanged replay" in replace(replay, replayed=Simulation(failing).run()).warning

@@ -103,6 +103,15 @@ def _fill_gaps(draft: Draft, node: StageNode, overall: int) -> None:
     if node.job.finished is None:
         node.time.update(seen)
         return
+    if not node.time and node.job.status == "failed":
+        # One that was cut off had not finished, so it must outlast its job's failure.
+        node.time.update({each: seen.get(each, median_low(seen.values() or [0])) + 1 for each in node.wanted})
+        draft.guess(
+            "In a failed job, the tasks of a stage in which none finished ({}) take as long as they were seen to run. "
+            'A run that completes such a stage has its figures given as "at least".',
+            node.name,
+        )
+        return
     typical = median_low(node.time.values()) if node.time else max([overall, *seen.values()])
     for partition in node.wanted:
         node.time.setdefault(partition, max(typical, seen.get(partition, 0)))

@@ -44,6 +44,11 @@ def infer_endings(draft: Draft, doomed: set[int], excludes: bool) -> list[Ending
             unexplained = not any(task.counts_as_failure or task.outcome == "FetchFailed" for task in tasks)
             if job.id not in doomed and not excludes:
                 _mark_fatal(draft, nodes, job.finished)
+            draft.faults += [
+                {"slow_task": node.name, "runs": "all", "time": seconds(min(node.time.values())), "at_least": True}
+                for node in nodes
+                if not unexplained and node.job is job and node.time and not node.first_successes()
+            ]
         unfinished = {node.name: (node.partitions, list(_cut_off(node, job.finished))) for node in nodes}
         final = draft.by_stage.get(job.stages[-1], nodes[-1])
         if not unfinished[final.name][1]:

@@ -34,7 +34,8 @@ def infer_task_faults(draft: Draft, conf: SparkConf, max_failures: int) -> set[i
         if hopeless is not None:
             doomed.update(job.id for job in users[node.stage.id])
             failures = [task for task in node.launches[hopeless] if task.counts_as_failure]
-            if any(task.executor not in broken for task in failures):
+            # One lost executor is no sign that the task killed it.
+            if any(task.executor not in broken and (_throws(task) or len(failures) > 1) for task in failures):
                 _fail_always(draft, node, {"partition": hopeless}, _mean_time(draft, failures))
                 draft.guess("The task that aborted {} fails however often it is tried.", node.name)
         for executor, after in broken.items():
