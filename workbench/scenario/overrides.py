@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import count, islice
+from pathlib import Path
 from typing import Any, Unpack
 
 from sparksim.policies import Master, SettingError, SparkConf, settings
@@ -14,6 +15,7 @@ from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_se
 from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
+from sparksim.scenario.pools import read_pools
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, shortened
 
@@ -40,7 +42,8 @@ def reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenari
     if executors is not None or not dynamic:
         executors = _agreed("--executors", executors, asked, settings.EXECUTOR_INSTANCES)
     if settings.ALLOCATION_FILE in asked:
-        data["pools"] = None
+        # Read here, as a file's name need not be text that a scenario can hold.
+        data["pools"] = read_pools(data["conf"].pop(settings.ALLOCATION_FILE.key), Path(), notify=notify)
     if seed is not None:
         data["seed"] = seed
     if executors is not None:
