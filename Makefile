@@ -1,12 +1,13 @@
 PYTHON ?= python3
 EXTRAS ?= dev
+SPARK_3_5 := 3.5.10
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
 # The install is a tree of links, made again when a file comes or goes.
 SOURCES := $(shell find workbench actors messages policies scenarios -type f -not -path '*/__pycache__/*' | sort)
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: run test lint bench compare judge fuzz install
+.PHONY: run test lint bench compare compare-3.5 judge fuzz install
 
 run:
 	@$(MAKE) --no-print-directory install EXTRAS=
@@ -33,6 +34,15 @@ compare:
 judge:
 	$(MAKE) install EXTRAS=dev,spark
 	$(BIN)/python -m tests.cluster.compare --judge $(or $(JUDGE),cluster) $(SCENARIO)
+
+# Spark 3.5's known defects, then two thousand scenarios on it. Only its jars are used, so it has a folder of its own.
+compare-3.5: install build/spark-3.5/pyspark-$(SPARK_3_5).dist-info
+	$(BIN)/pytest tests/oracle/on_spark_3_5.py
+	$(BIN)/python -m tests.oracle.compare --spark 3.5 2000
+
+build/spark-3.5/pyspark-%.dist-info: | $(BIN)/pip
+	rm -rf $(@D)
+	$(BIN)/pip install --quiet --no-deps --target $(@D) pyspark==$*
 
 # The long searches: Spark's historical bugs on five seeds, then the scheduler as it is.
 fuzz: install

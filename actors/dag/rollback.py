@@ -27,19 +27,21 @@ class Rollback:
         if self._has_marks:
             self._roll_back(descendants(map_stage))
         else:
-            for stage in descendants(map_stage):
-                if isinstance(stage, ResultStage) and stage.has_results:
-                    self._lifecycle.abort_stage(stage, cannot_roll_back(stage))
+            self.abort_where_results_were_taken(descendants(map_stage))
 
     def before_attempt(self, stage: Stage) -> None:
         """Rolls back before an indeterminate stage runs again, however its outputs came to be missing (DET-3)."""
         if isinstance(stage, ShuffleMapStage) and self._assumed_to_change(stage):
             if self._lifecycle.is_available(stage):
                 return
-            if not self._has_marks:
+            if self._has_marks:
+                if stage.next_attempt > 0:
+                    self._roll_back(descendants(stage))
+                return
+            if stage.next_attempt > 0:
+                self.abort_where_results_were_taken(descendants(stage))
+            if self._lifecycle.is_live(stage):
                 self._recovery.unregister_all(stage)
-            elif stage.next_attempt > 0:
-                self._roll_back(descendants(stage))
 
     def checksum_changed(self, task: LaunchTask, stage: ShuffleMapStage) -> None:
         """A rerun wrote different output, so the stages that read it are rolled back, once per attempt (DET-6)."""
@@ -62,6 +64,12 @@ class Rollback:
 
     def _assumed_to_change(self, stage: ShuffleMapStage) -> bool:
         return stage.indeterminate and not self._uses_checksums(stage)
+
+    def abort_where_results_were_taken(self, stages: list[Stage]) -> None:
+        """All that Spark 3.5 does about the readers of output that will change (DET-7)."""
+        for stage in stages:
+            if isinstance(stage, ResultStage) and stage.has_results:
+                self._lifecycle.abort_stage(stage, cannot_roll_back(stage))
 
     def _roll_back(self, stages: list[Stage]) -> None:
         """Aborts result stages that have begun, as results cannot be taken back, and empties map stages (DET-4)."""

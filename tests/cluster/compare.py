@@ -30,14 +30,14 @@ def main(arguments):
         folder = (options.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
         folder.mkdir(exist_ok=not options.keep)
         cluster = cache(lambda: stack.enter_context(live.running_driver(folder)))
-        harness = cache(lambda: stack.enter_context(spark.running_spark(spark.compile_harness(folder))))
+        harness = cache(lambda version: stack.enter_context(spark.Harness(folder, version).running()))
         status = 0
         for source in options.scenarios:
             try:
                 scenario = scenario_from(source).replace(check=False)
                 if options.judge == "driver":
                     ours = script.record(scenario)
-                    difference = transcript.first_difference(ours.transcript, harness()(ours.script))
+                    difference = transcript.first_difference(ours.transcript, harness(scenario.spark)(ours.script))
                 else:
                     scenario = as_standalone(scenario)
                     planned = plan(scenario, story.ours(scenario))
@@ -45,7 +45,7 @@ def main(arguments):
                     if options.record:
                         recording.save(events, Path(source).with_suffix(".zstd"))
                     difference = story.disagreement(scenario, events)
-            except (CannotActOut, script.NotComparable, InputError) as reason:
+            except (CannotActOut, script.NotComparable, InputError, spark.NotInstalled) as reason:
                 print(f"{source} is refused: {reason}", flush=True)
                 status = 2
             else:

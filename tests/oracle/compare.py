@@ -1,15 +1,22 @@
-"""The long comparison with real Spark: python -m tests.oracle.compare [COUNT [FIRST_SEED]], or SCENARIO.yaml ..."""
+"""The long comparison with real Spark.
 
+python -m tests.oracle.compare [--spark 3.5] [COUNT [FIRST_SEED] | SCENARIO.yaml ...]
+"""
+
+import argparse
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from itertools import count, islice
+from operator import attrgetter
 from pathlib import Path
 
+from sparksim.policies.versions import RULES
 from sparksim.scenario import dump_scenario, load_scenario
 from tests.oracle.generate import generate
 from tests.oracle.script import NotComparable, record
-from tests.oracle.spark import compile_harness, running_spark
+from tests.oracle.spark import Harness
 from tests.oracle.transcript import first_difference
 
 _SITUATIONS = {
@@ -43,24 +50,41 @@ def situations(scenario, recording):
     return reached | {name for name, present in found.items() if present}
 
 
-def comparable(seeds, passed_over):
+def comparable(seeds, passed_over, version="4.3"):
     """Yields each seed with its scenario and our recording of it, and counts those that cannot be compared."""
     for seed in seeds:
-        scenario = generate(seed)
+        scenario = generate(seed, version)
         try:
             yield seed, scenario, record(scenario)
         except NotComparable as reason:
             passed_over[str(reason)] += 1
 
 
-def main(arguments):
+def notices_change(spark, cases):
+    """Whether Spark disagrees on any of these, now that the model has been altered since they were recorded."""
+    for _, scenario, before in cases:
+        with suppress(NotComparable):
+            now = record(scenario)
+            if now.transcript != before.transcript and first_difference(now.transcript, spark(now.script)):
+                return True
+    return False
+
+
+def main(options):
+    parser = argparse.ArgumentParser(usage=__doc__.splitlines()[-1])
+    parser.add_argument("--spark", choices=RULES, help="by default that of the first file, or 4.3")
+    parser.add_argument("what", nargs="*")
+    version, arguments = attrgetter("spark", "what")(parser.parse_args(options))
     passed_over, reached, totals = Counter(), Counter(), Counter()
     if arguments and arguments[0].endswith(".yaml"):
-        cases = ((path, scenario, record(scenario)) for path in arguments for scenario in [load_scenario(path)])
+        version = version or load_scenario(arguments[0]).spark
+        scenarios = {path: load_scenario(path).replace(spark=version) for path in arguments}
+        cases = ((path, scenario, record(scenario)) for path, scenario in scenarios.items())
     else:
+        version = version or "4.3"
         wanted, first = [*map(int, arguments), *(10_000, 0)[len(arguments) :]]
-        cases = islice(comparable(count(first), passed_over), wanted)
-    with tempfile.TemporaryDirectory() as folder, running_spark(compile_harness(Path(folder))) as spark:
+        cases = islice(comparable(count(first), passed_over, version), wanted)
+    with tempfile.TemporaryDirectory() as folder, Harness(Path(folder), version).running() as spark:
         for name, scenario, recording in cases:
             difference = first_difference(recording.transcript, spark(recording.script))
             reached.update(situations(scenario, recording))

@@ -2,6 +2,7 @@
 
 from random import Random
 
+from sparksim.policies.versions import RULES
 from sparksim.scenario import build_scenario
 from sparksim.simulation import Simulation
 
@@ -19,18 +20,23 @@ class _Dice(Random):
         return {key: self.choice(values) for key, (probability, *values) in options.items() if self.chance(probability)}
 
 
-def generate(seed):
+def generate(seed, version="4.3"):
     dice = _Dice(seed)
     cluster, ids, hosts = _cluster(dice)
     rdds, sizes = _lineage(dice, ids, hosts)
     data = {"cluster": cluster, "rdds": rdds, "conf": _conf(dice, cluster), "jobs": _jobs(dice, rdds, sizes)}
+    data["spark"] = version
+    if not RULES[version].shares_cores and data["conf"].get("spark.task.cpus") == "0.5":
+        del data["conf"]["spark.task.cpus"]
     if data["conf"].get("spark.scheduler.mode") == "FAIR" and dice.chance(0.7):
         pool = {"weight": (0.6, 1, 2, 3), "min_share": (0.5, 1, 2, 4), "mode": (0.5, "FAIR", "FIFO")}
         data["pools"] = {name: dice.some(pool) for name in dice.sample(["a", "b", "default"], 2)}
     # Faults are aimed at the moments when something happens in the run so far.
     data["faults"] = []
     for _ in range(dice.choice((1, 2, 2, 3))):
-        result = Simulation(build_scenario(data)).run()
+        with Simulation(build_scenario(data)) as simulation:
+            simulation.env.dispatcher.run(steps=2000)  # Spark 3.5 can retry a task for ever
+            result = simulation.result()
         moments = [time for task in result.tasks for time in (task.launched, task.finished) if time is not None] or [0]
         for _ in range(dice.randint(0, 3)):
             at = max(0, round(dice.choice(moments) + dice.choice((0, 0, 0, -0.1, 0.01, 0.1, 0.2)), 3))

@@ -31,7 +31,7 @@ def record(scenario):
     _require_comparable(scenario)
     with Simulation(scenario) as simulation:
         joined = pin_offers(simulation)
-        watch, transcript = Watch(simulation.env), Transcript(simulation.env)
+        watch, transcript = Watch(simulation), Transcript(simulation.env)
         watch.play()
         result = simulation.result()
         watch.play(_AFTERWARDS)
@@ -45,7 +45,6 @@ def record(scenario):
 def _require_comparable(scenario):
     rdds = scenario.rdds.values()
     obstacles = {
-        "Spark 3.5": scenario.spark != "4.3",
         "local mode": (scenario.cluster.master or "").startswith("local"),
         "adaptive execution": scenario.conf.get(settings.ADAPTIVE.key, "").lower() == "true",
         "a forced kill, timed by a real thread": settings.DECOMMISSION_FORCE_KILL.key in scenario.conf,

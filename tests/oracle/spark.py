@@ -9,7 +9,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-HARNESS = sorted((Path(__file__).parent / "harness").glob("*.scala"))
+HARNESS = Path(__file__).parent / "harness"
+SPARK_3_5 = Path(__file__).parents[2] / "build" / "spark-3.5"  # `make compare-3.5` puts it there
 ON_LOOPBACK = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}
 
 
@@ -20,55 +21,60 @@ def missing():
     return None if shutil.which("java") else "needs Java 17"
 
 
-def _jars():
-    return str(Path(importlib.util.find_spec("pyspark").origin).parent / "jars" / "*")
+class NotInstalled(Exception):
+    """That version of Spark is not here."""
 
 
-def compile_harness(folder):
-    jar = folder / "oracle.jar"
-    command = ["java", "-XX:TieredStopAtLevel=1", "-cp", _jars(), "scala.tools.nsc.Main", "-usejavacp", "-nowarn"]
-    subprocess.run([*command, "-d", jar, *HARNESS], check=True)
-    return jar
+class Harness:
+    """The harness, compiled into a folder against one version of Spark."""
 
+    def __init__(self, folder, version="4.3"):
+        home = SPARK_3_5 / "pyspark" if version == "3.5" else Path(importlib.util.find_spec("pyspark").origin).parent
+        if not home.is_dir():
+            raise NotInstalled(f"Spark {version} is not in {home} (make compare-3.5)")
+        self._folder, self._jars = folder / version, home / "jars" / "*"
+        self._folder.mkdir(exist_ok=True)
+        (self._folder / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
+        self._compile(version)
 
-def java_command(jar, main):
-    hosts = jar.with_name("hosts")
-    hosts.write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
-    return [
-        "java",
-        "-XX:+UnlockExperimentalVMOptions",
-        "-XX:hashCode=2",  # equal identity hashes, so that sets of jobs and shuffles keep their order of insertion
-        "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",
-        f"-Djdk.net.hosts.file={hosts}",
-        f"-Djava.io.tmpdir={jar.parent}",
-        *("-cp", f"{jar}{os.pathsep}{_jars()}", f"org.apache.spark.scheduler.{main}"),
-    ]
+    def _compile(self, version):
+        sources = sorted([*HARNESS.glob("*.scala"), *(HARNESS / version).glob("*.scala")])
+        scalac = ["java", "-XX:TieredStopAtLevel=1", "-cp", self._jars, "scala.tools.nsc.Main", "-usejavacp", "-nowarn"]
+        subprocess.run([*scalac, "-d", self._folder, *sources], check=True)
+        if version == "3.5":
+            subprocess.run([*self.command("HashOrder"), self._folder], check=True)
 
+    def command(self, main):
+        return [
+            "java",
+            "-XX:+UnlockExperimentalVMOptions",
+            "-XX:hashCode=2",  # equal identity hashes, so that sets of jobs and shuffles keep their order of insertion
+            "-XX:+UseSerialGC",
+            "-XX:TieredStopAtLevel=1",
+            "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",
+            f"-Djdk.net.hosts.file={self._folder / 'hosts'}",
+            f"-Djava.io.tmpdir={self._folder}",
+            *("-cp", f"{self._folder}{os.pathsep}{self._jars}", f"org.apache.spark.scheduler.{main}"),
+        ]
 
-@contextmanager
-def running_spark(jar):
-    """Yields a function from a script to Spark's transcript."""
-    log = jar.with_name("spark.log")
-    with (
-        log.open("w") as errors,
-        subprocess.Popen(
-            java_command(jar, "Oracle"),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            text=True,
-            env=ON_LOOPBACK,
-        ) as jvm,
-    ):
+    @contextmanager
+    def running(self):
+        """Yields a function from a script to Spark's transcript."""
+        log, pipe = self._folder / "spark.log", subprocess.PIPE
+        with (
+            log.open("w") as errors,
+            subprocess.Popen(
+                self.command("Oracle"), stdin=pipe, stdout=pipe, stderr=errors, text=True, env=ON_LOOPBACK
+            ) as jvm,
+        ):
 
-        def play(script):
-            print(json.dumps(script), file=jvm.stdin, flush=True)
-            answer = jvm.stdout.readline()
-            assert answer, f"the JVM ended:\n{log.read_text()[-3000:]}"
-            return json.loads(answer)
+            def play(script):
+                print(json.dumps(script), file=jvm.stdin, flush=True)
+                answer = jvm.stdout.readline()
+                assert answer, f"the JVM ended:\n{log.read_text()[-3000:]}"
+                return json.loads(answer)
 
-        try:
-            yield play
-        finally:
-            jvm.kill()
+            try:
+                yield play
+            finally:
+                jvm.kill()

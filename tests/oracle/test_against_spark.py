@@ -3,7 +3,6 @@
 import subprocess
 from collections import Counter
 from itertools import count, islice
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +10,12 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.policies import Successes, ordering
-from sparksim.scenario import build_scenario, dump_scenario, load_scenario
+from sparksim.scenario import build_scenario, dump_scenario
 from sparksim.simulation import Simulation
 from tests.oracle import spark as real_spark
-from tests.oracle.compare import comparable, situations
-from tests.oracle.script import NotComparable, record
+from tests.oracle.compare import comparable, notices_change, situations
+from tests.oracle.defects import replay_defect
+from tests.oracle.script import record
 from tests.oracle.transcript import first_difference
 from tests.oracle.watch import pin_offers
 
@@ -26,13 +26,13 @@ pytestmark = [
 
 
 @pytest.fixture(scope="module")
-def jar(tmp_path_factory):
-    return real_spark.compile_harness(tmp_path_factory.mktemp("oracle"))
+def harness(tmp_path_factory):
+    return real_spark.Harness(tmp_path_factory.mktemp("oracle"))
 
 
 @pytest.fixture(scope="module")
-def spark(jar):
-    with real_spark.running_spark(jar) as play:
+def spark(harness):
+    with harness.running() as play:
         yield play
 
 
@@ -105,23 +105,7 @@ ALTERED_RULES = {
 @pytest.mark.parametrize("rule", ALTERED_RULES)
 def test_the_comparison_fails_when_a_rule_is_altered(spark, cases, monkeypatch, rule):
     monkeypatch.setattr(*ALTERED_RULES[rule])
-
-    def differs(scenario, before):
-        try:
-            altered = record(scenario)
-        except NotComparable:
-            return False
-        return altered.transcript != before.transcript and first_difference(altered.transcript, spark(altered.script))
-
-    assert any(differs(scenario, recording) for _, scenario, recording in cases)
-
-
-def replay_defect(spark, name):
-    scenario = load_scenario(Path(__file__).parents[1] / "workbench" / "checking" / "spark_defects" / f"{name}.yaml")
-    recording = record(scenario.replace(check=False))
-    transcript = spark(recording.script)
-    assert first_difference(recording.transcript, transcript) is None
-    return transcript
+    assert notices_change(spark, cases)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +140,7 @@ def test_spark_itself_keeps_output_that_an_aborted_rollback_should_have_cleared(
     assert (ends, submitted[-3:]) == (["0 false", "1 true"], ["0.1 tasks=1", "4.0 tasks=1", "5.0 tasks=2"])
 
 
-def test_spark_itself_never_ends_a_locality_wait_in_local_mode(jar):
-    command = [*real_spark.java_command(jar, "LocalMode"), "localhost", "elsewhere"]
+def test_spark_itself_never_ends_a_locality_wait_in_local_mode(harness):
+    command = [*harness.command("LocalMode"), "localhost", "elsewhere"]
     done = subprocess.run(command, capture_output=True, text=True, env=real_spark.ON_LOOPBACK, timeout=300, check=True)
     assert done.stdout.splitlines() == ["localhost ends", "elsewhere hangs"]

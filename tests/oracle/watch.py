@@ -9,6 +9,8 @@ _DRIVER = (_DAG, _TASKS, _BACKEND, address.ALLOCATION_MANAGER)
 _SENT_TO_BACKEND = (m.ReviveOffers, m.KillTask, m.KillExecutorsOnHost, m.DecommissionExecutorsOnHost)
 # What other threads do to the driver without joining a queue.
 _CALLS = (m.KillTaskAttempt, m.AskPermissionToCommitOutput)
+# How many timers are played once every job has ended. Spark 3.5 can retry a task for ever.
+_AFTER_THE_JOBS = 500
 
 
 def pin_offers(simulation):
@@ -29,8 +31,9 @@ class Watch:
     must have sent it too.
     """
 
-    def __init__(self, env):
+    def __init__(self, simulation):
         self.steps = []
+        self._simulation, env = simulation, simulation.env
         self._env, self._clock = env, env.dispatcher
         self._lanes = set()
         env.bus.subscribe(self._call, m.SparkListenerBlockUpdated, m.MapOutputMoved)
@@ -42,9 +45,16 @@ class Watch:
         clock = self._clock
         until = None if afterwards is None else clock.now + afterwards
         clock.run(steps=0)
-        while clock.next_due() is not None if until is None else clock.checked != (until, m.NEVER):
+        left = _AFTER_THE_JOBS
+        while left:
+            left -= self._jobs_have_ended()
             clock.run(until, steps=1)
             self._note({"do": "rest", "stalled": self._stalled()})
+            if clock.next_due() is None if until is None else clock.checked == (until, m.NEVER):
+                return
+
+    def _jobs_have_ended(self):
+        return all(entry.ended for entry in self._simulation.script.jobs.values())
 
     def _stalled(self):
         env = self._env

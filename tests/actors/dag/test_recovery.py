@@ -46,6 +46,16 @@ def test_det_5_a_result_computed_from_the_old_output_fails_the_job(version, outc
     assert dag.outcomes == outcomes
 
 
+def test_det_7_spark_3_5_aborts_as_the_stage_starts_again_if_a_result_has_come_meanwhile():
+    dag = Dag(version="3.5")
+    dag.map_then_reduce(indeterminate=True)
+    dag.fail_fetch("1.0", 0, "A")
+    dag.succeed("1.0", 1)
+    dag.wait(0.2)
+    assert dag.outcomes == {0: "failed"}
+    assert "0.1" not in dag.attempts
+
+
 @pytest.mark.parametrize("changes", [True, False])
 def test_det_6_readers_are_rolled_back_only_if_the_checksum_differs(changes):
     dag = Dag()

@@ -10,7 +10,6 @@ import org.apache.spark.resource.ResourceProfile
 import org.apache.spark.rpc._
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend
 import org.apache.spark.storage._
-import org.apache.spark.util.collection.OpenHashSet
 
 /**
  * Spark's own scheduler classes, on virtual time. Only threads, RPC and block locations are replaced, and the
@@ -41,7 +40,8 @@ class Components(
   val cached = mutable.Map[BlockId, Seq[BlockManagerId]]()
   private val blocks = new BlockManagerMaster(null, null, conf, true) {
     override def getLocations(ids: Array[BlockId]) = ids.toIndexedSeq.map(cached.getOrElse(_, Nil))
-    override def removeExecutorAsync(id: String): Unit = cached.mapValuesInPlace((_, at) => at.filter(_.executorId != id))
+    override def removeExecutorAsync(id: String): Unit = for ((block, at) <- cached.toList) cached(block) = at.filter(_.executorId != id)
+    override def removeExecutor(id: String): Unit = removeExecutorAsync(id)
     override def decommissionBlockManagers(ids: Seq[String]): Unit = ()
   }
   private val shuffleService = conf.getBoolean("spark.shuffle.service.enabled", false)
@@ -51,7 +51,7 @@ class Components(
   private val maxFailures = conf.getInt("spark.task.maxFailures", 4)
   val scheduler: TaskSchedulerImpl = new TaskSchedulerImpl(context, maxFailures, false, time.clock) {
     override lazy val healthTrackerOpt =
-      Option.when(HealthTracker.isExcludeOnFailureEnabled(conf))(new HealthTracker(bus, conf, Some(coarseBackend), time.clock))
+      if (HealthTracker.isExcludeOnFailureEnabled(conf)) Some(new HealthTracker(bus, conf, Some(coarseBackend), time.clock)) else None
 
     override def getRacksForHosts(hosts: Seq[String]) = hosts.map(racks.get)
 
@@ -62,14 +62,13 @@ class Components(
 
     override def createTaskSetManager(taskSet: TaskSet, maxFailures: Int) = {
       val manager = super.createTaskSetManager(taskSet, maxFailures)
-      Reflect.set(manager, "runningTasksSet", new mutable.HashSet[Long](1024, 0.75)) // so large that ids stay in order
-      Reflect.set(manager, "executorIdToTaskIds", new TasksInOrder)
+      Version.walkTasksInOrder(manager)
       manager
     }
   }
   Reflect.set(scheduler, "speculationScheduler", time.timer(Rank.Speculation))
-  Reflect.set(scheduler, "abortTimer", time.timer(Rank.OneShot))
-  Reflect.set(scheduler, "starvationTimer", new VirtualTime().timer(0)) // it only logs
+  Reflect.set(scheduler, "abortTimer", Version.timer(time, Rank.OneShot))
+  Reflect.set(scheduler, "starvationTimer", Version.timer(new VirtualTime, 0)) // it only logs
 
   scheduler.taskResultGetter = new TaskResultGetter(context.env, scheduler) {
     override val getTaskResultExecutor = new java.util.concurrent.ScheduledThreadPoolExecutor(0) {
@@ -142,7 +141,7 @@ class Components(
     override def getShuffleDependenciesAndResourceProfiles(rdd: RDD[_]) = {
       // With all identity hashes equal, a set keeps the order of insertion.
       val (shuffles, profiles) = super.getShuffleDependenciesAndResourceProfiles(rdd)
-      (mutable.HashSet.from[ShuffleDependency[_, _, _]](shuffles.toSeq.sortBy(_.shuffleId)), profiles)
+      (mutable.HashSet[ShuffleDependency[_, _, _]](shuffles.toSeq.sortBy(_.shuffleId): _*), profiles)
     }
   }
   dag.eventProcessLoop.stop()
@@ -152,23 +151,13 @@ class Components(
   Reflect.set(dag, "messageScheduler", time.timer(Rank.OneShot))
   context.dagScheduler = dag
 
-  val allocationManager = Option.when(conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
-    new ExecutorAllocationManager(coarseBackend, bus, conf, None, time.clock, context.resourceProfileManager, false)
-  }
-
   def start(): Unit = {
     endpoint.onStart()
     scheduler.start()
-    for (manager <- allocationManager) {
+    if (conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+      val manager = new ExecutorAllocationManager(coarseBackend, bus, conf, None, time.clock, context.resourceProfileManager, false)
       Reflect.set(manager, "executor", time.timer(Rank.Allocation))
       manager.start()
-    }
-  }
-
-  private class TasksInOrder extends mutable.HashMap[String, OpenHashSet[Long]] {
-    override def getOrElse[V >: OpenHashSet[Long]](executor: String, default: => V): V = {
-      val ids = get(executor).toSeq.flatMap(_.iterator).sorted
-      new OpenHashSet[Long] { override def iterator: Iterator[Long] = ids.iterator }
     }
   }
 }

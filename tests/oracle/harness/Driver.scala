@@ -12,7 +12,7 @@ import org.apache.spark._
 import org.apache.spark.scheduler.Oracle.Fields
 import org.apache.spark.scheduler.cluster.CoarseGrainedClusterMessages._
 import org.apache.spark.storage._
-import org.apache.spark.util.{CallSite, SerializableBuffer}
+import org.apache.spark.util.{CallSite, SerializableBuffer, ThreadUtils}
 
 /** Plays one script: everything that the driver takes up, in order. Each decision is a line of the transcript. */
 class Driver(context: SparkContext, script: JsonNode) {
@@ -64,8 +64,8 @@ class Driver(context: SparkContext, script: JsonNode) {
     case "JobSubmitted" | "MapStageSubmitted" => submit(step)
     case "JobCancelled" => queues.arrive(dag.cancelJob(step.int("job_id"), None))
     case "StageCancelled" => queues.arrive(dag.cancelStage(step.int("stage_id"), None))
-    case "JobGroupCancelled" => queues.arrive(dag.cancelJobGroup(step.text("group"), step.flag("cancel_future_jobs"), None))
-    case "JobTagCancelled" => queues.arrive(dag.cancelJobsWithTag(step.text("tag"), None, None))
+    case "JobGroupCancelled" => queues.arrive(Version.cancelGroup(dag, step.text("group"), step.flag("cancel_future_jobs")))
+    case "JobTagCancelled" => queues.arrive(Version.cancelTag(dag, step.text("tag")))
     case "KillTaskAttempt" => dag.killTaskAttempt(step.long("task_id"), true, "killed")
     case "RegisterExecutor" => register(step.text("executor_id"), step.text("host"), step.int("cores"))
     case "LaunchedExecutor" => endpoint.receive(LaunchedExecutor(step.text("executor_id")))
@@ -115,12 +115,9 @@ class Driver(context: SparkContext, script: JsonNode) {
       }
     }
     waiter.completionFuture.onComplete { outcome =>
-      val cancelled = outcome.failed.toOption.exists {
-        case error: SparkThrowable => error.getCondition == "SPARK_JOB_CANCELLED"
-        case _ => false
-      }
+      val cancelled = outcome.failed.toOption.exists(Version.isCancellation)
       say(s"caller $job ${if (outcome.isSuccess) "succeeded" else if (cancelled) "cancelled" else "failed"}")
-    }(scala.concurrent.ExecutionContext.parasitic)
+    }(ThreadUtils.sameThread)
   }
 
   private def register(id: String, host: String, cores: Int): Unit = {
@@ -148,12 +145,12 @@ class Driver(context: SparkContext, script: JsonNode) {
       case "FINISHED" =>
         val value: Any =
           if (!step.has("sizes")) 0
-          else MapStatus(blockManager(step), step.list("sizes").map(_.asLong).toArray, task.taskId, step.long("checksum"))
+          else Version.mapStatus(blockManager(step), step.list("sizes").map(_.asLong).toArray, task.taskId, step.long("checksum"))
         serializer.serialize(new DirectTaskResult[Any](context.env.serializer.newInstance().serialize(value), Nil, Array[Long]()))
       case _ => serializer.serialize(endReason(step.get("reason")))
     }
     val state = TaskState.withName(step.text("state"))
-    val update = StatusUpdate(executor, task.taskId, state, new SerializableBuffer(data), task.cpus, Map.empty)
+    val update = new StatusUpdate(executor, task.taskId, state, new SerializableBuffer(data), task.cpus, Map.empty)
     parts.reporting = Some(task)
     endpoint.receive(update)
     parts.reporting = None

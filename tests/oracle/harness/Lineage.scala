@@ -58,18 +58,6 @@ class Lineage(context: SparkContext, specs: Seq[JsonNode]) {
     val parent = rdds(spec.int("rdd"))
     if (spec.has("offset")) return new RangeDependency(parent, 0, spec.int("offset"), parent.getNumPartitions)
     Reflect.get[AtomicInteger](context, "nextShuffleId").set(spec.int("shuffle"))
-    shuffles.getOrElseUpdate(
-      spec.int("shuffle"),
-      new ShuffleDependency[Int, Int, Int](
-        parent,
-        new HashPartitioner(reducers),
-        SparkEnv.get.serializer,
-        None,
-        None,
-        false,
-        new shuffle.ShuffleWriteProcessor,
-        Array.empty,
-        spec.flag("checksum"),
-        false))
+    shuffles.getOrElseUpdate(spec.int("shuffle"), Version.shuffleOf(parent, new HashPartitioner(reducers), spec.flag("checksum")))
   }
 }

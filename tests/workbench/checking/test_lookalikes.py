@@ -222,7 +222,13 @@ LOOKALIKES = {
             jobs: [{rdd: b}, {rdd: c, at: 3s}]
             faults: [{fail_fetch: c}, {fail_task: b, partition: 1, after: 8s}]
         """),
-        (Rollback, "after_fetch_failure", nothing),
+        (Rollback, "abort_where_results_were_taken", nothing),
+    ),
+    "a result is kept that came between the fetch failure and the rerun": (
+        "incomplete-rollback-3.5",
+        MIXTURE,
+        varied("incomplete-rollback-3.5", faults=[{"fail_fetch": "b", "partition": 0, "after": 0.9}]),
+        (Rollback, "abort_where_results_were_taken", nothing),
     ),
     "the retry of a determinate stage is not told": (
         "endless-commit-denial-3.5",

@@ -67,7 +67,8 @@ def test_a_mixture_that_spark_3_5_does_guard_against_is_no_known_defect():
     late = [{"fail_fetch": "b", "partition": 0, "after": 2}]  # by then the other partition has its result
     scenario = defect("incomplete-rollback-3.5").replace(faults=late)
     assert check(scenario).jobs[0].status == "failed"
-    with altered((Rollback, "after_fetch_failure", nothing)), pytest.raises(InvariantViolation, match="one-version"):
+    unguarded = altered((Rollback, "abort_where_results_were_taken", nothing))
+    with unguarded, pytest.raises(InvariantViolation, match="one-version"):
         check(scenario)
 
 

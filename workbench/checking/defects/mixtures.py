@@ -46,7 +46,7 @@ class KnownMixtures:
         self._forgotten: dict[int, int] = {}
         # By stage id: the attempt whose changed checksum aborted its last job.
         self._cut_off_by: dict[int, _Attempt] = {}
-        # By job id: the tasks whose results were taken. Then those whose job a fetch failure should have aborted.
+        # By job id: the tasks whose results were taken. Then those whose job a rerun should have aborted.
         self._taken: dict[int, list[int]] = {}
         self._condemned: set[int] = set()
         # The shuffles that a fetch has failed from since stages were last resubmitted.
@@ -70,6 +70,8 @@ class KnownMixtures:
             if earlier := self._writer.get(stage.shuffle_id):
                 self._superseded[earlier] = moment
             self._writer[stage.shuffle_id] = attempt
+            if stage.attempt:
+                self._condemn_results_of(stage.stage_id)
 
     @on(m.MapOutputRegistered)
     def _output_registered(self, event: m.MapOutputRegistered) -> None:
@@ -112,8 +114,12 @@ class KnownMixtures:
         if event.ignored:
             return
         self._blamed.add(event.reason.shuffle_id)
-        source = self._ledger.stages[self._stage_of[event.reason.shuffle_id]]
-        if self._plans_retry and is_indeterminate(source.info.rdd):
+        if self._plans_retry:
+            self._condemn_results_of(self._stage_of[event.reason.shuffle_id])
+
+    def _condemn_results_of(self, stage_id: int) -> None:
+        source = self._ledger.stages[stage_id]
+        if is_indeterminate(source.info.rdd):
             self._condemned.update(task for job_id in source.jobs for task in self._taken.get(job_id, ()))
 
     @on(m.ResubmitFailedStages, to=DAG_SCHEDULER)

@@ -1,6 +1,6 @@
 name: incomplete-rollback-3.5
 description: >-
-  Spark 3.5 aborts a result stage over indeterminate input only if it has a result at the moment of a fetch failure.
+  Spark 3.5 aborts a result stage over indeterminate input only if it has a result by the time that input reruns.
   A task that is still running then succeeds on the old output, and the rest read the new.
 check: true
 spark: '3.5'
