@@ -1,6 +1,6 @@
 """Spark's BlockManagerMaster: which executors the driver believes to hold each cached partition.
 
-From executors: RegisterBlockManager, UpdateBlockInfo, GetBlockLocations. To them: SendNextHeartbeat.
+From executors: RegisterBlockManager, UpdateBlockInfo, BlockDropped, GetBlockLocations. To them: SendNextHeartbeat.
 From the driver: GetCacheLocations, RemoveBlockManager, BlockManagerHeartbeat.
 """
 
@@ -29,16 +29,20 @@ class BlockManagerMaster(SimActor):
             self._add(message.executor_id, message.rdd_id, message.partition)
         return known
 
+    @handles(m.BlockDropped)
+    def block_dropped(self, message: m.BlockDropped) -> None:
+        block = message.rdd_id, message.partition
+        if (manager := self._managers.get(message.executor_id)) and block in manager[1]:
+            del manager[1][block]
+            self._remove(manager[0], *block)
+
     @handles(m.RemoveBlockManager)
     def remove_block_manager(self, message: m.RemoveBlockManager) -> None:
         if message.executor_id not in self._managers:
             return
         location, blocks = self._managers.pop(message.executor_id)
         for rdd_id, partition in blocks:
-            cached = self._locations[rdd_id]
-            cached[partition] = tuple(other for other in cached[partition] if other != location)
-            if not cached[partition]:
-                del cached[partition]
+            self._remove(location, rdd_id, partition)
         if blocks:  # if it is alive after all, its next heartbeat brings them back (FET-9)
             self.ref(address.executor_address(message.executor_id)).tell(m.SendNextHeartbeat())
 
@@ -62,3 +66,9 @@ class BlockManagerMaster(SimActor):
             cached = self._locations.setdefault(rdd_id, Archive())
             cached[partition] = (*cached.get(partition, ()), location)
             self.env.bus.emit(m.SparkListenerBlockUpdated, executor_id=executor_id, rdd_id=rdd_id, partition=partition)
+
+    def _remove(self, location: m.TaskLocation, rdd_id: int, partition: int) -> None:
+        cached = self._locations[rdd_id]
+        cached[partition] = tuple(other for other in cached[partition] if other != location)
+        if not cached[partition]:
+            del cached[partition]

@@ -75,6 +75,11 @@ class RDDNode:
     time: PerPartition = 0
     locations: Sequence[Locations] = ()
     cache: bool = False
+    # Bytes of memory that a cached partition takes, and whether one that loses its place there is kept on disk.
+    block_size: int = 0
+    cache_on_disk: bool = False
+    # The names of the cached RDDs that give up their memory when a stage that ends in this RDD starts.
+    frees: frozenset[str] = frozenset()
     barrier: bool = False
     indeterminate: bool = False
     order_sensitive: bool = False

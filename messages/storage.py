@@ -108,6 +108,14 @@ class UpdateBlockInfo(Request[bool]):
     partition: int
 
 
+class BlockDropped(Message):
+    """An executor no longer holds a cached partition."""
+
+    executor_id: str
+    rdd_id: int
+    partition: int
+
+
 class RegisterBlockManager(Message):
     executor_id: str
     host: str

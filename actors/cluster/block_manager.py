@@ -3,6 +3,7 @@
 from itertools import cycle
 
 from sparksim import messages as m
+from sparksim.actors.cluster.memory_store import Block
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
 from sparksim.actors.runtime import Environment, address
 
@@ -61,10 +62,41 @@ class BlockManager:
                 return process
         return None
 
-    def put(self, block: tuple[int, int], rows: bytes | None) -> None:
-        self._process.blocks.setdefault(block, rows)
-        if not self._master.ask(m.UpdateBlockInfo(executor_id=self._id, rdd_id=block[0], partition=block[1])):
-            self.register()
+    def was_evicted(self, block: Block) -> bool:
+        return block in self._cluster.evicted
+
+    def would_keep(self, rdd: m.RDDNode) -> bool:
+        return rdd.cache_on_disk or self._process.memory.has_room(rdd)
+
+    def put(self, block: Block, rows: bytes | None) -> None:
+        rdd_id, partition = block[0].id, block[1]
+        if self._make_room(self._process, block):
+            self._process.blocks.setdefault((rdd_id, partition), rows)
+            if not self._master.ask(m.UpdateBlockInfo(executor_id=self._id, rdd_id=rdd_id, partition=partition)):
+                self.register()
+
+    def free_for(self, rdd: m.RDDNode) -> None:
+        """The first task of this RDD's stage stands for the driver, which had every executor unpersist these."""
+        if rdd not in self._cluster.freed_for:
+            self._cluster.freed_for.add(rdd)
+            for process in self._cluster.processes.values():
+                for block in [block for block in process.memory if block[0].name in rdd.frees]:
+                    process.memory.remove(block)
+                    self._drop(process, block)
+
+    def _make_room(self, process: Process, block: Block) -> bool:
+        """Returns whether the block is kept. What leaves memory is lost, unless it goes to disk (MEM-2)."""
+        lost = [each for each in process.memory.put(block) if not each[0].cache_on_disk]
+        self._cluster.evicted.update(lost)
+        for each in lost:
+            self._drop(process, each)
+        return block not in lost
+
+    def _drop(self, process: Process, block: Block) -> None:
+        rdd_id, partition = block[0].id, block[1]
+        if (rdd_id, partition) in process.blocks:
+            del process.blocks[rdd_id, partition]
+            self._master.ask(m.BlockDropped(executor_id=process.spec.executor_id, rdd_id=rdd_id, partition=partition))
 
     def peers(self) -> list[Process]:
         return self._cluster.peers_of(self._process)
@@ -86,7 +118,12 @@ class BlockManager:
         return found
 
     def migrate_cached_blocks(self, peers: list[Process]) -> None:
+        sized = {(block[0].id, block[1]): block for block in self._process.memory}
         for ((rdd_id, partition), rows), peer in zip(self._process.blocks.items(), cycle(peers)):
+            if block := sized.get((rdd_id, partition)):
+                self._process.memory.remove(block)
+                if not self._make_room(peer, block):
+                    continue
             peer.blocks.setdefault((rdd_id, partition), rows)
             self._master.ask(m.UpdateBlockInfo(executor_id=peer.spec.executor_id, rdd_id=rdd_id, partition=partition))
         self._process.blocks.clear()

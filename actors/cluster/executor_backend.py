@@ -5,7 +5,7 @@ From the cluster manager: SilenceExecutor. From the rest of the driver: SendNext
 To the backend: RegisterExecutor, LaunchedExecutor, StatusUpdate. To the cluster manager: ExecutorStopped,
     CrashExecutor.
 To the HeartbeatReceiver: Heartbeat, WatchHeartbeats. To the driver's records: GetMapOutputStatuses, MoveMapOutputs,
-    RegisterBlockManager, UpdateBlockInfo, GetBlockLocations, AskPermissionToCommitOutput.
+    RegisterBlockManager, UpdateBlockInfo, BlockDropped, GetBlockLocations, AskPermissionToCommitOutput.
 """
 
 from sparksim import messages as m
@@ -45,7 +45,7 @@ class ExecutorBackend(SimActor):
         self._workload = workload or Workload()
         self._latency = latency
         self._serial = len(self._cluster.processes)
-        self._process = self._cluster.start(spec)
+        self._process = self._cluster.start(spec, self._workload.storage_memory)
         self._driver = env.remote_ref(self.address, address.SCHEDULER_BACKEND, self._id)
         self._blocks = BlockManager(env, self._cluster, self._process)
         self._runner = TaskRunner(self._workload, self._blocks, self._process)
@@ -153,7 +153,7 @@ class ExecutorBackend(SimActor):
         if (binary := task.binary) is None:
             return None
         for block in run.to_cache:
-            self._blocks.put((block[0].id, block[1]), products.blocks[block] if products else None)
+            self._blocks.put(block, products.blocks[block] if products else None)
         output = binary.output
         if isinstance(output, m.Action):
             if not (products or output.result_size):

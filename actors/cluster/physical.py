@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from sparksim.messages import ExecutorSpec, MapOutputStatuses
+from sparksim.actors.cluster.memory_store import Block, MemoryStore
+from sparksim.messages import ExecutorSpec, MapOutputStatuses, RDDNode
 from sparksim.policies import SparkConf, settings
 from sparksim.support.forking import Archive
 
@@ -12,6 +13,7 @@ class Process:
     """An executor's process and its disk. Real rows are kept pickled, so that no task can alter another's input."""
 
     spec: ExecutorSpec
+    memory: MemoryStore
     answering: bool = True
     leaving: bool = False
     # It has map output that no round of migration has seen.
@@ -29,12 +31,16 @@ class PhysicalCluster:
         # By shuffle id and the epoch of its readers.
         self._stored: dict[tuple[int, int], MapOutputStatuses] = {}
         self.processes: dict[str, Process] = {}
+        # The cached partitions that some executor has had no room for.
+        self.evicted: set[Block] = set()
+        # The RDDs whose `frees` have been acted on.
+        self.freed_for: set[RDDNode] = set()
         # Executors whose shuffle files can no longer be read.
         self._unreadable: set[str] = set()
         self._verdicts: dict[int, tuple[MapOutputStatuses, int | None]] = {}
 
-    def start(self, spec: ExecutorSpec) -> Process:
-        process = self.processes[spec.executor_id] = Process(spec)
+    def start(self, spec: ExecutorSpec, storage_memory: int | None = None) -> Process:
+        process = self.processes[spec.executor_id] = Process(spec, MemoryStore(storage_memory))
         return process
 
     def cut_off(self, process: Process, *, with_host: bool = False) -> None:

@@ -10,9 +10,8 @@ from types import FunctionType
 from typing import Any
 
 from sparksim.actors.cluster.block_manager import BlockManager
-from sparksim.messages import MapOutputStatuses, RDDNode, ShuffleDependency, TaskBinary
-
-Block = tuple[RDDNode, int]
+from sparksim.actors.cluster.memory_store import Block
+from sparksim.messages import MapOutputStatuses, ShuffleDependency, TaskBinary
 
 # Rows stream through a stage's RDDs, but each holds a few frames of Python's stack, and a lineage can be very deep.
 _LONGEST_PIPELINE = 50

@@ -1,13 +1,15 @@
 """Working out, as a task starts, how long it will take and how it will end."""
 
+from collections import Counter
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
+from sparksim.actors.cluster.memory_store import Block
 from sparksim.actors.cluster.physical import Process
-from sparksim.actors.cluster.rows import Block, Products, compute_rows
+from sparksim.actors.cluster.rows import Products, compute_rows
 from sparksim.actors.cluster.workload import Workload
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
@@ -47,6 +49,8 @@ class TaskRunner:
             return run
         plan = workload.plan(binary)
         run.commit_time = plan.commit_time
+        if binary.rdd.frees:
+            self._blocks.free_for(binary.rdd)
         cached: dict[Block, Process] = {}
         if plan.uniform:
             duration, shuffles = plan.fixed_time, plan.shuffles
@@ -103,6 +107,7 @@ class TaskRunner:
                 seen.add(block)
                 if block[0].cache and (holder := self._blocks.holder_of(*block)):
                     cached[block] = holder
+                    holder.memory.touch(block)
                 else:
                     stack.append((block, True))
                     stack += [(parent, False) for parent in reversed(block[0].parent_partitions(block[1]))]
@@ -111,6 +116,8 @@ class TaskRunner:
     def _cost(self, task: m.LaunchTask, computed: list[Block], cached: dict[Block, Process]) -> int:
         host = self._spec.host
         duration = sum(rdd.remote_read for (rdd, _), holder in cached.items() if holder.spec.host != host)
+        if self._workload.storage_memory is not None:
+            duration += self._want_of_memory(computed)
         for rdd, partition in computed:
             duration += m.of_partition(rdd.time, partition)
             if not rdd.remote_read:
@@ -121,6 +128,23 @@ class TaskRunner:
                 away = bool(rdd.dependencies) and task.locality >= m.TaskLocality.RACK_LOCAL
             duration += rdd.remote_read if away else 0
         return duration
+
+    def _want_of_memory(self, computed: list[Block]) -> int:
+        """The extra time for blocks that were evicted, or are not kept for their next reader (MEM-2)."""
+        readers: Counter[Block] = Counter()
+        factors: dict[Block, float] = {}
+        extra = 0.0
+        for block in reversed(computed):
+            rdd, partition = block
+            own: float = readers[block] if rdd.cache and not self._blocks.would_keep(rdd) else 1
+            if self._blocks.was_evicted(block):
+                own = max(own, 1) * self._workload.recompute_slowdown
+            factor = max(own, factors.get(block, 1))
+            extra += (factor - 1) * m.of_partition(rdd.time, partition)
+            for parent in rdd.parent_partitions(partition):
+                readers[parent] += 1
+                factors[parent] = max(factor, factors.get(parent, 1))
+        return round(extra)
 
     def _modelled(self, task: m.LaunchTask, planned: int) -> int:
         model = self._workload.duration_model

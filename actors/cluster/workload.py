@@ -36,10 +36,14 @@ class Workload:
         duration_model: DurationModel | None = None,
         fetch_failure_delay: int = 0,
         kill_delay: int = 0,
+        storage_memory: int | None = None,
+        recompute_slowdown: float = 1,
     ) -> None:
         self.duration_model = duration_model
         self.fetch_failure_delay = fetch_failure_delay
         self.kill_delay = kill_delay
+        self.storage_memory = storage_memory
+        self.recompute_slowdown = recompute_slowdown
         self.plan = lru_cache(maxsize=1024)(StagePlan)
         self.has_faults = False
         # The launches whose time is only a lower bound, by task id, each with the time that it would usually take.

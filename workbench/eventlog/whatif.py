@@ -15,6 +15,7 @@ from sparksim.scenario import faults as f
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Grant
 from sparksim.scenario.lineage import parse_location
+from sparksim.scenario.moving import moved
 from sparksim.scenario.overrides import reconfigure
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
@@ -42,7 +43,7 @@ def what_if(
         )
     if not Master.parse(scenario.cluster.master).is_local:
         try:
-            scenario, executors = _with_executors(scenario, executors, given, notify), None
+            scenario, executors = moved(scenario, _with_executors(scenario, executors, given, notify)), None
         except SettingError as error:
             raise InputError(f"--conf {error}") from None
     scenario = reconfigure(scenario, replace(changes, executors=executors, conf=given), notify)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from sparksim.policies import Master
 from sparksim.scenario import limits
 from sparksim.scenario.shapes import FEW_ENOUGH, FIRST_ERROR, LIST, One, by_shape
-from sparksim.scenario.values import WHOLE, Name, Names, Seconds, Section
+from sparksim.scenario.values import WHOLE, Bytes, Name, Names, Seconds, Section
 
 Cores = Annotated[int, Field(ge=1, le=limits.CORES), WHOLE]
 ExecutorCount = Annotated[int, Field(ge=0, le=limits.EXECUTORS), WHOLE]
@@ -92,6 +92,13 @@ class Cluster(Section):
         default_factory=dict, description="The hosts in each rack."
     )
     on_demand: Annotated[OnDemand | None, BeforeValidator(_switched)] = None
+    storage_memory: Bytes | None = Field(default=None, description="Each executor's room for cached partitions.")
+    recompute_slowdown: float = Field(
+        default=1, ge=1, le=1e6, description="An evicted partition takes this many times as long to compute again."
+    )
+    recorded_evictions: bool = Field(
+        default=False, description="Until the executors change, nothing is evicted, as `recompute` has what that cost."
+    )
     latency: Seconds = Field(default=0, description="One way, between the driver and an executor.")
     revive_phase: Seconds = Field(default=0, description="When the first of the periodic offer rounds comes.")
     fetch_failure_delay: Seconds = Field(default=0, description="How long a task tries to reach a lost output.")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 from random import Random
+from typing import NamedTuple
 
 from sparksim import messages as m
 from sparksim.scenario import limits
@@ -40,7 +41,7 @@ class CycleError(Exception):
 def partition_counts(rdds: Mapping[str, Rdd]) -> dict[str, int]:
     """Checks the lineage, and gives each RDD's number of partitions, parents first."""
     for name, rdd in rdds.items():
-        for key in ("narrow", "shuffle", "union"):
+        for key in ("narrow", "shuffle", "union", "frees"):
             for position, parent in enumerate(getattr(rdd, key)):
                 if parent not in rdds:
                     problem = f"there is no RDD {quoted(parent)}; {suggest(parent, rdds)}"
@@ -80,7 +81,7 @@ def _partitions(name: str, rdd: Rdd, counts: dict[str, int]) -> int:
 
 
 def _check_lists(name: str, rdd: Rdd, partitions: int) -> None:
-    for key in ("time", "output", "records", "skew", "locations"):
+    for key in ("time", "recompute", "output", "records", "skew", "locations"):
         values = getattr(rdd, key)
         if not isinstance(values, tuple) or len(values) == partitions:
             continue
@@ -93,7 +94,16 @@ def _check_lists(name: str, rdd: Rdd, partitions: int) -> None:
         raise Problem(problem, "rdds", name, key)
 
 
-def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random]) -> dict[str, m.RDDNode]:
+class Slots(NamedTuple):
+    """The most tasks that can run at once."""
+
+    cluster: int
+    executor: int
+
+
+def build_lineage(
+    rdds: Mapping[str, Rdd], random: Callable[[str, str], Random], slots: Slots | None = None
+) -> dict[str, m.RDDNode]:
     """RDD ids follow the file, parents first. Shuffle ids follow the file's order of their readers."""
     new_shuffle_id = count()
     shared_ids: dict[str, int] = {}
@@ -122,9 +132,12 @@ def build_lineage(rdds: Mapping[str, Rdd], random: Callable[[str, str], Random])
             name=name,
             partitions=partitions,
             dependencies=() if rdd.checkpointed else tuple(dependencies),
-            time=_times(name, rdd, partitions, random),
+            time=_loaded(_times(name, rdd, partitions, random), rdd, partitions, slots),
             locations=_locations(rdd, partitions),
             cache=rdd.cache,
+            block_size=rdd.cache_size // max(1, partitions),
+            cache_on_disk=rdd.cache_on_disk,
+            frees=frozenset(rdd.frees),
             barrier=rdd.barrier,
             indeterminate=rdd.indeterminate and not rdd.checkpointed,
             order_sensitive=rdd.order_sensitive,
@@ -144,6 +157,18 @@ def _times(name: str, rdd: Rdd, partitions: int, random: Callable[[str, str], Ra
     if isinstance(rdd.time, Distribution):
         return array("q", map(microseconds, rdd.time.draws(random("time", name), partitions)))
     return array("q", map(microseconds, rdd.time)) if isinstance(rdd.time, tuple) else microseconds(rdd.time)
+
+
+def _loaded(times: m.PerPartition, rdd: Rdd, partitions: int, slots: Slots | None) -> m.PerPartition:
+    """With the time that goes on contention and on measured evictions."""
+    factor = 1.0
+    for contention, most in zip((rdd.cluster_contention, rdd.executor_contention), slots or (), strict=False):
+        factor *= 1 + (contention.stretch(min(most, partitions)) if contention else 0)
+    if factor == 1 and not rdd.recompute:
+        return times
+    extras = rdd.recompute if isinstance(rdd.recompute, tuple) else [rdd.recompute or 0] * partitions
+    seconds = (m.of_partition(times, index) / m.SECOND * factor + extra for index, extra in enumerate(extras))
+    return array("q", (microseconds(min(time, limits.SECONDS)) for time in seconds))
 
 
 def parse_location(text: str) -> m.TaskLocation:

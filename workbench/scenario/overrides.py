@@ -15,6 +15,7 @@ from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_se
 from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
+from sparksim.scenario.moving import moved
 from sparksim.scenario.pools import read_pools
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, shortened
@@ -57,7 +58,7 @@ def reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenari
         _set_cores(scenario, data, cores)
     changed = with_pools_read(build_scenario(data, lambda _: "with these options"), notify=notify)
     _check_effect(changed, given, notify)
-    return changed
+    return moved(scenario, changed)
 
 
 def _agreed(option: str, value: int | None, asked: SparkConf, setting: Setting[int]) -> int | None:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from sparksim.scenario import limits
 from sparksim.scenario.shapes import FIRST_ERROR, ListOf, Map, One, by_shape
-from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Problem, Seconds, Section
+from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Positive, Problem, Seconds, Section
 
 
 class Uniform(Section):
@@ -74,9 +74,22 @@ class Distribution(Section):
         return [time if 0 <= time <= limits.SECONDS else min(max(time, 0), limits.SECONDS) for time in times]
 
 
+class Contention(Section):
+    """The part of a task's time that goes on something shared, and so grows with the number of tasks that share it."""
+
+    share: float = Field(default=0, ge=0, le=1, description="The part of `time` that is spent in this way.")
+    tasks: Positive = Field(description="How many tasks run at once when they take `time`.")
+    at_most: float | None = Field(default=None, ge=0, le=1, description="The largest that `share` could be.")
+
+    def stretch(self, tasks: int) -> float:
+        """What it adds to `time`, as a fraction, when so many run at once."""
+        return self.share * (tasks / self.tasks - 1)
+
+
 Time = Annotated[
     One[Seconds] | ListOf[Seconds] | Map[Distribution], by_shape("a time, a list of times or a distribution")
 ]
+Times = Annotated[One[Seconds] | ListOf[Seconds], by_shape("a time or a list of times")]
 Sizes = Annotated[One[Bytes] | ListOf[Bytes], by_shape("a size or a list of sizes")]
 Records = Annotated[One[Count] | ListOf[Count], by_shape("a count or a list of counts")]
 Locations = Annotated[One[Name] | ListOf[Names], by_shape("a host or a list")]
@@ -94,8 +107,17 @@ class Rdd(Section):
     union: Names = Field(default=(), description="Parents whose partitions are put end to end.")
     time: Time | None = Field(default=None, description="Per partition. 1s for a source or shuffle reader, else 0.")
     locations: Locations | None = Field(default=None, description="The hosts that hold each partition's input.")
+    replicas: Positive | None = Field(
+        default=None, description="If the executors change, each partition's input moves to so many of their hosts."
+    )
     remote_read: Seconds = Field(default=0, description="Extra time for a task that runs away from the data.")
     cache: bool = Field(default=False, description="Each partition stays on the executor that computed it.")
+    cache_size: Bytes = Field(default=0, description="The memory that all its partitions take when they are cached.")
+    cache_on_disk: bool = Field(default=False, description="A partition that is evicted is kept on disk.")
+    frees: Names = Field(default=(), description="Cached RDDs that leave memory when a stage that ends here starts.")
+    recompute: Times | None = Field(default=None, description="Extra time that evictions were measured to cost.")
+    cluster_contention: Contention | None = Field(default=None, description="For what the whole cluster shares.")
+    executor_contention: Contention | None = Field(default=None, description="For what one executor's tasks share.")
     output: Sizes = Field(default=0, description="Bytes per partition when this RDD is shuffled.")
     shared_output: bool = Field(default=False, description="All its shuffle readers read one and the same shuffle.")
     skew: Annotated[tuple[Annotated[float, Field(ge=0, le=1e18)], ...], FIRST_ERROR] | None = Field(
@@ -118,6 +140,11 @@ class Rdd(Section):
             raise Problem("a source needs `partitions`; or name its parent under narrow, shuffle or union")
         if self.skew is not None and not self.shuffle:
             raise Problem("only a shuffle reader has skew; for uneven tasks here, give `time` as a list", "skew")
+        for key in ("cache_size", "cache_on_disk"):
+            if getattr(self, key) and not self.cache:
+                raise Problem("this is for a cached RDD; add `cache: true`", key)
+        if self.replicas and not self.locations:
+            raise Problem("this says where the input goes from its `locations`; give those too", "replicas")
         return self
 
     @property

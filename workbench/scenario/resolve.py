@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from sparksim.messages import ExecutorSpec
-from sparksim.policies import Master, SparkConf, settings
+from sparksim.policies import Master, ResourceProfile, SparkConf, settings
 from sparksim.scenario import limits
 from sparksim.scenario.cluster import Executors
+from sparksim.scenario.lineage import Slots
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Problem, microseconds
 
@@ -64,6 +65,18 @@ def placements(scenario: Scenario) -> list[Placement]:
             executor_id = group.id or next(numbers)
             found.append(Placement(executor_id, group.host or f"host-{executor_id}", group.cores or cores, group))
     return found
+
+
+def slots(scenario: Scenario) -> Slots:
+    """With the listed executors, or with as many as can be asked for."""
+    conf, offer = spark_conf(scenario), scenario.cluster.on_demand
+    fit = ResourceProfile.from_conf(conf).slots
+    listed = [fit(executor.cores) for executor in placements(scenario)]
+    each, asked = fit(default_cores(scenario)), 0
+    if offer:
+        dynamic = conf[settings.DYNAMIC_ALLOCATION]
+        asked = min(offer.capacity, conf.get(settings.MAX_EXECUTORS if dynamic else settings.EXECUTOR_INSTANCES) or 0)
+    return Slots(max(1, sum(listed), asked * each), max(1, *listed or [each]))
 
 
 def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:

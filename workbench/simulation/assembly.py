@@ -101,6 +101,8 @@ def cluster_plan(
         duration_model=durations() if isinstance(durations, type) else durations,
         fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
         kill_delay=microseconds(cluster.kill_delay),
+        storage_memory=None if cluster.recorded_evictions else cluster.storage_memory,
+        recompute_slowdown=cluster.recompute_slowdown,
     )
     specs = [executor.spec() for executor in executors]
     conditions = {each.id: each.group.if_fewer_than for each in executors if each.group.if_fewer_than is not None}

@@ -71,7 +71,7 @@ class Simulation(Playback):
         classes = actor_classes(classes, chosen)
         env = environment(scenario, placements, chosen, every_tick)
         super().__init__(env)
-        self.rdds = build_lineage(scenario.rdds, env.random)
+        self.rdds = build_lineage(scenario.rdds, env.random, resolve.slots(scenario))
         self.recorder = Recorder(env.bus)
         plan = cluster_plan(scenario, placements, env, chosen)
         self._open_ended = plan.workload.open_ended
