@@ -37,7 +37,7 @@ class ExecutorAllocationManager(SimActor):
     def __init__(self, env: Environment) -> None:
         super().__init__(env)
         self._backend = self.ref(address.SCHEDULER_BACKEND)
-        self._policy = AllocationPolicy(env.conf)
+        self._policy = AllocationPolicy(env.profiles.default)
         self._monitor = ExecutorMonitor(env.conf, env.bus)
         check = partial(self.ref(self.address).ask, m.UpdateAllocation())
         self._ticker = Ticker(env.dispatcher, 0, _INTERVAL, Phase.ALLOCATION, check)
@@ -45,7 +45,7 @@ class ExecutorAllocationManager(SimActor):
         env.bus.subscribe(self._listener.tell, *_EVENTS)
 
     def on_start(self) -> None:
-        self._backend.tell(m.RequestExecutors(total=self._policy.target))
+        self._backend.tell(m.RequestExecutors(total=self._policy.target(0)))
 
     @handles(*_EVENTS)
     def on_event(self, event: m.Event) -> None:
@@ -56,7 +56,7 @@ class ExecutorAllocationManager(SimActor):
             case m.SparkListenerTaskEnd():
                 policy.task_ended(event.task, event.reason, now)
             case m.SparkListenerStageSubmitted():
-                policy.stage_submitted((event.stage.stage_id, event.stage.attempt), event.stage.tasks, now)
+                self._stage_submitted(event.stage, now)
             case m.SparkListenerStageCompleted():
                 policy.stage_completed((event.stage.stage_id, event.stage.attempt))
             case m.SparkListenerSpeculativeTaskSubmitted():
@@ -69,23 +69,46 @@ class ExecutorAllocationManager(SimActor):
         if not self._ticker.imminent:
             self._ticker.wake()
 
+    def _stage_submitted(self, stage: m.StageInfo, now: int) -> None:
+        """The first stage with a profile asks for the initial number of executors of that profile too (RES-7)."""
+        policy, profile = self._policy, self.env.profiles[stage.profile]
+        is_first = profile.id not in policy.demands
+        policy.stage_submitted((stage.stage_id, stage.attempt), stage.tasks, profile, now)
+        if is_first and policy.target(profile.id):
+            self._request(profile.id)
+
+    def _request(self, profile: int) -> None:
+        demand = self._policy.demands[profile]
+        needed = demand.needed(self._monitor.counts[profile])
+        self.env.bus.emit(m.ExecutorTargetChanged, target=demand.target, needed=needed, profile=profile)
+        self._backend.ask(m.RequestExecutors(total=demand.target, profile=profile))
+
     @handles(m.UpdateAllocation)
     def schedule(self, _: m.UpdateAllocation) -> None:
         """Moves the target, and releases timed-out executors down to the minimum or the target (DYN-5, DYN-8)."""
         policy, monitor, now = self._policy, self._monitor, self.env.dispatcher.now
         timed_out = monitor.timed_out(now)
         policy.frozen = policy.frozen and not timed_out
-        if policy.update(monitor.count, now):
-            self.env.bus.emit(m.ExecutorTargetChanged, target=policy.target, needed=policy.needed(monitor.count))
-            self._backend.ask(m.RequestExecutors(total=policy.target))
+        for profile in policy.update(monitor.counts, now):
+            self._request(profile)
             self._ticker.wake()
-        spare = max(0, monitor.count - monitor.leaving - max(policy.minimum, policy.target))
-        for executor_id in timed_out[spare:]:
-            monitor.keep(executor_id, "minimum" if policy.minimum >= policy.target else "target")
-        if doomed := tuple(timed_out[:spare]):
+        if timed_out and (doomed := self._spare(timed_out)):
             decommission = self.env.conf[settings.DECOMMISSION]
             request = m.DecommissionExecutors if decommission else m.KillExecutors
             monitor.mark_leaving(self._backend.ask(request(executor_ids=doomed)))
         if policy.add_time is not None and policy.add_time > now:
             self._ticker.wake(policy.add_time)
         self._ticker.wake(monitor.next_timeout())
+
+    def _spare(self, timed_out: list[str]) -> tuple[str, ...]:
+        """Those that can go without taking their profile below the minimum or its target."""
+        policy, monitor, spare = self._policy, self._monitor, []
+        staying = monitor.staying()
+        for executor_id in timed_out:
+            target = policy.target(profile := monitor.profile_of(executor_id))
+            if staying[profile] > max(policy.minimum, target):
+                staying[profile] -= 1
+                spare.append(executor_id)
+            else:
+                monitor.keep(executor_id, "minimum" if policy.minimum >= target else "target")
+        return tuple(spare)

@@ -16,6 +16,7 @@ _FOREVER = (2**31 - 1) * m.SECOND
 @dataclass
 class _Tracker:
     idle_since: int
+    profile: int
     running: int = 0
     has_cached_blocks: bool = False
     shuffles: set[int] = field(default_factory=set)
@@ -33,6 +34,8 @@ class ExecutorMonitor:
         )
         self._tracks_shuffles = conf[settings.SHUFFLE_TRACKING] and not conf[settings.SHUFFLE_SERVICE]
         self._executors: dict[str, _Tracker] = {}
+        # How many there are of each resource profile.
+        self.counts: Counter[int] = Counter()
         self._leaving: set[str] = set()
         self._inactive: set[str] = set()
         # The shuffle of each stage of each active job.
@@ -44,13 +47,12 @@ class ExecutorMonitor:
         self._timeouts: list[tuple[int, str]] = []
         self._timed_out: set[str] = set()
 
-    @property
-    def count(self) -> int:
-        return len(self._executors)
+    def profile_of(self, executor_id: str) -> int:
+        return self._executors[executor_id].profile
 
-    @property
-    def leaving(self) -> int:
-        return len(self._leaving)
+    def staying(self) -> Counter[int]:
+        """How many executors of each profile have not been released."""
+        return self.counts - Counter(map(self.profile_of, self._leaving))
 
     def observe(self, event: m.Event) -> None:
         match event:
@@ -68,12 +70,14 @@ class ExecutorMonitor:
                     tracker.has_cached_blocks = True
                     self._update(event.executor_id)
             case m.SparkListenerExecutorAdded():
-                self._executors[event.executor_id] = _Tracker(event.time)
+                self._executors[event.executor_id] = _Tracker(event.time, event.profile)
+                self.counts[event.profile] += 1
                 self._update(event.executor_id)
             case m.ExecutorDeactivated():
                 self._inactive.add(event.executor_id)
             case m.SparkListenerExecutorRemoved():
-                self._executors.pop(event.executor_id, None)
+                if tracker := self._executors.pop(event.executor_id, None):
+                    self.counts[tracker.profile] -= 1
                 self._with_active_shuffle.pop(event.executor_id, None)
                 for group in (self._leaving, self._inactive, self._timed_out):
                     group.discard(event.executor_id)

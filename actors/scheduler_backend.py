@@ -16,6 +16,7 @@ from typing import Literal
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, SimActor, SimRef, address, handles
 from sparksim.policies import settings
+from sparksim.policies.resources import adjusted
 
 _RUNNING = m.TaskState.RUNNING
 
@@ -28,11 +29,15 @@ class Blame(Enum):
 
 
 class ExecutorData:
-    def __init__(self, registration: m.RegisterExecutor, endpoint: SimRef, serial: int) -> None:
+    def __init__(self, registration: m.RegisterExecutor, resources: m.Resources, endpoint: SimRef, serial: int) -> None:
         self.id = registration.executor_id
         self.host = registration.host
         self.total_cores = registration.cores
         self.free_cores: m.Cores = 0
+        self.profile = registration.profile
+        self.total_resources = self.free_resources = resources
+        # The tasks that take something other than the default profile's cpus, by id.
+        self.unusual: dict[int, m.LaunchTask] = {}
         self.endpoint = endpoint
         self.serial = serial
         self.launched = False
@@ -40,7 +45,7 @@ class ExecutorData:
         # Set once the driver has asked for it to be killed.
         self.pending_kill: Blame | None = None
         self.decommission: m.DecommissionExecutors | None = None
-        self.rounds: dict[m.Cores, m.ResourceOffers] = {}
+        self.rounds: dict[tuple[m.Cores, m.Resources], m.ResourceOffers] = {}
 
 
 class SchedulerBackend(SimActor):
@@ -51,7 +56,9 @@ class SchedulerBackend(SimActor):
         self._bus = env.bus
         self._task_scheduler = self.ref(address.TASK_SCHEDULER)
         self._cluster_manager = self.ref(address.CLUSTER_MANAGER)
-        self._cpus = env.profile.task_cpus
+        self._cpus = env.profiles.default.task_cpus
+        # With profiles or GPUs even a full executor is offered, as Spark may count it for a barrier stage (RES-6).
+        self._least_to_offer = self._cpus if env.profiles.are_plain else 0
         self.executor_data_map: dict[str, ExecutorData] = {}
         self._registrations = 0
         # All that a full round has to offer: active executors that have a free slot, or were never offered.
@@ -68,7 +75,10 @@ class SchedulerBackend(SimActor):
         elif not self._task_scheduler.ask(m.AdmitExecutor(host=message.host)):
             endpoint.tell(m.RegisterExecutorFailed(reason="its host is excluded"))
         else:
-            executor = self.executor_data_map[executor_id] = ExecutorData(message, endpoint, self._registrations)
+            executor = ExecutorData(
+                message, self.env.profiles[message.profile].devices(), endpoint, self._registrations
+            )
+            self.executor_data_map[executor_id] = executor
             self._registrations += 1
             self._worth_offering.add(executor)
             self._bus.emit(m.SparkListenerExecutorAdded, **vars(message))
@@ -88,14 +98,17 @@ class SchedulerBackend(SimActor):
         executors = sorted(self._worth_offering, key=attrgetter("serial"))
         offers = tuple([self._round_of(executor).offers[0] for executor in executors])
         self._launch(self._task_scheduler.ask(m.ResourceOffers(offers=offers, full=True)))
-        self._worth_offering = {executor for executor in executors if executor.free_cores >= self._cpus}
+        self._worth_offering = {executor for executor in executors if executor.free_cores >= self._least_to_offer}
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:
         """Passes the update on, and offers a freed slot again without waiting for the task's result (BE-4, BE-5)."""
         self._task_scheduler.ask(update)
         if update.state is not _RUNNING and (executor := self.executor_data_map.get(update.executor_id)):
-            executor.free_cores += self._cpus
+            if executor.unusual and (task := executor.unusual.pop(update.task_id, None)):
+                self._account(executor, task, 1)
+            else:
+                executor.free_cores += self._cpus
             self._offer_one(executor)
 
     @handles(m.KillTask)
@@ -104,29 +117,42 @@ class SchedulerBackend(SimActor):
             executor.endpoint.tell(message)
 
     @handles(m.GetMaxConcurrentTasks)
-    def max_concurrent_tasks(self, _: m.GetMaxConcurrentTasks) -> int:
-        return sum(self.env.profile.slots(e.total_cores) for e in self.executor_data_map.values() if e.active)
+    def max_concurrent_tasks(self, message: m.GetMaxConcurrentTasks) -> int:
+        profile = self.env.profiles[message.profile]
+        executors = (each for each in self.executor_data_map.values() if each.active and profile.suits(each.profile))
+        return sum(profile.barrier_slots(each.total_cores, each.total_resources) for each in executors)
 
     def _offer_one(self, executor: ExecutorData) -> None:
         if executor.active:
-            self._launch(self._task_scheduler.ask(executor.rounds.get(executor.free_cores) or self._round_of(executor)))
-            if executor.free_cores >= self._cpus:
+            self._launch(self._task_scheduler.ask(self._round_of(executor)))
+            if executor.free_cores >= self._least_to_offer:
                 self._worth_offering.add(executor)
             else:
                 self._worth_offering.discard(executor)
 
     def _round_of(self, executor: ExecutorData) -> m.ResourceOffers:
         """The round that offers this executor alone. Messages are frozen, so one can be sent again and again."""
-        if (cores := executor.free_cores) not in executor.rounds:
-            offer = m.WorkerOffer(executor_id=executor.id, host=executor.host, cores=cores)
-            executor.rounds[cores] = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
-        return executor.rounds[cores]
+        free = executor.free_cores, executor.free_resources
+        if (round_ := executor.rounds.get(free)) is None:
+            offer = m.WorkerOffer(
+                executor_id=executor.id, host=executor.host, cores=free[0], resources=free[1], profile=executor.profile
+            )
+            round_ = executor.rounds[free] = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
+        return round_
 
     def _launch(self, tasks: Iterable[m.LaunchTask]) -> None:
         for task in tasks:
             executor = self.executor_data_map[task.executor_id]
-            executor.free_cores -= self._cpus
+            if task.profile or task.resources:
+                executor.unusual[task.task_id] = task
+                self._account(executor, task, -1)
+            else:
+                executor.free_cores -= self._cpus
             executor.endpoint.tell(task)
+
+    def _account(self, executor: ExecutorData, task: m.LaunchTask, sign: int) -> None:
+        executor.free_cores += sign * self.env.profiles[task.profile].task_cpus
+        executor.free_resources = adjusted(executor.free_resources, task.resources, sign)
 
     # Losses (BE-6 to BE-8)
 

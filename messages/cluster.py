@@ -17,12 +17,15 @@ class ExecutorSpec(Message):
     slowdown: float = Field(default=1.0, gt=0, allow_inf_nan=False)
     # From its registration until it can take tasks.
     warmup: int = 0
+    # The id of the resource profile that it is started for. 0 is the default.
+    profile: int = 0
 
 
 class RegisterExecutor(Message):
     executor_id: str
     host: str
     cores: int
+    profile: int = 0
 
 
 class RegisteredExecutor(Message):
@@ -115,9 +118,14 @@ class GetDecommissionState(Request[DecommissionState | None]):
 class GetMaxConcurrentTasks(Request[int]):
     """To the backend. The reply is the number of slots on active executors (BAR-2)."""
 
+    profile: int = 0
+
 
 class RequestExecutors(Message):
+    """How many executors of one resource profile the application wants."""
+
     total: int
+    profile: int = 0
 
 
 class Heartbeat(Message):

@@ -211,6 +211,7 @@ class CommitDecided(DecisionEvent):
 class ExecutorTargetChanged(DecisionEvent):
     target: int
     needed: int
+    profile: int = 0
 
 
 KeepCause = Literal["idle_timeout", "cached_blocks", "shuffle_output", "active_shuffle", "minimum", "target"]

@@ -15,6 +15,7 @@ class StageInfo(Message):
     parent_ids: tuple[int, ...]
     # The shuffle that it writes. A result stage has none.
     shuffle_id: int | None
+    profile: int = 0
 
 
 class SparkListenerJobStart(ListenerEvent):
@@ -74,6 +75,7 @@ class SparkListenerExecutorAdded(ListenerEvent):
     executor_id: str
     host: str
     cores: int
+    profile: int = 0
 
 
 class SparkListenerExecutorRemoved(ListenerEvent):

@@ -12,6 +12,8 @@ from sparksim.messages.reasons import TaskEndReason
 
 # spark.task.cpus may be a decimal, and Spark's arithmetic on it is exact (OFF-7).
 Cores = int | InstanceOf[Fraction]
+# Custom resources, such as GPUs, by name: an amount on each of an executor's devices (RES-2).
+Resources = tuple[tuple[str, tuple[int, ...]], ...]
 
 
 class TaskLocality(IntEnum):
@@ -54,6 +56,8 @@ class TaskSet(Message):
     shuffle_id: int | None = None
     barrier: bool = False
     binary: TaskBinaryRef | None = None
+    # The id of its resource profile. 0 is the default.
+    profile: int = 0
 
     @model_validator(mode="after")
     def _one_entry_per_task(self) -> Self:
@@ -72,6 +76,8 @@ class WorkerOffer(Message):
     executor_id: str
     host: str
     cores: Cores
+    resources: Resources = ()
+    profile: int = 0
 
 
 class LaunchTask(Message):
@@ -90,6 +96,9 @@ class LaunchTask(Message):
     launch_time: int
     epoch: int
     binary: TaskBinaryRef | None
+    profile: int = 0
+    # What it holds beside its cores.
+    resources: Resources = ()
 
 
 class ResourceOffers(Request[list[LaunchTask]]):

@@ -10,6 +10,7 @@ from sparksim.policies.ordering import FifoOrdering as FifoOrdering
 from sparksim.policies.ordering import OrderingPolicy as OrderingPolicy
 from sparksim.policies.ordering import PoolSpec as PoolSpec
 from sparksim.policies.resources import ResourceProfile as ResourceProfile
+from sparksim.policies.resources import ResourceProfileManager as ResourceProfileManager
 from sparksim.policies.retry import RetryPolicy as RetryPolicy
 from sparksim.policies.speculation import SpeculationPolicy as SpeculationPolicy
 from sparksim.policies.speculation import Successes as Successes

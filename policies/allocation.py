@@ -1,14 +1,13 @@
 """How many executors dynamic allocation asks for (DYN-3 to DYN-5)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from sparksim.messages import LaunchTask, Success, TaskEndReason, TaskKilled
 from sparksim.policies import settings
-from sparksim.policies.conf import SparkConf
-from sparksim.policies.resources import executor_slots
+from sparksim.policies.resources import ResourceProfile
 
 StageAttempt = tuple[int, int]
 
@@ -17,6 +16,7 @@ StageAttempt = tuple[int, int]
 class _Books:
     """One stage attempt. It counts from its submission until it has completed and its last task has ended."""
 
+    demand: "Demand"
     counts: bool = False
     tasks: int = 0
     running: int = 0
@@ -27,30 +27,50 @@ class _Books:
     unschedulable: bool = False
 
 
+class Demand:
+    """The target for one resource profile, and the tasks behind it (RES-7)."""
+
+    def __init__(self, profile: ResourceProfile) -> None:
+        self._ratio = profile.conf[settings.ALLOCATION_RATIO]
+        self._slots = profile.max_tasks
+        self.target = settings.initial_executors(profile.conf)
+        self.step = 1
+        # Sums over the attempts that count, kept up to date so that no check reads them all.
+        self.load = self.marked = self.unschedulable = 0
+
+    def needed(self, executors: int) -> int:
+        """Enough executors for all tasks, and more if a speculative or excluded task needs another one (DYN-3)."""
+        needed = math.ceil(self.load * self._ratio / self._slots)
+        if needed == 1 and self._slots > 1 and self.marked:
+            needed = 2
+        if self.unschedulable:
+            needed = max(needed, executors + math.ceil(self.unschedulable * self._ratio / self._slots))
+        return needed
+
+
 class AllocationPolicy:
-    """Follows the backlog of tasks, as listener events show it, and moves the target.
+    """Follows the backlog of tasks, as listener events show it, and moves each profile's target.
 
     The books are kept as Spark keeps them, so a Resubmitted end counts as one running task fewer.
     """
 
-    def __init__(self, conf: SparkConf) -> None:
-        self._conf = conf
-        self._slots = executor_slots(conf)
+    def __init__(self, default: ResourceProfile) -> None:
+        conf = self._conf = default.conf
         self.minimum = conf[settings.MIN_EXECUTORS]
-        self.target = settings.initial_executors(conf)
+        # By the id of each profile that a stage has had.
+        self.demands = {default.id: Demand(default)}
         self.frozen = True
         self.add_time: int | None = None
-        self._step = 1
         self._books: dict[StageAttempt, _Books] = {}
         self._open: set[StageAttempt] = set()
-        # Sums over the attempts that count, kept up to date so that no check reads them all.
-        self._load = self._marked = self._backlogs = self._unschedulable = 0
+        self._backlogs = 0
 
-    def stage_submitted(self, attempt: StageAttempt, tasks: int, now: int) -> None:
+    def stage_submitted(self, attempt: StageAttempt, tasks: int, profile: ResourceProfile, now: int) -> None:
         self.frozen = False
+        demand = self.demands.get(profile.id) or self.demands.setdefault(profile.id, Demand(profile))
         self._open.add(attempt)
         with self._entry(attempt) as books:
-            books.counts, books.tasks = True, tasks
+            books.demand, books.counts, books.tasks = demand, True, tasks
         self._backlogged(now)
 
     def stage_completed(self, attempt: StageAttempt) -> None:
@@ -102,35 +122,32 @@ class AllocationPolicy:
         with self._entry(attempt) as books:
             books.unschedulable = False
 
-    def needed(self, executors: int) -> int:
-        """Enough executors for all tasks, and more if a speculative or excluded task needs another one (DYN-3)."""
-        ratio = self._conf[settings.ALLOCATION_RATIO]
-        needed = math.ceil(self._load * ratio / self._slots)
-        if needed == 1 and self._slots > 1 and self._marked:
-            needed = 2
-        if self._unschedulable:
-            needed = max(needed, executors + math.ceil(self._unschedulable * ratio / self._slots))
-        return needed
+    def target(self, profile: int) -> int:
+        return self.demands[profile].target if profile in self.demands else 0
 
-    def update(self, executors: int, now: int) -> bool:
-        """Lowers the target to the need, or raises it by a doubling step in a backlog. Says if it moved (DYN-5)."""
+    def update(self, executors: Mapping[int, int], now: int) -> list[int]:
+        """Lowers each target to the need, or raises it by a doubling step in a backlog. Says which moved (DYN-5)."""
         if self.frozen:
-            return False
-        before, needed = self.target, self.needed(executors)
-        if needed < before:
-            self.target = max(needed, self.minimum)
-            self._step = 1
-        elif self.add_time is not None and now >= self.add_time:
-            wanted = min(max(before, executors) + self._step, needed, self._conf[settings.MAX_EXECUTORS])
-            self.target = max(wanted, self.minimum)
-            self._step = self._step * 2 if self.target - before == self._step else 1
-            if self.target > before:
-                self.add_time = now + self._conf[settings.SUSTAINED_BACKLOG_TIMEOUT]
-        return self.target != before
+            return []
+        moved, due = [], self.add_time is not None and now >= self.add_time
+        for profile, demand in sorted(self.demands.items()):
+            before, needed = demand.target, demand.needed(executors[profile])
+            if needed < before:
+                demand.target = max(needed, self.minimum)
+                demand.step = 1
+            elif due:
+                wanted = min(max(before, executors[profile]) + demand.step, needed, self._conf[settings.MAX_EXECUTORS])
+                demand.target = max(wanted, self.minimum)
+                demand.step = demand.step * 2 if demand.target - before == demand.step else 1
+                if demand.target > before:
+                    self.add_time = now + self._conf[settings.SUSTAINED_BACKLOG_TIMEOUT]
+            if demand.target != before:
+                moved.append(profile)
+        return moved
 
     @contextmanager
     def _entry(self, attempt: StageAttempt) -> Iterator[_Books]:
-        books = self._books.get(attempt) or self._books.setdefault(attempt, _Books())
+        books = self._books.get(attempt) or self._books.setdefault(attempt, _Books(self.demands[0]))
         self._add_to_sums(books, -1)
         yield books
         self._add_to_sums(books, 1)
@@ -140,10 +157,10 @@ class AllocationPolicy:
     def _add_to_sums(self, books: _Books, sign: int) -> None:
         if books.counts:
             pending, marked = books.tasks - len(books.started), len(books.marked)
-            self._load += sign * (pending + marked + books.running)
-            self._marked += sign * marked
+            books.demand.load += sign * (pending + marked + books.running)
+            books.demand.marked += sign * marked
             self._backlogs += sign * (pending > 0 or marked > 0)
-            self._unschedulable += sign * books.unschedulable
+            books.demand.unschedulable += sign * books.unschedulable
 
     def _backlogged(self, now: int) -> None:
         if self.add_time is None:
@@ -151,4 +168,5 @@ class AllocationPolicy:
 
     def _queue_empty(self) -> None:
         self.add_time = None
-        self._step = 1
+        for demand in self.demands.values():
+            demand.step = 1

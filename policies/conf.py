@@ -22,6 +22,9 @@ _TIME_UNITS = {
     "h": 3600 * SECOND,
     "d": 86400 * SECOND,
 }
+# Of one custom resource, such as GPUs: the most on an executor, and the least for a task.
+MAX_DEVICES = 1024
+LEAST_SHARE = 1e-6
 _INT_MAX = 2**31 - 1
 _DECIMAL = r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?"
 
@@ -91,6 +94,18 @@ def cpus(text: str) -> int | Fraction:
     number(positive=True)(text if re.fullmatch(_DECIMAL, text) else "")
     value = Fraction(text)
     return value.numerator if value.denominator == 1 else value
+
+
+def devices(text: str) -> int:
+    if (count := integer(0)(text)) > MAX_DEVICES:
+        raise ValueError(f"this is past the limit of {MAX_DEVICES:,}")
+    return count
+
+
+def device_share(text: str) -> float:
+    if 0 < (share := number(MAX_DEVICES)(text)) < LEAST_SHARE:
+        raise ValueError(f"expected 0, or at least {LEAST_SHARE:g}")
+    return share
 
 
 def size(text: str) -> int:

@@ -52,6 +52,10 @@ class Master:
             settings.DYNAMIC_ALLOCATION.key: "false",
         }
 
+    def ignores(self, key: str) -> bool:
+        """Local mode offers no custom resources, and has its own way with some settings."""
+        return key in self.forced_settings() or (self.is_local and settings.custom_resource(key) is not None)
+
     def min_registered_ratio(self, conf: SparkConf) -> float:
         ratio = conf.get(settings.MIN_REGISTERED_RATIO)
         return min(ratio, 1) if ratio is not None else 0.8 if self.kind in ("yarn", "k8s") else 0

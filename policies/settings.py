@@ -1,7 +1,9 @@
 """Every Spark setting that the model reads, with its defaults and names in each release (CFG-2)."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar
+from functools import lru_cache
+from typing import Any, Literal, TypeVar
 
 from sparksim.messages import MILLISECOND
 from sparksim.policies.conf import (
@@ -13,6 +15,8 @@ from sparksim.policies.conf import (
     attempts,
     boolean,
     cpus,
+    device_share,
+    devices,
     integer,
     number,
     remote_shuffle_class,
@@ -68,6 +72,17 @@ def _legacy_timeout(translate: Callable[[str], str]) -> tuple[SettingName, ...]:
     )
 
 
+RESOURCE_NAME = r"[A-Za-z0-9_/-]{1,60}"
+_AMOUNT = re.compile(rf"spark\.(task|executor)\.resource\.(?!(?:cpus|cores)\.)({RESOURCE_NAME})\.amount")
+
+
+@lru_cache(maxsize=1024)
+def resource_amount(side: Literal["task", "executor"], resource: str) -> Setting[Any]:
+    """The setting for how much of a custom resource, which may have any name, a task takes or an executor has."""
+    name = _name(f"{side}.resource.{resource}.amount", "3.0")
+    return SETTINGS.get(name.key) or Setting(name.key, device_share if side == "task" else devices, None, (name,))
+
+
 _MS, _S = Time("ms", signed=True), Time("s", signed=True)
 _TIMEOUT_MS, _TIMEOUT_S = Time("ms"), Time("s")
 _PERIOD_MS, _PERIOD_S = Time("ms", positive=True), Time("s", positive=True)
@@ -94,6 +109,9 @@ TASK_MAX_FAILURES = _setting("task.maxFailures", attempts, "4")
 MAX_DIRECT_RESULT_SIZE = _setting("task.maxDirectResultSize", size_limit, "1m")
 MAX_RESULT_SIZE = _setting("driver.maxResultSize", size_limit, "1g", since="1.2", before={"1.2": "0"})
 EXECUTOR_CORES = _setting("executor.cores", _LIMIT, "1")
+TASK_GPUS = _setting("task.resource.gpu.amount", device_share, since="3.0")
+EXECUTOR_GPUS = _setting("executor.resource.gpu.amount", devices, since="3.0")
+MERGE_PROFILES = _setting("scheduler.resource.profileMergeConflicts", boolean, "false", since="3.1")
 EXECUTOR_INSTANCES = _setting("executor.instances", _COUNT)
 CORES_MAX = _setting("cores.max", _LIMIT)
 DEFAULT_PARALLELISM = _setting("default.parallelism", _LIMIT)
@@ -237,9 +255,27 @@ MIN_PARTITION_SIZE = _setting("sql.adaptive.coalescePartitions.minPartitionSize"
 PARALLELISM_FIRST = _setting("sql.adaptive.coalescePartitions.parallelismFirst", boolean, "true", since="3.2")
 
 
+def custom_resource(key: str) -> Setting[Any] | None:
+    """The setting with this key, if it is the amount of a custom resource."""
+    match = _AMOUNT.fullmatch(key)
+    return match and resource_amount(match[1], match[2])
+
+
+def name_of(key: str) -> SettingName | None:
+    """The name, if some release of Spark reads this key and the model does too."""
+    return setting.names[0] if (setting := custom_resource(key)) else NAMES.get(key)
+
+
+def resource_amounts(conf: SparkConf, side: Literal["task", "executor"]) -> dict[str, Any]:
+    """Each custom resource that the settings give a task or an executor any of (RES-1)."""
+    names = sorted(match[2] for match in map(_AMOUNT.fullmatch, conf.values) if match and match[1] == side)
+    return {name: amount for name in names if (amount := conf[resource_amount(side, name)])}
+
+
 def named(values: Mapping[str, str], release: Release | None) -> Iterator[tuple[Setting[Any], SettingName]]:
     """Each setting that this release finds among the values, and the name under which it does."""
-    return ((setting, name) for setting in SETTINGS.values() if (name := setting.name_in(values, release)))
+    known = dict.fromkeys([*SETTINGS.values(), *filter(None, map(custom_resource, values))])
+    return ((setting, name) for setting in known if (name := setting.name_in(values, release)))
 
 
 def validate(conf: SparkConf) -> None:

@@ -72,10 +72,13 @@ class SpeculationPolicy:
     def has_quorum(self, task_set: TaskSetView, successes: Successes) -> bool:
         return successes.count >= self.needed(task_set)
 
+    def _slots(self, task_set: TaskSetView) -> int:
+        return task_set.profile.max_tasks if task_set.profile.id else self.executor_slots
+
     def threshold(self, task_set: TaskSetView, successes: Successes) -> float | None:
         """The seconds of running above which a task is slow, or None if none is yet (SPEC-2, SPEC-3)."""
         if self.has_quorum(task_set, successes):
             return max(self.multiplier * successes.median, self.min_runtime)
-        if self.duration_threshold and task_set.num_tasks <= self.executor_slots:
+        if self.duration_threshold and task_set.num_tasks <= self._slots(task_set):
             return self.duration_threshold
         return None

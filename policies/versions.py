@@ -15,6 +15,8 @@ class Rules:
     reads_binary_suffixes: bool = True
     # `spark.task.cpus` may be a fraction (OFF-7).
     shares_cores: bool = True
+    # A task takes the share of a GPU that its own profile asks for, and not a part that was cut ahead (RES-3).
+    shares_devices: bool = True
     # `spark.stage.maxAttempts` is checked as an attempt fails, and not only as the next begins (FET-5).
     limits_attempts_on_failure: bool = True
     # A rollback clears the stages that read the old output, and marks their attempts so far as outdated (DET-7).

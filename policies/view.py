@@ -4,12 +4,17 @@ from numbers import Real
 from typing import Protocol
 
 from sparksim.messages import NEVER, SECOND, TaskSet
+from sparksim.policies.resources import ResourceProfile
 
 
 class TaskSetView(Protocol):
     @property
     def task_set(self) -> TaskSet:
         """As submitted: stage, attempt, partitions, priority (the job's id) and the job's properties."""
+
+    @property
+    def profile(self) -> ResourceProfile:
+        """What each of its tasks needs."""
 
     @property
     def num_tasks(self) -> int: ...

@@ -18,6 +18,7 @@ class ExecutorGrant:
     host: str | None = None
     warmup: int = 0
     slowdown: float = 1
+    profile: int = 0
     # Its `startup` runs from its pod's creation on Kubernetes, and not from the request.
     batched: bool = True
 

@@ -55,7 +55,10 @@ class ExecutorBackend(SimActor):
         self._decommissioner: Decommissioner | None = None
 
     def on_start(self) -> None:
-        self._driver.tell(m.RegisterExecutor(executor_id=self._id, host=self.spec.host, cores=self.spec.cores))
+        spec = self.spec
+        self._driver.tell(
+            m.RegisterExecutor(executor_id=self._id, host=spec.host, cores=spec.cores, profile=spec.profile)
+        )
 
     @handles(m.RegisteredExecutor)
     def registered(self, _: m.RegisteredExecutor) -> None:

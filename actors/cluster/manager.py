@@ -6,7 +6,8 @@ From the scenario: StartExecutor, CrashExecutor, PreemptExecutor, SilenceExecuto
 To the backend: RemoveExecutor, DisableExecutor, RemoveWorker, DecommissionExecutors. To executors: SilenceExecutor.
 """
 
-from collections import deque
+import math
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -55,17 +56,26 @@ class ClusterManager(SimActor):
         self.plan = plan or ClusterPlan()
         self.cluster = PhysicalCluster(env.conf)
         self.live: dict[str, Process] = {}
-        # How many executors the application wants in all.
-        self.target = 0
+        # How many executors the application wants of each resource profile, by its id.
+        self.targets: Counter[int] = Counter({0: 0})
+        self._live_counts: Counter[int] = Counter()
         self._clock = env.dispatcher
         self._backend = self.ref(address.SCHEDULER_BACKEND)
         self._dynamic = env.conf[settings.DYNAMIC_ALLOCATION]
-        self._starting: dict[ExecutorOrder, None] = {}
         pods = env.master.kind == "k8s" and self.plan.on_demand
         self._allocator = PodAllocator(env, self._grant, self._review) if pods else Allocator(env, self._grant)
-        self._grants = deque(self.plan.on_demand.grants if self.plan.on_demand else ())
-        ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in self._grants]
+        # These two are by profile.
+        self._starting: defaultdict[int, dict[ExecutorOrder, None]] = defaultdict(dict)
+        self._grants: defaultdict[int, deque[ExecutorGrant]] = defaultdict(deque)
+        for grant in (grants := self.plan.on_demand.grants if self.plan.on_demand else ()):
+            self._grants[grant.profile].append(grant)
+        ids = [spec.executor_id for _, spec in self.plan.executors] + [g.executor_id or "" for g in grants]
         self._last_id = max((int(id_) for id_ in ids if id_.isdecimal() and len(id_) < 10), default=0)
+
+    @property
+    def target(self) -> int:
+        """How many executors the application wants in all."""
+        return self.targets.total()
 
     def on_start(self) -> None:
         itself = self.ref(self.address)
@@ -80,18 +90,19 @@ class ClusterManager(SimActor):
     @handles(m.StartExecutor)
     def add_executor(self, message: m.StartExecutor) -> None:
         if self._dynamic and (most := self.plan.if_fewer_than.get(message.spec.executor_id)) is not None:
-            room = self.plan.on_demand.capacity if self.plan.on_demand else most
-            if len(self.live) >= min(most, room, self.env.conf[settings.MAX_EXECUTORS]):
+            room = self.plan.on_demand.capacity if self.plan.on_demand else math.inf
+            alike = self._live_counts[message.spec.profile]
+            if len(self.live) >= room or alike >= min(most, self.env.conf[settings.MAX_EXECUTORS]):
                 return
         self.start_executor(message.spec)
         if self._dynamic:
             self.supply()
         else:
-            self.target += 1
+            self.targets[message.spec.profile] += 1
 
     @handles(m.RequestExecutors)
     def request_executors(self, message: m.RequestExecutors) -> None:
-        self.target = message.total
+        self.targets[message.profile] = message.total
         self.supply()
         self._allocator.target_changed()
 
@@ -100,19 +111,26 @@ class ClusterManager(SimActor):
         offer = self.plan.on_demand
         if offer is None:
             return
-        wanted = max(0, min(self.target, offer.capacity) - len(self.live))
-        for order in list(reversed(self._starting)) if len(self._starting) > wanted else ():
-            if len(self._starting) > wanted and self._allocator.withdraw(order):
-                del self._starting[order]
-                self._grants.appendleft(order.grant)  # it was never used, so it is the next again
-        while len(self._starting) < wanted:
-            grant = self._grants.popleft() if self._grants else ExecutorGrant(offer.startup, warmup=offer.warmup)
-            order = ExecutorOrder(grant, offer.cores)
-            self._starting[order] = None
+        room = offer.capacity - len(self.live)
+        for profile, target in self.targets.items():
+            wanted = max(0, min(target - self._live_counts[profile], room))
+            room -= wanted
+            self._keep_starting(offer, profile, wanted)
+
+    def _keep_starting(self, offer: Supply, profile: int, wanted: int) -> None:
+        starting, grants = self._starting[profile], self._grants[profile]
+        for order in list(reversed(starting)) if len(starting) > wanted else ():
+            if len(starting) > wanted and self._allocator.withdraw(order):
+                del starting[order]
+                grants.appendleft(order.grant)  # it was never used, so it is the next again
+        while len(starting) < wanted:
+            grant = grants.popleft() if grants else ExecutorGrant(offer.startup, warmup=offer.warmup, profile=profile)
+            order = ExecutorOrder(grant, self.env.profiles[profile].executor_cores(offer.cores))
+            starting[order] = None
             self._allocator.place(order)
 
     def _review(self) -> None:
-        if self._starting:
+        if any(self._starting.values()):
             self.supply()
 
     def new_executor_id(self) -> str:
@@ -126,15 +144,21 @@ class ClusterManager(SimActor):
             raise SimulationError(f"the executor id {spec.executor_id!r} has already been used")
         self.plan.executor_backend.start(self.env, spec, self.cluster, self.plan.workload, self.plan.latency)
         self.live[spec.executor_id] = self.cluster.processes[spec.executor_id]
+        self._live_counts[spec.profile] += 1
 
     def _grant(self, order: ExecutorOrder) -> None:
         grant, cores = order.grant, order.cores
-        del self._starting[order]
+        del self._starting[grant.profile][order]
         executor_id = grant.executor_id or self.new_executor_id()
         host = grant.host or f"host-{executor_id}"
         self.start_executor(
             m.ExecutorSpec(
-                executor_id=executor_id, host=host, cores=cores, slowdown=grant.slowdown, warmup=grant.warmup
+                executor_id=executor_id,
+                host=host,
+                cores=cores,
+                slowdown=grant.slowdown,
+                warmup=grant.warmup,
+                profile=grant.profile,
             )
         )
 
@@ -204,8 +228,9 @@ class ClusterManager(SimActor):
 
     def _lose(self, executor_id: str, reason: m.ExecutorLossReason, delay: int = 0) -> None:
         """Ends the executor now. On YARN and Kubernetes the driver learns why only later (BE-8)."""
-        if self.live.pop(executor_id, None) is None:
+        if (process := self.live.pop(executor_id, None)) is None:
             return
+        self._live_counts[process.spec.profile] -= 1
         self.env.bus.emit(m.ExecutorDied, executor_id=executor_id, description=reason.description)
         self.ref(address.executor_address(executor_id)).ask(m.SilenceExecutor(executor_id=executor_id))
         asking = self.env.master.loss_reason_delay(self.env.conf)
@@ -218,5 +243,5 @@ class ClusterManager(SimActor):
         else:
             self._backend.tell(removal)
         if not self._dynamic and self.plan.on_demand and executor_id in self.plan.on_demand.unreplaced:
-            self.target -= 1
+            self.targets[process.spec.profile] -= 1
         self.supply()

@@ -18,12 +18,12 @@ class TooFewSlotsError(BarrierUnsupportedError):
         self.slots = slots
 
 
-def check_barrier_stage(rdd: RDDNode, tasks: int, conf: SparkConf, backend: SimRef) -> None:
+def check_barrier_stage(rdd: RDDNode, tasks: int, profile: int, conf: SparkConf, backend: SimRef) -> None:
     if not rdd.in_barrier_stage:
         return
     if conf[settings.DYNAMIC_ALLOCATION]:
         raise BarrierUnsupportedError(f"the barrier stage of {rdd.name} cannot run with dynamic allocation")
-    slots = backend.ask(GetMaxConcurrentTasks())
+    slots = backend.ask(GetMaxConcurrentTasks(profile=profile))
     if rdd.partitions > slots:
         raise TooFewSlotsError(rdd, slots)
     for member in rdd.stage_rdds():

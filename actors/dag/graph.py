@@ -14,6 +14,7 @@ class StageGraph:
 
     def __init__(self, env: Environment) -> None:
         self._conf = env.conf
+        self._profiles = env.profiles
         self._in_rdd_order = env.stages_in_rdd_order
         self._backend = env.ref(address.DAG_SCHEDULER, address.SCHEDULER_BACKEND)
         self._tracker = env.ref(address.DAG_SCHEDULER, address.MAP_OUTPUT_TRACKER)
@@ -25,7 +26,7 @@ class StageGraph:
     def create_result_stage(
         self, rdd: RDDNode, partitions: tuple[int, ...], action: Action, job_id: int
     ) -> ResultStage:
-        check_barrier_stage(rdd, len(partitions), self._conf, self._backend)
+        check_barrier_stage(rdd, len(partitions), self._profile_of(rdd), self._conf, self._backend)
         if self._in_rdd_order:
             for shuffle in reversed(self._missing_ancestors(rdd)):
                 self.get_or_create_map_stage(shuffle, job_id)
@@ -44,7 +45,8 @@ class StageGraph:
             if step == "ancestors":
                 stack += [(missing, "parents") for missing in (current, *self._missing_ancestors(current.rdd))]
             elif step == "parents":
-                check_barrier_stage(current.rdd, current.rdd.partitions, self._conf, self._backend)
+                rdd = current.rdd
+                check_barrier_stage(rdd, rdd.partitions, self._profile_of(rdd), self._conf, self._backend)
                 stack.append((current, "itself"))
                 stack += [(parent, "ancestors") for parent in reversed(current.rdd.stage_shuffles())]
             else:
@@ -82,7 +84,12 @@ class StageGraph:
                     del parent.children[stage]
         return forgotten
 
+    def _profile_of(self, rdd: RDDNode) -> int:
+        """The id of the profile for a stage that ends in this RDD. Raises ProfileError on a conflict (RES-5)."""
+        return self._profiles.merge(member.profile for member in rdd.stage_rdds()).id if self._profiles.ids else 0
+
     def _add(self, stage: Stage, job_id: int) -> None:
+        stage.profile = self._profile_of(stage.rdd)
         self.stages[stage.id] = stage
         for parent in stage.parents:
             parent.children[stage] = None

@@ -188,6 +188,7 @@ class Lifecycle:
             shuffle_id=info.shuffle_id,
             barrier=stage.rdd.in_barrier_stage,
             binary=binary,
+            profile=stage.profile,
         )
         self._task_scheduler.ask_after(stage.rdd.planning, m.SubmitTasks(task_set=task_set))
         return []

@@ -22,6 +22,7 @@ from sparksim.actors.dag.stage import ActiveJob, ResultStage, ShuffleMapStage, S
 from sparksim.actors.runtime import Environment, Phase, SimActor, address, handles
 from sparksim.actors.runtime.refs import QuickRef
 from sparksim.policies import settings
+from sparksim.policies.resources import ProfileError
 
 _register_map_output = m.RegisterMapOutput.builder()
 _RELAYED: dict[type[m.Message], type[m.Event]] = {
@@ -76,7 +77,7 @@ class DAGScheduler(SimActor):
             stage = self.lifecycle.graph.create_result_stage(job.rdd, job.partitions, job.action, job.job_id)
         except TooFewSlotsError as error:
             self._await_slots(job, waited.failed_checks + 1 if waited else 1, error)
-        except BarrierUnsupportedError as error:
+        except (BarrierUnsupportedError, ProfileError) as error:
             self._refuse(job, "failed", str(error))
         else:
             self.lifecycle.start_job(ActiveJob(job, stage))
@@ -85,7 +86,7 @@ class DAGScheduler(SimActor):
     def handle_map_stage_submitted(self, job: m.MapStageSubmitted) -> None:
         try:
             stage = self.lifecycle.graph.get_or_create_map_stage(job.shuffle, job.job_id)
-        except BarrierUnsupportedError as error:
+        except (BarrierUnsupportedError, ProfileError) as error:
             self._refuse(job, "failed", str(error))
         else:
             self.lifecycle.start_job(ActiveJob(job, stage))

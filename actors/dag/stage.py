@@ -11,6 +11,7 @@ class Stage:
     ) -> None:
         self.id = stage_id
         self.rdd = rdd
+        self.profile = 0
         self.parents = parents
         self.children: dict[Stage, None] = {}
         self.first_job = first_job
@@ -39,6 +40,7 @@ class Stage:
             tasks=self.latest_tasks,
             parent_ids=tuple(parent.id for parent in self.parents),
             shuffle_id=self.shuffle.shuffle_id if isinstance(self, ShuffleMapStage) else None,
+            profile=self.profile,
         )
 
 

@@ -7,7 +7,7 @@ from sparksim.actors.runtime.bus import ListenerBus
 from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.actors.runtime.gates import Inbox, Network, Wire
 from sparksim.actors.runtime.refs import RemoteRef, SimRef
-from sparksim.policies import Master, Policies, ResourceProfile, SparkConf
+from sparksim.policies import Master, Policies, ResourceProfileManager, SparkConf
 
 
 class Environment:
@@ -18,6 +18,7 @@ class Environment:
         conf: SparkConf | None = None,
         *,
         policies: Policies | None = None,
+        profiles: ResourceProfileManager | None = None,
         master: Master | None = None,
         racks: Mapping[str, str] | None = None,
         seed: int = 0,
@@ -27,7 +28,7 @@ class Environment:
     ) -> None:
         self.conf = conf or SparkConf()
         self.policies = policies or Policies.from_conf(self.conf)
-        self.profile = ResourceProfile.from_conf(self.conf)
+        self.profiles = profiles or ResourceProfileManager(self.conf)
         self.master = master or Master()
         self.racks = dict(racks or {})
         self.seed = seed

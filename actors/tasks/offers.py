@@ -9,7 +9,11 @@ from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.task_queue import Choice
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import PolicyError
+from sparksim.policies import PolicyError, ResourceProfile
+from sparksim.policies.resources import Room
+
+# A barrier task, the position of the offer that it would take, and the resources.
+_Placement = tuple[Choice, int, m.Resources]
 
 
 class OfferRounds:
@@ -23,7 +27,8 @@ class OfferRounds:
         self._health = health
         self._ordering = env.policies.ordering
         self._legacy_reset = env.policies.locality.legacy_reset
-        self._profile = env.profile
+        self._profiles = env.profiles
+        self._cpus = env.profiles.default.task_cpus
         self.changed: dict[TaskSetManager, None] = {}
         self._schedulable: set[TaskSetManager] = set()
         # The task sets that have launched something since speculation last found them with nothing running.
@@ -35,6 +40,8 @@ class OfferRounds:
         self.partial_placements = 0
         # The round in progress.
         self._offered: Sequence[KnownExecutor] = ()
+        # With profiles or GPUs, what each offer has left. The slots are then counted anew for each set's turn.
+        self._rooms: Sequence[Room] = ()
         self._slots: list[int] = []
         self._free = 0
         self._launches: list[m.LaunchTask] = []
@@ -45,13 +52,14 @@ class OfferRounds:
 
     def passed_over(self) -> list[TaskSetManager]:
         """The task sets that could have used a turn in the last round, and that a user's ordering left out."""
-        if not (self._free or self._health.has_failures):
+        if not (self._free or self._rooms or self._health.has_failures):
             return []
         return [
             manager
             for manager in self._schedulable.difference(self.changed)  # a turn marks a set as changed
             if (manager.queue.any_waiting() or not all(manager.queue.done[index] for index in manager.queue.marked))
-            and not (manager.barrier and self._free < manager.num_tasks)
+            and not (manager.barrier and self._barrier_slots(manager.profile) < manager.num_tasks)
+            and (self._health.has_failures or self._has_slot(manager.profile))
         ]
 
     def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
@@ -79,12 +87,14 @@ class OfferRounds:
         if several := len(offers) != 1:
             offers = self.shuffle_offers(offers)
             self._offered = [self._executors.by_id[offer.executor_id] for offer in offers]
-            self._slots = [self._profile.slots(offer.cores) for offer in offers]
+            self._slots = [offer.cores // self._cpus for offer in offers]
             self._free = sum(self._slots)
         else:
             self._offered = (self._executors.by_id[offers[0].executor_id],)
-            self._free = self._profile.slots(offers[0].cores)
+            self._free = offers[0].cores // self._cpus
             self._slots = [self._free]
+        if not self._profiles.are_plain:
+            self._rooms = [Room(offer.profile, offer.cores, offer.resources) for offer in offers]
         launches = self._launches = []
         if not hasattr(task_sets, "__iter__"):
             raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_sets!r}, not task sets")
@@ -92,7 +102,7 @@ class OfferRounds:
             if not isinstance(task_set, TaskSetManager) or task_set not in schedulable:
                 raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_set!r}, which is not waiting")
             self._take_turn(task_set, full)
-            if not self._free and not self._health.has_failures:
+            if not self._free and not self._health.has_failures and not self._rooms:
                 break
         if launches:
             self.partial_placements = 0
@@ -103,13 +113,17 @@ class OfferRounds:
 
     def _take_turn(self, manager: TaskSetManager, full: bool) -> None:
         """The set takes all that it can, best locality first, one task per executor in each pass (OFF-4, OFF-5)."""
-        if manager.barrier and self._free < manager.num_tasks:  # too few slots, and none is held for it (BAR-3)
+        if rooms := self._rooms:
+            self._slots = [room.slots(manager.profile) for room in rooms]
+            self._free = sum(self._slots)
+        # A barrier set needs all its slots at once, and none is held for it (BAR-3).
+        if manager.barrier and self._barrier_slots(manager.profile) < manager.num_tasks:
             self._report_idle_slots(manager, "barrier_slots")
             return
         queue, delay, slots, now = manager.queue, manager.delay, self._slots, self._clock.now
         excludelist = queue.excludelist
         self.changed[manager] = None
-        placements: list[tuple[Choice, int]] = []
+        placements: list[_Placement] = []
         best: m.TaskLocality | None = None
         rejected = False
         for cap in delay.levels:
@@ -128,15 +142,16 @@ class OfferRounds:
                     progress = True
                     slots[position] -= 1
                     self._free -= 1
+                    resources = rooms[position].take(manager.profile) if rooms else ()
                     if best is None or choice.locality < best:
                         best = choice.locality
                     if self._legacy_reset and cap is not NO_PREF:  # every launch restarts the wait (LOC-6)
                         delay.reset(choice.locality, now)
                     if manager.barrier:
                         queue.placed.add(choice.index)
-                        placements.append((choice, position))
+                        placements.append((choice, position, resources))
                     else:
-                        self._launches.append(manager.launch(choice, executor, self.next_task_id))
+                        self._launches.append(manager.launch(choice, executor, self.next_task_id, resources))
                         self.next_task_id += 1
         if best is not None:
             self.started.add(manager)
@@ -155,18 +170,29 @@ class OfferRounds:
                 self.deadline = min(self.deadline, delay.deadline)
             self._report_idle_slots(manager, "barrier_partial" if placements else None)
 
-    def _launch_barrier(self, manager: TaskSetManager, placements: list[tuple[Choice, int]]) -> None:
+    def _has_slot(self, profile: ResourceProfile) -> bool:
+        return any(room.slots(profile) for room in self._rooms) if self._rooms else self._free > 0
+
+    def _barrier_slots(self, profile: ResourceProfile) -> int:
+        suitable = (room for room in self._rooms if profile.suits(room.profile))
+        return (
+            sum(profile.barrier_slots(room.cores, room.resources) for room in suitable) if self._rooms else self._free
+        )
+
+    def _launch_barrier(self, manager: TaskSetManager, placements: list[_Placement]) -> None:
         """Launches the barrier tasks if every one has a place, and otherwise gives their slots back (BAR-4)."""
         manager.queue.placed.clear()
         if len(placements) == manager.num_tasks:
-            for choice, position in placements:
-                self._launches.append(manager.launch(choice, self._offered[position], self.next_task_id))
+            for choice, position, resources in placements:
+                self._launches.append(manager.launch(choice, self._offered[position], self.next_task_id, resources))
                 self.next_task_id += 1
             return
         self.partial_placements += 1
         self._free += len(placements)
-        for choice, position in placements:
+        for choice, position, resources in placements:
             self._slots[position] += 1
+            if self._rooms:
+                self._rooms[position].give_back(manager.profile, resources)
             manager.queue.add(choice.index)
         if self._legacy_reset:
             manager.abort(f"only {len(placements)} of the {manager.num_tasks} tasks of a barrier stage found a place")

@@ -46,6 +46,7 @@ class TaskSetManager:
         self._dag_scheduler = around.dag_scheduler
         self._changed = around.changed
         self.task_set = task_set
+        self.profile = env.profiles[task_set.profile]
         self.stage_id = task_set.stage_id
         self.stage_attempt = task_set.stage_attempt
         self.partitions, self.barrier, self._binary = task_set.partitions, task_set.barrier, task_set.binary
@@ -84,7 +85,9 @@ class TaskSetManager:
     def announce(self, kind: type[m.Event], **fields: object) -> None:
         self._bus.emit(kind, stage_id=self.stage_id, stage_attempt=self.stage_attempt, **fields)
 
-    def launch(self, choice: Choice, executor: KnownExecutor, task_id: int) -> m.LaunchTask:
+    def launch(
+        self, choice: Choice, executor: KnownExecutor, task_id: int, resources: m.Resources = ()
+    ) -> m.LaunchTask:
         """Records a new copy, which counts as launching until its executor reports it running (TSM-6)."""
         index, queue = choice.index, self.queue
         attempt, earlier, now = self._attempts[index], queue.last_launch[index], self._clock.now
@@ -92,7 +95,7 @@ class TaskSetManager:
             TaskInfo,
             (task_id, index, attempt, executor.id, executor.host, choice.locality, choice.speculative, now, earlier),
         )
-        task = self._describe(info)
+        task = self._describe(info, resources)
         self._attempts[index] += 1
         queue.copies[index] += 1
         queue.last_launch[index] = info
@@ -248,7 +251,7 @@ class TaskSetManager:
     def _index_of(self) -> dict[int, int]:
         return {partition: index for index, partition in enumerate(self.task_set.partitions)}
 
-    def _describe(self, launch: TaskInfo) -> m.LaunchTask:
+    def _describe(self, launch: TaskInfo, resources: m.Resources = ()) -> m.LaunchTask:
         task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch
         return _launch_task(
             {
@@ -265,6 +268,8 @@ class TaskSetManager:
                 "launch_time": launch_time,
                 "epoch": self.epoch,
                 "binary": self._binary,
+                "profile": self.profile.id,
+                "resources": resources,
             }
         )
 

@@ -94,6 +94,7 @@ def test_the_speculative_copy_wins_on_another_host():
         ("speculation-never-fires", "spark.speculation.quantile=0.75", 40.1),
         ("bad-host", "spark.excludeOnFailure.enabled=true", 20),
         ("barrier-never-starts", "spark.task.cpus=1", 30),
+        ("gpu-idle-cores", "spark.task.resource.gpu.amount=0.0625", 20),
         # From 80.8s the lost maps take 10s, and 70 reducers take 12 waves on the six executors that are left.
         ("spot-losses", "spark.stage.maxConsecutiveAttempts=8", 210.8),
     ],

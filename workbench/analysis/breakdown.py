@@ -118,7 +118,7 @@ class Breakdown:
 
     def _pieces(self, attempt: Attempt, since: int, until: int) -> Iterator[tuple[int, int, dict[Cause, int]]]:
         """The wait in stretches within which nothing that bears on it changes, the latest first."""
-        use, queue = self.occupancy, self.occupancy.queue(attempt)
+        use, queue = self.occupancy.of(attempt), self.occupancy.queue(attempt)
         levels = *use.levels, *(use.passed_over(attempt).values() if self._history.is_recorded else ())
         cuts = {time for level in levels for time in level.changes(since, until)}
         cuts.update(time for time in queue.changes(since, until) if use.busy.at(time) < use.slots.at(time))
@@ -204,12 +204,13 @@ class Breakdown:
         if leg.since < redone:
             yield _whole(leg._replace(until=redone), Cause.RECOMPUTATION)
         if redone < late:
-            yield Step(leg._replace(since=redone, until=late), self._ordinary_work(redone, late))
+            yield Step(leg._replace(since=redone, until=late), self._ordinary_work(launch.attempt, redone, late))
         if late < leg.until:
             yield _whole(leg._replace(since=late), Cause.STRAGGLERS_OR_SKEW)
 
-    def _ordinary_work(self, since: int, until: int) -> Shares:
-        slots, busy = self.occupancy.slots, self.occupancy.busy
+    def _ordinary_work(self, attempt: Attempt, since: int, until: int) -> Shares:
+        use = self.occupancy.of(attempt)
+        slots, busy = use.slots, use.busy
         cuts = sorted({since, until, *slots.changes(since, until), *busy.changes(since, until)})
         full = sum(stop - start for start, stop in pairwise(cuts) if busy.at(start) >= slots.at(start))
         return +Shares({Cause.ALL_SLOTS_BUSY: full, Cause.TOO_FEW_TASKS: until - since - full})

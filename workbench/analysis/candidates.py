@@ -10,6 +10,7 @@ from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Level
 from sparksim.analysis.subject import Change
+from sparksim.analysis.why.resources import scarce_resource
 from sparksim.messages import SECOND
 from sparksim.policies import Master, settings
 from sparksim.policies.conf import Setting
@@ -48,7 +49,23 @@ class Candidates:
             yield from self._speculation()
             yield from self._faults()
             yield from self._allocation()
-        yield from self._size()
+        yield from self._shares()
+        if not any(profile.executor for profile in self._history.scenario.profiles.values()):
+            yield from self._size()
+
+    def _shares(self) -> Iterator[Candidate]:
+        history, profile = self._history, self._history.profiles.default
+        waited = (each for each in history.launches.values() if each.started > each.ready and not each.task.profile)
+        launch = next(waited, None) if profile.task_resources else None
+        executor = launch and history.executors[launch.task.executor_id]
+        if not executor or not (name := scarce_resource(history, profile, executor)):
+            return
+        # Half as much, and so little that every core has a task.
+        filling = 1 / math.ceil(executor.cores // profile.task_cpus / profile.executor_resources[name])
+        for share in sorted({filling, max(filling, min(0.5, profile.task[name] / 2))}):
+            assumes = (f"a task takes no longer with {share:g} of a {name}, and fits in that much of its memory",)
+            change = _conf((settings.resource_amount("task", name), share))
+            yield Candidate("slots", f"Let more tasks share each {name}", change, assumes)
 
     def _locality(self) -> Iterator[Candidate]:
         history = self._history

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from sparksim import messages as m
 from sparksim.analysis.history import History
-from sparksim.analysis.occupancy import Interval, Level, Occupancy, merged
+from sparksim.analysis.occupancy import Interval, Occupancy, merged
 from sparksim.analysis.records import Attempt, Decline, ExecutorHistory
 from sparksim.eventlog.recording import Recording
 from sparksim.messages import MILLISECOND, NEVER
@@ -21,10 +21,14 @@ _PREFERRING = m.TaskLocality.NODE_LOCAL, m.TaskLocality.RACK_LOCAL, m.TaskLocali
 
 def infer_declines(history: History, log: Recording) -> None:
     occupancy = Occupancy(history)
-    free = {executor: _free(executor) for executor in history.executors.values()}
+    free: dict[int, dict[ExecutorHistory, list[Interval]]] = {}  # by profile
     for attempt in history.attempts.values():
         if not attempt.relieved and (waiting := _lasting(occupancy.queue(attempt).at_least(1))):
-            unused = {executor: _lasting(_overlaps(waiting, idle)) for executor, idle in free.items()}
+            if (profile := attempt.info.profile) not in free:
+                free[profile] = {
+                    each: _lasting(occupancy.of(attempt).free(each)) for each in history.executors.values()
+                }
+            unused = {executor: _lasting(_overlaps(waiting, idle)) for executor, idle in free[profile].items()}
             attempt.declines = sorted(_declines(history, log, attempt, unused))
 
 
@@ -62,14 +66,6 @@ def _excluded_from(history: History, log: Recording, attempt: Attempt, executor:
     if history.conf[settings.EXCLUDE_TASK_AND_STAGE]:
         times += [each.ended for each in executor.launches if each.attempt is attempt and each.fate == "failed"]
     return min(times, default=NEVER)
-
-
-def _free(executor: ExecutorHistory) -> list[Interval]:
-    """When it had a slot to offer."""
-    blocks = [(executor.added, executor.removed, executor.slots)]
-    blocks += [(each.since, each.until, -executor.slots) for each in executor.outages]
-    blocks += [(each.started, each.ended, -1) for each in executor.launches]
-    return _lasting(Level(blocks).at_least(1))
 
 
 def _lasting(intervals: list[Interval]) -> list[Interval]:

@@ -17,9 +17,9 @@ from sparksim.analysis.records import (
 )
 from sparksim.analysis.transcript import Transcript
 from sparksim.messages import NEVER
-from sparksim.policies import Master, ResourceProfile, SparkConf
+from sparksim.policies import Master, SparkConf
 from sparksim.policies.conf import Setting
-from sparksim.scenario import Scenario
+from sparksim.scenario import Scenario, resolve
 from sparksim.simulation import Simulation
 
 Partition = tuple[int, int]
@@ -38,7 +38,9 @@ class History:
         self.conf = simulation.env.conf if simulation else SparkConf(scenario.conf, scenario.spark)
         # False for a log that does not list them.
         self.knows_settings = True
-        self.profile = simulation.env.profile if simulation else ResourceProfile.from_conf(self.conf)
+        self.profiles = (
+            simulation.env.profiles if simulation else resolve.profiles(scenario, resolve.spark_conf(scenario))
+        )
         self.is_local = Master.parse(scenario.cluster.master).is_local
         self.transcript = Transcript(simulation.env.dispatcher) if simulation else None
         self.jobs: dict[int, JobHistory] = {}
@@ -109,6 +111,9 @@ class History:
             return "a job whose start is not in the log"
         number = self.job_label(job_id)
         return f"job {number}{known_as('job', number, self.jobs[job_id].name)}"
+
+    def targets_of(self, profile: int) -> list[m.ExecutorTargetChanged]:
+        return [change for change in self.targets if change.profile == profile]
 
     def job_label(self, job_id: int) -> int:
         """The id under which results show this job: in a replay, the log's."""
@@ -233,8 +238,10 @@ class History:
     # Executors
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
-        slots = self.profile.slots(event.cores)
-        self.executors[event.executor_id] = ExecutorHistory(event.executor_id, event.host, slots, event.time)
+        slots = self.profiles.room(event.profile, event.cores).slots(self.profiles[event.profile])
+        self.executors[event.executor_id] = ExecutorHistory(
+            event.executor_id, event.host, event.cores, event.profile, slots, event.time
+        )
         self._running[event.executor_id] = {}
 
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:

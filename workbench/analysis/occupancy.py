@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, ExecutorHistory, Launch
 from sparksim.messages import NEVER
-from sparksim.policies import settings
+from sparksim.policies import ResourceProfile, settings
 from sparksim.scenario.faults import Delay
 from sparksim.scenario.resolve import default_cores
 from sparksim.scenario.values import microseconds
@@ -61,11 +61,16 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
 
 
 class Occupancy:
-    def __init__(self, history: History) -> None:
-        launches = history.launches.values()
-        executors = history.executors.values()
+    """As the tasks of one resource profile see it: a task of any profile fills one slot, and the rest are theirs."""
+
+    def __init__(self, history: History, profile_id: int = 0) -> None:
+        self._history = history
+        self._profile = profile = history.profiles[profile_id]
+        self._views = {profile_id: self}
+        executors = [executor for executor in history.executors.values() if profile.suits(executor.profile)]
+        launches = [launch for executor in executors for launch in executor.launches]
         # The slots that are offered, and those on other executors that a task still holds.
-        self.slots = Level(block for executor in executors for block in _slots(executor))
+        self.slots = Level(block for executor in executors for block in self._slots(executor))
         self.busy = Level((each.started, each.ended, 1) for each in launches)
         self._stalls = _stalls(history)
         self.unheard = Level((self.held_from(each), each.ended, 1) for each in launches if self._stalls)
@@ -75,10 +80,52 @@ class Occupancy:
             for each in launches
             if each.redo and each.fate == "useful"
         )
-        self.requested = Level(_requested(history))
+        self.requested = Level(_requested(history, profile))
         self.levels = self.slots, self.busy, self.unheard, self.failing, self.redoing, self.requested
         self._queues: dict[Attempt, Level] = {}
         self._passed_over: dict[Attempt, dict[str, Level]] = {}
+
+    def of(self, attempt: Attempt) -> "Occupancy":
+        """As this attempt's tasks see it."""
+        if (profile := attempt.info.profile) not in self._views:
+            self._views[profile] = Occupancy(self._history, profile)
+        return self._views[profile]
+
+    def free(self, executor: ExecutorHistory) -> list[Interval]:
+        """When it had a slot to offer."""
+        if not self._profile.suits(executor.profile):
+            return []
+        held = ((each.started, each.ended, -1) for each in executor.launches)
+        return Level([*self._slots(executor), *held]).at_least(1)
+
+    def _slots(self, executor: ExecutorHistory) -> Iterator[tuple[int, int, int]]:
+        outages = merged((each.since, min(each.until, executor.removed)) for each in executor.outages)
+        if executor.profile != self._profile.id or any(e.task.profile != executor.profile for e in executor.launches):
+            yield from self._mixed_slots(executor, Level((*outage, 1) for outage in outages))
+            return
+        yield executor.added, executor.removed, executor.slots
+        for since, until in outages:
+            yield since, until, -executor.slots
+            for launch in executor.launches:
+                yield max(since, launch.started), min(until, launch.ended), 1
+
+    def _mixed_slots(self, executor: ExecutorHistory, out: Level) -> Iterator[tuple[int, int, int]]:
+        """Where tasks differ in size, the free slots have to be counted anew at each start and end."""
+        profiles, launches = self._history.profiles, [each for each in executor.launches if each.started < each.ended]
+        room, held = profiles.room(executor.profile, executor.cores), {}
+        changes: defaultdict[int, list[Launch]] = defaultdict(list)
+        for time, launch in [*((each.ended, each) for each in launches), *((each.started, each) for each in launches)]:
+            changes[time].append(launch)
+        for since, until in pairwise(sorted({*changes, *out.times, executor.added, executor.removed})):
+            for launch in changes[since]:
+                profile = profiles[launch.task.profile]
+                if since == launch.started:  # a log does not say on which devices
+                    held[launch] = launch.task.resources or profile.assign(room.resources)
+                    room.hold(profile, held[launch])
+                else:
+                    room.give_back(profile, held.pop(launch))
+            offered = executor.added <= since < executor.removed and not out.at(since)
+            yield since, until, len(held) + offered * max(0, room.slots(self._profile))
 
     def held_from(self, launch: Launch) -> int:
         """Its end or, if the driver heard of that only as a stall lifted, the start of the stall."""
@@ -116,25 +163,17 @@ def _stalls(history: History) -> dict[int, int]:
     return {until: since for since, until in (*stalls, *merged(stalls))}
 
 
-def _slots(executor: ExecutorHistory) -> Iterator[tuple[int, int, int]]:
-    yield executor.added, executor.removed, executor.slots
-    for since, until in merged((each.since, min(each.until, executor.removed)) for each in executor.outages):
-        yield since, until, -executor.slots
-        for launch in executor.launches:
-            yield max(since, launch.started), min(until, launch.ended), 1
-
-
-def _requested(history: History) -> Iterator[tuple[int, int, int]]:
+def _requested(history: History, profile: ResourceProfile) -> Iterator[tuple[int, int, int]]:
     """The slots that dynamic allocation has asked for, as far as the cluster could grant them."""
     offer = history.scenario.cluster.on_demand
     if history.is_recorded and offer and history.conf[settings.DYNAMIC_ALLOCATION]:
         # A log has no targets, but each executor was asked for one start-up before it came.
         startups = {grant.id: microseconds(grant.startup or 0) for grant in offer.grants}
-        for executor in history.executors.values():
+        for executor in (each for each in history.executors.values() if each.profile == profile.id):
             yield max(0, executor.added - startups.get(executor.id, 0)), executor.removed, executor.slots
-    each = history.profile.slots(default_cores(history.scenario))
+    each = history.profiles.granted_slots(profile, default_cores(history.scenario))
     before = 0
-    for change in history.targets if offer else ():
+    for change in history.targets_of(profile.id) if offer else ():
         slots = min(change.target, offer.capacity if offer else 0) * each
         yield change.time, NEVER, slots - before
         before = slots

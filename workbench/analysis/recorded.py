@@ -8,8 +8,10 @@ from sparksim.analysis.declines import infer_declines
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt
 from sparksim.eventlog.inference.jobs import job_name
+from sparksim.eventlog.profiles import profile_name
 from sparksim.eventlog.recording import LogJob, LogStage, Recording, StageAttempt, Task
 from sparksim.messages import MILLISECOND, NEVER, SECOND
+from sparksim.policies import ResourceProfileManager
 from sparksim.scenario import Scenario
 from sparksim.simulation.result import Result
 
@@ -37,11 +39,9 @@ def recorded_history(log: Recording, scenario: Scenario, result: Result) -> Hist
     """`scenario` is the one inferred from the log, which has its settings, and `result` the log's own."""
     history = History(scenario)
     history.knows_settings = log.lists_settings
-    retelling = _Retelling(log, result)
+    retelling = _Retelling(log, result, history.profiles)
     for event in retelling.events():
         history.hear(event)
-    for executor in history.executors.values():
-        executor.slots = min(executor.slots, log.resource_slots or executor.slots)
     for (stage_id, number), attempt in history.attempts.items():
         retelling.fill_in(history, attempt, log.stages[stage_id].attempts[number])
     infer_declines(history, log)
@@ -49,8 +49,9 @@ def recorded_history(log: Recording, scenario: Scenario, result: Result) -> Hist
 
 
 class _Retelling:
-    def __init__(self, log: Recording, result: Result) -> None:
+    def __init__(self, log: Recording, result: Result, profiles: ResourceProfileManager) -> None:
         self._log = log
+        self._profiles = {number: profiles.id_of(profile_name(number)) for number in (0, *log.profiles)}
         self._submitted = {(row.id, row.attempt): round(row.submitted * SECOND) for row in result.stages}
         self._jobs_of: dict[int, list[LogJob]] = {}
         for _, job in sorted(log.jobs.items()):
@@ -78,7 +79,11 @@ class _Retelling:
         log = self._log
         for each in log.executors.values():
             yield m.SparkListenerExecutorAdded(
-                time=self._at(each.added), executor_id=each.id, host=each.host, cores=each.cores
+                time=self._at(each.added),
+                executor_id=each.id,
+                host=each.host,
+                cores=each.cores,
+                profile=self._profiles[each.profile],
             )
             if each.removal:
                 reason = m.ExecutorLossReason(description=each.removal.value)
@@ -117,6 +122,7 @@ class _Retelling:
                 tasks=stage.task_count,
                 parent_ids=tuple(parent for parent in stage.parents if parent in stages),
                 shuffle_id=shuffle,
+                profile=self._profiles[stage.profile],
             )
         return infos
 
@@ -203,6 +209,7 @@ class _Retelling:
             launch_time=launched,
             epoch=0,
             binary=None,
+            profile=self._profiles[stage.profile],
         )
         order = launched, *key, 1, task.id
         if before and not task.speculative:

@@ -144,6 +144,9 @@ class Outage(NamedTuple):
 class ExecutorHistory:
     id: str
     host: str
+    cores: int
+    profile: int
+    # For tasks of its own profile.
     slots: int
     added: int
     removed: int = NEVER

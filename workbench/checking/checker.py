@@ -29,7 +29,7 @@ class Checker:
         self.scenario = scenario
         self.conf = env.conf
         self.policies = env.policies
-        self.profile = env.profile
+        self.profiles = env.profiles
         self.master = env.master
         self.rack_of = env.rack_of
         self.ledger = Ledger()

@@ -4,6 +4,8 @@ import re
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 from sparksim import messages as m
+from sparksim.checking.ledger import ExecutorRecord
+from sparksim.policies.resources import Room
 from sparksim.support.errors import CheckFailed, Halt
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ class Invariant:
         self.ledger = checker.ledger
         self.conf = checker.conf
         self.policies = checker.policies
-        self.profile = checker.profile
+        self.profiles = checker.profiles
         self.start()
 
     def start(self) -> None:
@@ -58,6 +60,15 @@ class Invariant:
 
     def at_end(self, result: FinalResult) -> None:
         """Called once nothing more can happen."""
+
+    def room_on(self, executor: ExecutorRecord) -> Room:
+        """What its tasks leave free. An amount is negative if they hold too much."""
+        if self.profiles.are_plain:
+            return Room(0, executor.cores - len(executor.tasks) * self.profiles.default.task_cpus, ())
+        room = self.profiles.room(executor.profile, executor.cores)
+        for task in (self.ledger.copies[task_id].task for task_id in executor.tasks):
+            room.hold(self.profiles[task.profile], task.resources)
+        return room
 
     def fail(self, problem: str, task: m.LaunchTask | None = None, **evidence: Any) -> None:
         """Ends the run, unless this is a known defect of Spark's. The story keeps to the task's stage, if given."""

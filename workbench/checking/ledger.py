@@ -18,6 +18,7 @@ class ExecutorRecord:
     id: str
     host: str
     cores: int
+    profile: int = 0
     # It has said that it is ready for tasks.
     launched: bool = False
     active: bool = True
@@ -135,7 +136,7 @@ class Ledger:
 
     @on(m.SparkListenerExecutorAdded)
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
-        self.executors[event.executor_id] = ExecutorRecord(event.executor_id, event.host, event.cores)
+        self.executors[event.executor_id] = ExecutorRecord(event.executor_id, event.host, event.cores, event.profile)
 
     @on(m.LaunchedExecutor, to=SCHEDULER_BACKEND)
     def _executor_launched(self, message: m.LaunchedExecutor) -> None:

@@ -101,18 +101,19 @@ def _bar(stage: StageRow, result: Result) -> str:
 
 
 def _busy_by_column(result: Result) -> list[float]:
-    """The mean number of running tasks in each column of the timeline."""
+    """The mean number of busy cores in each column of the timeline."""
     origin, end, scale = result.start, result.end, _TIMELINE / (result.makespan or 1)
-    steps, parts = [0] * (_TIMELINE + 2), [0.0] * (_TIMELINE + 1)
+    steps, parts = [0.0] * (_TIMELINE + 2), [0.0] * (_TIMELINE + 1)
     for task in result.tasks:
         finished = task.finished
         since = (min(task.launched, end) - origin) * scale
         until = ((end if finished is None or finished > end else finished) - origin) * scale
         first, last = int(since), int(until)
-        parts[first] -= since - first
-        parts[last] += until - last
-        steps[first] += 1
-        steps[last] -= 1
+        cpus = result.cpus_of(task)
+        parts[first] -= cpus * (since - first)
+        parts[last] += cpus * (until - last)
+        steps[first] += cpus
+        steps[last] -= cpus
     return [whole + part for whole, part in zip(accumulate(steps), parts[:_TIMELINE], strict=False)]
 
 
@@ -124,7 +125,7 @@ def peak_size(result: Result, size: Callable[[ExecutorRow], int] = lambda execut
 
 
 def _sparkline(result: Result) -> str:
-    top = (peak_size(result) or 1) / result.task_cpus
+    top = peak_size(result) or 1
     return "".join(_LEVELS[min(8, math.ceil(round(8 * busy / top, 6)))] for busy in _busy_by_column(result))
 
 
@@ -173,8 +174,9 @@ def _core_use(result: Result) -> str:
     steady = peak == sum(executor.cores for executor in result.executors)
     executors = plural(len(result.executors), "executor")
     size = f"{plural(peak, 'core')} on {executors}" if steady else f"up to {plural(peak, 'core')}; {executors} in all"
-    used = result.task_cpus * sum(
-        (end if task.finished is None or task.finished > end else task.finished) - task.launched
+    used = sum(
+        result.cpus_of(task)
+        * ((end if task.finished is None or task.finished > end else task.finished) - task.launched)
         for task in result.tasks
         if task.launched < end
     )

@@ -13,13 +13,14 @@ from typing import Any
 from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.properties import modelled_settings, resource_slots
+from sparksim.eventlog.properties import is_resource, modelled_settings, resource_requests
 from sparksim.eventlog.recording import (
     DSTREAMS,
     Batch,
     LogExclusion,
     LogExecutor,
     LogJob,
+    LogProfile,
     LogRdd,
     LogStage,
     Recording,
@@ -80,6 +81,7 @@ class EventReader:
             "SparkListenerEnvironmentUpdate": self._environment,
             "SparkListenerApplicationStart": self._application_start,
             "SparkListenerApplicationEnd": self._application_end,
+            "SparkListenerResourceProfileAdded": self._profile_added,
             "SparkListenerBlockManagerAdded": self._block_manager_added,
             "SparkListenerBlockUpdated": self._block_updated,
             "SparkListenerExecutorAdded": self._executor_added,
@@ -105,6 +107,7 @@ class EventReader:
         gaps.date_jobs(log, self._undated_jobs)
         gaps.link_stages(log, self._unlinked_stages)
         gaps.end_jobs(log, self.dropped, self._now)
+        gaps.match_profiles(log)
         gaps.add_executors(log, self.dropped, self._block_managers)
         if not log.lists_settings:
             log.guesses.append("The log does not list its settings, so it is taken to have run with the defaults.")
@@ -148,7 +151,6 @@ class EventReader:
         conf = {key: value for key, value in dict(event["Spark Properties"]).items() if isinstance(value, str)}
         self.log.master = _master_kind(conf.get("spark.master", ""))
         self.log.conf = modelled_settings(conf, self.log.release, self.log.notes)
-        self.log.resource_slots = resource_slots(conf)
         self._introduced = self.log.lists_settings = True
 
     def _simulation(self, event: Json) -> None:
@@ -163,6 +165,11 @@ class EventReader:
 
     def _application_end(self, event: Json) -> None:
         self.log.ended = self._time(event["Timestamp"])
+
+    def _profile_added(self, event: Json) -> None:
+        task, executor = (resource_requests(event[f"{side} Resource Requests"]) for side in ("Task", "Executor"))
+        if number := _count(event["Resource Profile Id"]):
+            self.log.profiles.setdefault(number, LogProfile(task, {name: int(n) for name, n in executor.items()}))
 
     def _block_manager_added(self, event: Json) -> None:
         executor, memory = event["Block Manager ID"]["Executor ID"], _metric(event, "Maximum Memory")
@@ -186,6 +193,10 @@ class EventReader:
             cores=_count(info["Total Cores"]),
             added=self._time(event["Timestamp"]),
             requested=_count(info.get("Request Time") or 0) or None,
+            profile=_count(info.get("Resource Profile Id", 0)),
+            resources={
+                k: len(each["addresses"]) for k, each in (info.get("Resources") or {}).items() if is_resource(k)
+            },
         )
         self.log.executors.setdefault(executor.id, executor)
 
@@ -245,6 +256,7 @@ class EventReader:
             task_count=_task_count(info["Number of Tasks"]),
             barrier=any(rdd.get("Barrier") for rdd in rdds),
             indeterminate=bool(rdds) and rdds[0].get("DeterministicLevel") == "INDETERMINATE",
+            profile=_count(info.get("Resource Profile Id", 0)),
         )
         if "Parent IDs" not in info:
             self._unlinked_stages.add(stage_id)

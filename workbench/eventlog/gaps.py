@@ -9,6 +9,7 @@ from statistics import median_low
 from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.recording import LogExecutor, LogJob, LogStage, Recording, Task
 from sparksim.policies import SparkConf, settings
+from sparksim.policies.conf import MAX_DEVICES
 from sparksim.support.errors import some
 
 
@@ -86,6 +87,27 @@ def end_jobs(log: Recording, dropped: Dropped, latest: int) -> None:
         log.guesses.append(f"A job whose end was dropped from the log ({some(ended, 4)}) ended with its last stage.")
 
 
+def match_profiles(log: Recording) -> None:
+    """Gives the default to whatever names a profile that is not logged, and each profile what its executors had."""
+    users: list[LogStage | LogExecutor] = [*log.stages.values(), *log.executors.values()]
+    if unknown := [user for user in users if user.profile and user.profile not in log.profiles]:
+        log.guesses.append("What has a resource profile that the log does not describe is given the default one.")
+        for user in unknown:
+            user.profile = 0
+    if list(log.executors) == ["driver"]:  # local mode offers no custom resources
+        log.conf = {key: value for key, value in log.conf.items() if not settings.custom_resource(key)}
+        return
+    used = {user.profile for user in users}
+    log.profiles = {number: profile for number, profile in sorted(log.profiles.items()) if number in used}
+    # Discovery can find more GPUs than were asked for, and Spark uses them all.
+    for number, executor in {each.profile: each for each in reversed(log.executors.values())}.items():
+        resources = {name: count for name, count in executor.resources.items() if 0 < count <= MAX_DEVICES}
+        if number:
+            log.profiles[number].executor.update(resources)
+        else:
+            log.conf |= {settings.resource_amount("executor", name).key: str(n) for name, n in resources.items()}
+
+
 def add_executors(log: Recording, dropped: Dropped, block_managers: dict[str, int]) -> None:
     """Logs before Spark 1.3 do not announce executors, and later ones can drop the event."""
     ran: dict[str, list[Task]] = defaultdict(list)
@@ -104,7 +126,9 @@ def add_executors(log: Recording, dropped: Dropped, block_managers: dict[str, in
         cores = int(log.conf.get(settings.EXECUTOR_CORES.key, 0)) or median_low(sizes or [needed])
         first_task = min(task.launched for task in tasks)
         added = min(block_managers.get(executor, first_task), first_task)
-        log.executors[executor] = LogExecutor(executor, tasks[0].host, max(1, cores), added)
+        profile = log.stages[tasks[0].stage].profile if conf[settings.DYNAMIC_ALLOCATION] else 0
+        cores = log.profiles[profile].executor.get("cores", cores) if profile else cores
+        log.executors[executor] = LogExecutor(executor, tasks[0].host, max(1, cores), added, profile=profile)
     if ran:
         log.guesses.append(
             f"An executor that the log does not announce ({some(list(ran), 4)}) joins with its block manager, or "

@@ -1,11 +1,13 @@
 """The gate through which a log's properties pass. They hold secrets, so only modelled settings get through."""
 
-from contextlib import suppress
+import re
 from pathlib import PurePosixPath
+from typing import Any
 
 from sparksim.policies import settings
 from sparksim.policies.conf import remote_shuffle_class
 from sparksim.policies.versions import Release
+from sparksim.scenario.profiles import MEMORY
 from sparksim.support.locations import shown_location
 
 
@@ -27,13 +29,11 @@ def modelled_settings(properties: dict[str, str], release: Release | None, notes
     return conf
 
 
-def resource_slots(properties: dict[str, str]) -> int | None:
-    """The most tasks that an executor's scarcest custom resource, such as its GPUs, lets it run at once."""
-    limits = []
-    for key, value in properties.items():
-        if key.startswith("spark.task.resource.") and key.endswith(".amount"):
-            with suppress(KeyError, ValueError, ArithmeticError):
-                held, needed = int(properties[key.replace(".task.", ".executor.", 1)]), float(value)
-                # A task's fraction comes from a single device.
-                limits.append(held * int(1 / needed) if needed < 1 else int(held // needed))
-    return min((limit for limit in limits if limit > 0), default=None)
+def resource_requests(requests: dict[str, Any]) -> dict[str, float]:
+    """The cores and custom resources in one half of a resource profile. Discovery scripts and vendors are dropped."""
+    amounts = {name: float(request["Amount"]) for name, request in requests.items() if is_resource(name)}
+    return {name: amount for name, amount in amounts.items() if amount > 0}
+
+
+def is_resource(name: str) -> bool:
+    return name not in MEMORY and re.fullmatch(settings.RESOURCE_NAME, name) is not None

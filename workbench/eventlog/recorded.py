@@ -1,8 +1,10 @@
 """What a log says happened, in the shape of a simulated run's result."""
 
 from sparksim.eventlog.inference.jobs import job_name
+from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import LogJob, LogStage, Recording
-from sparksim.policies import SparkConf, settings
+from sparksim.policies import SparkConf
+from sparksim.policies.versions import nearest_modelled
 from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 
 # Spark's own messages can quote data, so they are not passed on.
@@ -71,8 +73,12 @@ def recorded_result(log: Recording, horizon: int) -> Result:
         for each in log.executors.values()
     ]
     makespan = max(0, horizon - min(job.submitted for job in log.jobs.values())) / 1000
-    cpus = float(SparkConf(log.conf)[settings.TASK_CPUS])
-    return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted), cpus)
+    profiles = LoggedProfiles(log, SparkConf(log.conf, nearest_modelled(log.release or (3,))))
+    return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted)).with_profiles(
+        profiles,
+        {stage.id: profiles.number(stage.profile) for stage in log.stages.values() if stage.profile},
+        {executor.id: profiles.number(executor.profile) for executor in log.executors.values()},
+    )
 
 
 def _skipped(log: Recording, job: LogJob) -> list[int]:

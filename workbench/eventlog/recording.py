@@ -78,6 +78,7 @@ class LogStage:
     task_count: int
     barrier: bool
     indeterminate: bool
+    profile: int = 0
     writes_shuffle: bool = False
     attempts: dict[int, StageAttempt] = field(default_factory=dict)
 
@@ -126,6 +127,15 @@ class LogExecutor:
     requested: int | None = None  # logged from Spark 3.4, by some cluster managers
     removed: int | None = None
     removal: Removal | None = None
+    profile: int = 0
+    resources: dict[str, int] = field(default_factory=dict)  # how many GPUs and the like it has
+
+
+class LogProfile(NamedTuple):
+    """A resource profile's requests, without those for memory."""
+
+    task: dict[str, float]
+    executor: dict[str, int]
 
 
 class LogExclusion(NamedTuple):
@@ -149,7 +159,7 @@ class Recording:
     master: str | None = None  # its kind alone: yarn, k8s, standalone, or the local[...] string
     conf: dict[str, str] = field(default_factory=dict)  # only the settings that the model reads
     lists_settings: bool = False
-    resource_slots: int | None = None  # how many tasks an executor's GPUs and the like have room for
+    profiles: dict[int, LogProfile] = field(default_factory=dict)  # by id, without the default
     seed: int = 0
     pools: dict[str, object] | None = None  # known only for a run that sparksim exported
     executors: dict[str, LogExecutor] = field(default_factory=dict)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sparksim import messages as m
+from sparksim.policies import ResourceProfile
 
 Json = dict[str, Any]
 
@@ -35,7 +36,32 @@ def stage_info(stage: m.StageInfo) -> Json:
         "Parent IDs": stage.parent_ids,
         "Details": "",
         "Accumulables": [],
-        "Resource Profile Id": 0,
+        "Resource Profile Id": stage.profile,
+    }
+
+
+def resource_profile(profile: ResourceProfile) -> Json:
+    unknown = {"Discovery Script": "", "Vendor": ""}
+    return {
+        "Resource Profile Id": profile.id,
+        "Executor Resource Requests": {
+            name: {"Resource Name": name, "Amount": amount} | unknown for name, amount in profile.executor.items()
+        },
+        "Task Resource Requests": {
+            name: {"Resource Name": name, "Amount": float(amount)} for name, amount in profile.task.items()
+        },
+    }
+
+
+def executor_info(executor: m.SparkListenerExecutorAdded, profile: ResourceProfile) -> Json:
+    resources = profile.executor_resources.items()
+    return {
+        "Host": executor.host,
+        "Total Cores": executor.cores,
+        "Log Urls": {},
+        "Attributes": {},
+        "Resources": {name: {"name": name, "addresses": list(map(str, range(count)))} for name, count in resources},
+        "Resource Profile Id": profile.id,
     }
 
 

@@ -16,12 +16,12 @@ from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Grant
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.moving import moved
-from sparksim.scenario.overrides import reconfigure
+from sparksim.scenario.overrides import reconfigure, refuse_executor_count
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
 
 _FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
-_TRAITS = {"id", "host", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
+_TRAITS = {"id", "host", "profile", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
 
 
 def what_if(
@@ -81,6 +81,8 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
     if count is None and _is_dynamic(scenario):
         raise InputError("without dynamic allocation the number of executors must be given; add --executors N")
     given.pop(settings.EXECUTOR_INSTANCES.key, None)
+    if count is not None:
+        refuse_executor_count(scenario)
     return scenario if count is None else _fixed(scenario, count, notify)
 
 

@@ -13,7 +13,7 @@ from sparksim import messages as m
 from sparksim.eventlog import spark_json
 from sparksim.eventlog.events import SIMULATION_EVENT
 from sparksim.eventlog.spark_json import Json, timestamp
-from sparksim.policies import settings
+from sparksim.policies import ResourceProfile, settings
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError
@@ -56,6 +56,7 @@ class _Writer:
         self._failure: OSError | None = None
         self._submitted: dict[tuple[int, int], int] = {}
         self._removed: set[str] = set()
+        self._profiles: set[int] = set()
         self._metrics = spark_json.TaskMetrics()
         self._introduce()
         handlers: dict[type[m.Event], Callable[[Any], Json | None]] = {
@@ -92,19 +93,28 @@ class _Writer:
         name = scenario.name or "sparksim"
         # The History Server shows logs with one id as one application.
         app_id = f"sparksim-{sha256(scenario.model_dump_json().encode()).hexdigest()[:12]}"
-        conf = {key: value for key, value in env.conf.values.items() if key in settings.NAMES}
+        conf = {key: value for key, value in env.conf.values.items() if settings.name_of(key)}
         conf.setdefault(settings.SCHEDULER_MODE.key, "FIFO")
         master = _MASTER_URLS.get(env.master.kind) or f"local[{env.master.threads},{env.master.max_failures}]"
         conf |= {"spark.master": master, "spark.app.name": name, "spark.app.id": app_id}
         self._emit("SparkListenerLogStart", {"Spark Version": f"{scenario.spark}.0"})
+        self._profile(0)
         self._emit("SparkListenerEnvironmentUpdate", {"Spark Properties": conf} | {key: {} for key in _EMPTY})
         start = {"App Name": name, "App ID": app_id, "Timestamp": timestamp(0), "User": "sparksim"}
         self._emit("SparkListenerApplicationStart", start)
         pools = None if scenario.pools is None else {name: pool.model_dump() for name, pool in scenario.pools.items()}
         self._emit(SIMULATION_EVENT, {"Seed": str(scenario.seed), "Pools": pools})
 
+    def _profile(self, profile_id: int) -> ResourceProfile:
+        """Logs the profile, if this is its first use."""
+        profile = self._simulation.env.profiles[profile_id]
+        if profile_id not in self._profiles:
+            self._profiles.add(profile_id)
+            self._emit("SparkListenerResourceProfileAdded", spark_json.resource_profile(profile))
+        return profile
+
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> Json:
-        info = {"Host": event.host, "Total Cores": event.cores, "Log Urls": {}, "Attributes": {}, "Resources": {}}
+        info = spark_json.executor_info(event, self._profile(event.profile))
         return {"Timestamp": timestamp(event.time), "Executor ID": event.executor_id, "Executor Info": info}
 
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> Json | None:
@@ -118,6 +128,8 @@ class _Writer:
         return self._simulation.script.labels.get(job_id, job_id)
 
     def _job_start(self, event: m.SparkListenerJobStart) -> Json:
+        for stage in event.stages:
+            self._profile(stage.profile)
         return {
             "Job ID": self._job_id(event.job_id),
             "Submission Time": timestamp(event.time),

@@ -1,14 +1,12 @@
 """A result as the page's timeline reads it: columns of small whole numbers, with times in microseconds."""
 
 from collections.abc import Iterable
-from fractions import Fraction
 from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import Any
 
 from sparksim.analysis.account import CAPTIONS, RunKind, status_word
 from sparksim.messages import SECOND
-from sparksim.policies import ResourceProfile
 from sparksim.simulation.result import ExecutorRow, Result, TaskRow
 
 # How the engine and the log reader say that an executor went by plan, rather than being lost.
@@ -41,8 +39,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
     end = max([result.end, *(task.finished or task.launched for task in tasks)])
     rows = {(stage.id, stage.attempt): row for row, stage in enumerate(stages)}
     executors = _executors(result)
-    profile = ResourceProfile(Fraction(str(result.task_cpus)))
-    slots = {executor.id: profile.slots(executor.cores) for executor in executors}
+    slots = {executor.id: result.slots_of(executor) for executor in executors}
     lanes, used = _lanes(tasks, slots, end)
     # On a vast cluster, the cores that never ran a task are not drawn.
     drawn = slots if sum(slots.values()) <= _MOST_LANES else used

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from sparksim.policies import Master, ResourceProfile, SettingError, SparkConf, settings
+from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies.resources import ProfileError
 from sparksim.scenario import limits, resolve
 from sparksim.scenario.conf import misspelt_setting
 from sparksim.scenario.faults import FailFetch, TaskFault, kind_of, target_of
@@ -22,7 +23,9 @@ _SIZES = {
 
 def check_scenario(scenario: Scenario) -> None:
     _check_conf(scenario)
+    _check_profile_names(scenario)
     executors = _check_cluster(scenario)
+    _check_profiles(scenario, executors)
     partitions = partition_counts(scenario.rdds)
     _check_jobs(scenario, partitions)
     _check_faults(scenario, executors, partitions)
@@ -32,7 +35,7 @@ def _check_conf(scenario: Scenario) -> None:
     if len(scenario.conf) > limits.SETTINGS:
         raise Problem(f"this is past the limit of {limits.SETTINGS:,} settings", "conf")
     for key, text in scenario.conf.items():
-        if key in settings.NAMES:
+        if settings.name_of(key):
             if len(text) > limits.SETTING_CHARACTERS:
                 raise Problem(f"this is past the limit of {limits.SETTING_CHARACTERS:,} characters", "conf", key)
             continue
@@ -68,13 +71,43 @@ def _check_cluster(scenario: Scenario) -> list[resolve.Placement]:
     _check_unique(ids, "executor has the id")
     executors = resolve.placements(scenario)
     resolve.racks(scenario, executors)
-    sizes = [executor.cores for executor in executors] + [resolve.default_cores(scenario)] * bool(cluster.on_demand)
-    profile = ResourceProfile.from_conf(SparkConf(scenario.conf, scenario.spark))
-    if sizes and not profile.slots(max(sizes)):
-        cpus = float(profile.task_cpus)
-        problem = f"no executor has the {cpus:g} cores that a task needs; lower this, or raise `cores`"
-        raise Problem(problem, "conf", settings.TASK_CPUS.key)
     return executors
+
+
+def _check_profile_names(scenario: Scenario) -> None:
+    cluster = scenario.cluster
+    users: list[tuple[str | None, Path]] = [(rdd.profile, ("rdds", name)) for name, rdd in scenario.rdds.items()]
+    users += [(each.profile, ("cluster", "executors", i)) for i, each in enumerate(resolve.executor_groups(scenario))]
+    grants = cluster.on_demand.grants if cluster.on_demand else ()
+    users += [(grant.profile, ("cluster", "on_demand", "grants", i)) for i, grant in enumerate(grants)]
+    for name, at in users:
+        if name is not None:
+            _require(name, scenario.profiles, "profile", (*at, "profile"))
+    if scenario.profiles and Master.parse(cluster.master).is_local:
+        raise Problem(f"Spark has no resource profiles in {cluster.master}; use another master", "profiles")
+
+
+def _check_profiles(scenario: Scenario, executors: list[resolve.Placement]) -> None:
+    """RES-1, RES-4."""
+    conf, on_demand = resolve.spark_conf(scenario), scenario.cluster.on_demand
+    for profile in resolve.profiles(scenario, conf):
+        at: Path = ("profiles", profile.name)
+        sizes = [executor.cores for executor in executors if profile.suits(executor.profile)]
+        if profile.id and profile.executor and not sizes and not conf[settings.DYNAMIC_ALLOCATION]:
+            problem = "only dynamic allocation starts executors for a profile; turn it on, or remove `executor`"
+            raise Problem(problem, *at, "executor")
+        if on_demand:
+            sizes.append(profile.executor_cores(resolve.default_cores(scenario)))
+        try:
+            profile.validate()
+            if sizes and max(sizes) < profile.task_cpus:
+                cpus = float(profile.task_cpus)
+                raise ProfileError(
+                    f"no executor has the {cpus:g} cores that a task needs; lower this, or raise `cores`"
+                )
+        except ProfileError as error:
+            at = (*at, "task", error.resource) if profile.id else ("conf", error.key)
+            raise Problem(error.problem, *at) from None
 
 
 def _check_jobs(scenario: Scenario, partitions: dict[str, int]) -> None:

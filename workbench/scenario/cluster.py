@@ -42,6 +42,7 @@ class Executors(Section):
     host: Name | None = Field(default=None, description="By default, one of its own: host-<id>.")
     rack: Name | None = None
     cores: Cores | None = None
+    profile: Name | None = Field(default=None, description="The resource profile that it was started for.")
     slowdown: Slowdown = 1
     joins: Seconds = Field(default=0, description="When it registers.")
     warmup: Seconds = Field(default=0, description="From its registration until it can take tasks.")
@@ -62,6 +63,7 @@ class Grant(Section):
     startup: Seconds | None = None
     id: Name | None = None
     host: Name | None = None
+    profile: Name | None = Field(default=None, description="It answers a request for this resource profile.")
     warmup: Seconds | None = None
     slowdown: Slowdown = 1
 

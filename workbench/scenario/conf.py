@@ -17,7 +17,7 @@ _LETTERS = {key: Counter(key.lower()) for key in settings.SETTINGS}
 @lru_cache(maxsize=1024)
 def misspelt_setting(key: str) -> str | None:
     """The modelled setting that this is a slip for, if any. Spark has hundreds of others, which are no mistake."""
-    if key in settings.NAMES:
+    if settings.name_of(key):
         return None
     renamed = key.replace("spark.blacklist.", "spark.excludeOnFailure.").replace("Blacklisted", "Excluded").lower()
     for typed in dict.fromkeys((renamed, f"spark.{renamed}", renamed.removesuffix(".enabled"), f"{renamed}.enabled")):
@@ -33,10 +33,10 @@ def misspelt_setting(key: str) -> str | None:
 
 
 def is_modelled(key: str, scenario: Scenario) -> bool:
-    name = settings.NAMES.get(key)
+    name = settings.name_of(key)
     if name is None or not name.is_read_by(release_of(scenario.spark)):
         return False
-    return key not in Master.parse(scenario.cluster.master).forced_settings()
+    return not Master.parse(scenario.cluster.master).ignores(key)
 
 
 def instead_of(key: str) -> str | None:

@@ -102,7 +102,7 @@ class Slots(NamedTuple):
 
 
 def build_lineage(
-    rdds: Mapping[str, Rdd], random: Callable[[str, str], Random], slots: Slots | None = None
+    rdds: Mapping[str, Rdd], random: Callable[[str, str], Random], slots: Mapping[str | None, Slots] | None = None
 ) -> dict[str, m.RDDNode]:
     """RDD ids follow the file, parents first. Shuffle ids follow the file's order of their readers."""
     new_shuffle_id = count()
@@ -132,7 +132,7 @@ def build_lineage(
             name=name,
             partitions=partitions,
             dependencies=() if rdd.checkpointed else tuple(dependencies),
-            time=_loaded(_times(name, rdd, partitions, random), rdd, partitions, slots),
+            time=_loaded(_times(name, rdd, partitions, random), rdd, partitions, slots[rdd.profile] if slots else None),
             locations=_locations(rdd, partitions),
             cache=rdd.cache,
             block_size=rdd.cache_size // max(1, partitions),
@@ -147,6 +147,7 @@ def build_lineage(
             records=rdd.records,
             planning=microseconds(rdd.planning),
             setup=microseconds(rdd.setup),
+            profile=rdd.profile,
         )
     return built
 

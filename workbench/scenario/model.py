@@ -10,13 +10,14 @@ from sparksim.scenario import limits
 from sparksim.scenario.cluster import Cluster
 from sparksim.scenario.expect import Expect
 from sparksim.scenario.faults import Fault
+from sparksim.scenario.profiles import Profile
 from sparksim.scenario.rdds import Rdd
 from sparksim.scenario.shapes import FEW_ENOUGH, FIRST_ERROR, choice
 from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Positive, Problem, Seconds, Section
 from sparksim.support.errors import quoted
 
 FORMAT = 1
-OPTIONAL_SECTIONS = ("conf", "pools", "plugins", "faults", "expect")
+OPTIONAL_SECTIONS = ("conf", "pools", "profiles", "plugins", "faults", "expect")
 _VERSIONS = r"(3\.5|4\.3)(\.[0-9]+)?"
 
 
@@ -121,6 +122,9 @@ class Scenario(Section):
     )
     pools: Annotated[dict[Name, Pool], FIRST_ERROR, FEW_ENOUGH, AfterValidator(lambda pools: pools or None)] | None = (
         None
+    )
+    profiles: Annotated[dict[Name, Profile], FIRST_ERROR] = Field(
+        default_factory=dict, max_length=limits.PROFILES, description="Resource profiles, by name."
     )
     plugins: Plugins = Field(default_factory=Plugins)
     stage_order: Annotated[Literal["spark", "file"], choice("spark", "file")] = Field(

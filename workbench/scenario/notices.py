@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sparksim.policies import ResourceProfile, SparkConf, settings
+from sparksim.policies import SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.scenario import resolve
 from sparksim.scenario.conf import instead_of, is_modelled
@@ -26,8 +26,8 @@ def notices(scenario: Scenario) -> Iterator[str]:
             yield "dynamic allocation can release executors but will be granted none; add cluster.on_demand"
     elif instances is not None and (instances < len(executors) or (fixed and instances > len(executors))):
         yield f"{settings.EXECUTOR_INSTANCES.key} adds or removes no executor, as cluster.executors is given"
-    profile = ResourceProfile.from_conf(conf)
-    if small := [executor.id for executor in executors if not profile.slots(executor.cores)]:
+    profiles = resolve.profiles(scenario, conf)
+    if small := [each.id for each in executors if each.cores < profiles[each.profile].task_cpus]:
         yield f"executor {shortened(small[0])} has fewer cores than a task needs, and will run none"
     yield from _pools(scenario, conf)
     if fixed:

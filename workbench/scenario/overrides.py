@@ -18,7 +18,7 @@ from sparksim.scenario.model import Scenario
 from sparksim.scenario.moving import moved
 from sparksim.scenario.pools import read_pools
 from sparksim.scenario.values import Notify, ignore
-from sparksim.support.errors import InputError, shortened
+from sparksim.support.errors import InputError, quoted, shortened
 
 
 def override(
@@ -102,6 +102,12 @@ def _checked(scenario: Scenario, given: dict[str, str]) -> SparkConf:
     return asked
 
 
+def refuse_executor_count(scenario: Scenario) -> None:
+    if own := next((name for name, profile in scenario.profiles.items() if profile.executor), None):
+        mend = f"use {settings.MAX_EXECUTORS.key}, which holds for each profile"
+        raise InputError(f"--executors cannot say how many are for the resource profile {quoted(own)}; {mend}")
+
+
 def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Notify) -> None:
     """Keeps the first executors, and adds copies of the last, each on a new host."""
     if not 1 <= wanted <= limits.EXECUTORS:
@@ -112,6 +118,7 @@ def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Notif
         return
     data["conf"].pop(settings.EXECUTOR_INSTANCES.key, None)
     listed = resolve.placements(scenario)
+    refuse_executor_count(scenario)
     if len(listed) == wanted and scenario.cluster.executors is not None:
         return
     kept, dropped = listed[:wanted], listed[wanted:]

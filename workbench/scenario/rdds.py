@@ -126,6 +126,7 @@ class Rdd(Section):
     records: Records = Field(default=0, description="Records read per partition, as an exported log shows.")
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
+    profile: Name | None = Field(default=None, description="The resource profile that its stage runs with.")
     barrier: bool = Field(default=False, description="Its stage's tasks start together, and fail together.")
     indeterminate: bool = Field(default=False, description="A rerun gives different output.")
     order_sensitive: bool = Field(default=False, description="Indeterminate if its input has been through a shuffle.")

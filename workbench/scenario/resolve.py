@@ -1,10 +1,12 @@
 """What a scenario's settings and cluster come to, once every default is filled in."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
 from sparksim.messages import ExecutorSpec
-from sparksim.policies import Master, ResourceProfile, SparkConf, settings
+from sparksim.policies import Master, ResourceProfileManager, SparkConf, settings
+from sparksim.policies.resources import CORES
 from sparksim.scenario import limits
 from sparksim.scenario.cluster import Executors
 from sparksim.scenario.lineage import Slots
@@ -32,7 +34,7 @@ def default_cores(scenario: Scenario) -> int:
     conf = SparkConf(scenario.conf, scenario.spark)
     if scenario.cluster.cores is not None or settings.EXECUTOR_CORES in conf:
         return scenario.cluster.cores or conf[settings.EXECUTOR_CORES]
-    sizes = {group.cores or 1 for group in executor_groups(scenario)}
+    sizes = {group.cores or 1 for group in executor_groups(scenario) if not group.profile}
     return sizes.pop() if len(sizes) == 1 else 1
 
 
@@ -44,10 +46,18 @@ class Placement:
     host: str
     cores: int
     group: Executors
+    profile: int = 0
 
     def spec(self) -> tuple[int, ExecutorSpec]:
         slowdown, warmup = self.group.slowdown, microseconds(self.group.warmup)
-        spec = ExecutorSpec(executor_id=self.id, host=self.host, cores=self.cores, slowdown=slowdown, warmup=warmup)
+        spec = ExecutorSpec(
+            executor_id=self.id,
+            host=self.host,
+            cores=self.cores,
+            slowdown=slowdown,
+            warmup=warmup,
+            profile=self.profile,
+        )
         return microseconds(self.group.joins), spec
 
 
@@ -59,24 +69,38 @@ def placements(scenario: Scenario) -> list[Placement]:
     if scenario.cluster.on_demand:
         named.update(grant.id for grant in scenario.cluster.on_demand.grants)
     numbers = (str(number) for number in count(1) if str(number) not in named)
+    profile_ids = {name: number for number, name in enumerate(scenario.profiles, 1)}
     found = []
     for group in groups:
+        profile = profile_ids.get(group.profile or "", 0)
+        asked = scenario.profiles[group.profile].executor.get(CORES) if group.profile else None
         for _ in range(group.count):
             executor_id = group.id or next(numbers)
-            found.append(Placement(executor_id, group.host or f"host-{executor_id}", group.cores or cores, group))
+            found.append(
+                Placement(
+                    executor_id, group.host or f"host-{executor_id}", group.cores or asked or cores, group, profile
+                )
+            )
     return found
 
 
-def slots(scenario: Scenario) -> Slots:
-    """With the listed executors, or with as many as can be asked for."""
-    conf, offer = spark_conf(scenario), scenario.cluster.on_demand
-    fit = ResourceProfile.from_conf(conf).slots
-    listed = [fit(executor.cores) for executor in placements(scenario)]
-    each, asked = fit(default_cores(scenario)), 0
+def slots(scenario: Scenario) -> dict[str | None, Slots]:
+    """For each profile by its name: with the listed executors, or with as many as can be asked for."""
+    conf, offer, asked = spark_conf(scenario), scenario.cluster.on_demand, 0
     if offer:
         dynamic = conf[settings.DYNAMIC_ALLOCATION]
         asked = min(offer.capacity, conf.get(settings.MAX_EXECUTORS if dynamic else settings.EXECUTOR_INSTANCES) or 0)
-    return Slots(max(1, sum(listed), asked * each), max(1, *listed or [each]))
+    known, found = profiles(scenario, conf), {}
+    kinds = Counter((executor.profile, executor.cores) for executor in placements(scenario))
+    for name in None, *scenario.profiles:
+        profile = known[known.id_of(name)]
+        listed = [
+            (known.room(*kind).slots(profile), number) for kind, number in kinds.items() if profile.suits(kind[0])
+        ]
+        each = known.granted_slots(profile, default_cores(scenario))
+        largest = max((fit for fit, _ in listed), default=each)
+        found[name] = Slots(max(1, sum(fit * number for fit, number in listed), asked * each), max(1, largest))
+    return found
 
 
 def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:
@@ -90,10 +114,15 @@ def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:
     return rack_of
 
 
+def profiles(scenario: Scenario, conf: SparkConf) -> ResourceProfileManager:
+    return ResourceProfileManager(conf, {name: (each.task, each.executor) for name, each in scenario.profiles.items()})
+
+
 def spark_conf(scenario: Scenario) -> SparkConf:
     """The settings as the driver would see them."""
     master = Master.parse(scenario.cluster.master)
     forced, cores = master.forced_settings(), {settings.EXECUTOR_CORES.key: str(default_cores(scenario))}
     if master.kind == "standalone" and settings.EXECUTOR_CORES.key not in scenario.conf:
         cores = {}  # its executors take a whole worker, and the driver is not told how large that is
-    return SparkConf(scenario.conf | cores | forced, scenario.spark)
+    given = {key: value for key, value in scenario.conf.items() if not master.ignores(key)}
+    return SparkConf(given | cores | forced, scenario.spark)

@@ -66,6 +66,7 @@ def environment(
     return Environment(
         conf,
         policies=policies_of(parts, conf, pools),
+        profiles=resolve.profiles(scenario, conf),
         master=master,
         racks=resolve.racks(scenario, executors),
         seed=scenario.seed,
@@ -87,6 +88,7 @@ def cluster_plan(
                 grant.host,
                 microseconds(offer.warmup if grant.warmup is None else grant.warmup),
                 grant.slowdown,
+                env.profiles.id_of(grant.profile),
                 batched=grant.startup is None,
             )
             for grant in offer.grants

@@ -84,6 +84,9 @@ class HostJobs:
         new = {name: Rdd.model_validate(plain(spec)) for name, spec in specs.items()}
         if taken := new.keys() & self._rdds.keys():
             raise Problem("an RDD has this name already; choose another", min(taken))
+        for name, spec in new.items():
+            if spec.profile is not None and spec.profile not in self._env.profiles.ids:
+                raise Problem("the scenario has no such profile", name, "profile")
         # The new part is built on stand-ins for the RDDs that exist, and then moved onto the real ones.
         parents = dict.fromkeys(parent for rdd in new.values() for parent in rdd.parents if parent in self._rdds)
         stand_ins = {name: Rdd(partitions=self._rdds[name].partitions) for name in parents}

@@ -9,6 +9,7 @@ from typing import Any
 from sparksim import messages as m
 from sparksim.actors.runtime import ListenerBus
 from sparksim.messages import SECOND
+from sparksim.policies import ResourceProfileManager
 from sparksim.simulation.result import ExecutorRow, JobRow, Result, StageRow, TaskRow
 from sparksim.support.errors import Livelock
 from sparksim.support.forking import Archive, Numbers
@@ -31,6 +32,9 @@ class Recorder:
         self.running: dict[int, m.LaunchTask] = {}
         # The executors that get no more tasks, each with the cause.
         self.inactive: dict[str, str] = {}
+        # The resource profile of each executor and stage that has another than the default.
+        self.executor_profiles: dict[str, int] = {}
+        self._stage_profiles: dict[int, int] = {}
         self._last_time = 0
         self.tasks_ended = 0
         # By stage id.
@@ -66,7 +70,11 @@ class Recorder:
         return max([self._last_time, *ends, *(task.launch_time for task in self.running.values())])
 
     def result(
-        self, unfinished: Callable[[JobRow], JobRow], unsubmitted: list[JobRow], labels: Mapping[int, int], cpus: float
+        self,
+        unfinished: Callable[[JobRow], JobRow],
+        unsubmitted: list[JobRow],
+        labels: Mapping[int, int],
+        profiles: ResourceProfileManager,
     ) -> Result:
         """`unfinished` fills in the row of a job that has not ended."""
         jobs = []
@@ -89,8 +97,7 @@ class Recorder:
             tasks,
             list(self.executors.values()),
             list(self._resubmitted),
-            cpus,
-        )
+        ).with_profiles(profiles, self._stage_profiles, self.executor_profiles)
 
     def _note_time(self, event: m.Event) -> None:
         self._last_time = event.time
@@ -128,6 +135,8 @@ class Recorder:
         row = StageRow(stage.stage_id, stage.attempt, stage.rdd.name, stage.tasks, "running", event.seconds, None)
         self.stages[stage.stage_id, stage.attempt] = row
         self._tasks.setdefault(stage.stage_id, [])
+        if stage.profile:
+            self._stage_profiles[stage.stage_id] = stage.profile
         if stage.attempt >= MAX_STAGE_ATTEMPTS:
             raise Livelock(f"stage {stage.stage_id} has had {stage.attempt:,} attempts, and Spark would go on retrying")
 
@@ -157,6 +166,8 @@ class Recorder:
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         self.executors[event.executor_id] = ExecutorRow(event.executor_id, event.host, event.cores, event.seconds, None)
+        if event.profile:
+            self.executor_profiles[event.executor_id] = event.profile
 
     def _executor_deactivated(self, event: m.ExecutorDeactivated) -> None:
         self.inactive[event.executor_id] = event.cause

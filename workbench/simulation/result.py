@@ -1,13 +1,15 @@
 """What a run came to. Times are seconds from the application's start."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import orjson
 
+from sparksim.policies import ResourceProfileManager
 from sparksim.support.forking import shared
 from sparksim.support.wording import bounded
 
@@ -83,11 +85,33 @@ class Result:
     task_cpus: float = 1
     # It waited for a straggler whose full time is not known, so its times and its cost are lower bounds.
     at_least: bool = False
+    # With profiles or GPUs: the cores that a task takes, by stage, and the most tasks at once, by executor.
+    stage_cpus: Mapping[int, float] = field(default_factory=dict)
+    executor_slots: Mapping[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         jobs = ", ".join(f"{n} {status}" for status, n in Counter(job.status for job in self.jobs).items())
         makespan = bounded(f"{self.makespan:g}s", self.at_least)
         return f"<Result: {makespan}, jobs: {jobs or 'none'}, {len(self.tasks)} tasks>"
+
+    def with_profiles(
+        self, profiles: ResourceProfileManager, stages: Mapping[int, int], executors: Mapping[str, int]
+    ) -> Self:
+        """Filled in from the ids of the stages' and executors' profiles, where those are not the default."""
+        rows = () if profiles.are_plain else self.executors
+        return replace(
+            self,
+            task_cpus=float(profiles.default.task_cpus),
+            stage_cpus={stage: float(profiles[profile].task_cpus) for stage, profile in stages.items()},
+            executor_slots={row.id: profiles.most_slots(executors.get(row.id, 0), row.cores) for row in rows},
+        )
+
+    def cpus_of(self, task: TaskRow) -> float:
+        return self.stage_cpus.get(task.stage, self.task_cpus)
+
+    def slots_of(self, executor: ExecutorRow) -> int:
+        """The most tasks that it can run at once."""
+        return self.executor_slots.get(executor.id, executor.cores // Fraction(str(self.task_cpus)))
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""

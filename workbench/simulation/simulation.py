@@ -133,8 +133,7 @@ class Simulation(Playback):
             before = next(iter(entry.waits_for), "its previous run" if entry.active else None)
             cause = f"it waits for {before}, which never ends" if before else "the time to submit it never comes"
             unsubmitted.append(JobRow(None, entry.name, "stuck", None, None, self._livelock or cause, [], []))
-        cpus = float(self.env.profile.task_cpus)
-        result = self.recorder.result(unfinished, unsubmitted, self.script.labels, cpus)
+        result = self.recorder.result(unfinished, unsubmitted, self.script.labels, self.env.profiles)
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
         return replace(result, at_least=is_lower_bound(result, self._open_ended))

@@ -1,13 +1,14 @@
 """Why a job can never finish. A cause is named only if the run, as it came to rest, shows it."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sparksim import messages as m
 from sparksim.actors import TaskScheduler
 from sparksim.actors.tasks.periodic import MAX_FRUITLESS_CHECKS
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.simulation.recorder import Recorder
-from sparksim.simulation.result import JobRow
+from sparksim.simulation.result import ExecutorRow, JobRow
 from sparksim.support.wording import plural
 
 # Of an executor that takes no tasks, by the cause of its deactivation.
@@ -35,12 +36,16 @@ def why_stuck(job: JobRow, recorder: Recorder, scheduler: TaskScheduler) -> str:
         return f"{name} never relaunches a task that an earlier attempt finished and an executor's loss then undid"
     if manager.barrier and manager.num_done and len(waiting) == manager.num_tasks - manager.num_done:
         return f"{name} is a barrier stage, and an earlier attempt finished one of its tasks: the rest cannot launch"
-    if lack := _lack_of_executors(recorder, scheduler.env.profile.slots):
+    if lack := _lack_of_executors(recorder, partial(_most_slots, scheduler, recorder)):
         return lack
     return f"{name} {_obstacle(manager, waiting, recorder, scheduler)}"
 
 
-def _lack_of_executors(recorder: Recorder, slots: Callable[[int], int]) -> str | None:
+def _most_slots(scheduler: TaskScheduler, recorder: Recorder, executor: ExecutorRow) -> int:
+    return scheduler.env.profiles.most_slots(recorder.executor_profiles.get(executor.id, 0), executor.cores)
+
+
+def _lack_of_executors(recorder: Recorder, slots: Callable[[ExecutorRow], int]) -> str | None:
     executors = recorder.executors.values()
     present = [executor for executor in executors if executor.removed is None]
     if not executors:
@@ -48,7 +53,7 @@ def _lack_of_executors(recorder: Recorder, slots: Callable[[int], int]) -> str |
     if not present:
         last = max(executors, key=lambda executor: executor.removed or 0)
         return f"no executor is left (the last, {last.id}, went at {last.removed:g}s: {last.reason}) and none will come"
-    if any(executor.id not in recorder.inactive and slots(executor.cores) for executor in present):
+    if any(executor.id not in recorder.inactive and slots(executor) for executor in present):
         return None
     states = dict.fromkeys(_STATES[recorder.inactive.get(executor.id)] for executor in present)
     return f"no executor that is left takes tasks: each is {' or '.join(states)}"
@@ -58,12 +63,15 @@ def _obstacle(manager: TaskSetManager, waiting: list[int], recorder: Recorder, s
     """What keeps these tasks from the executors that do take tasks."""
     env, delay = scheduler.env, manager.delay
     active = [e for e in recorder.executors.values() if e.removed is None and e.id not in recorder.inactive]
-    free = {executor.id: env.profile.slots(executor.cores) for executor in active}
-    if manager.barrier and (slots := sum(free.values())) < manager.num_tasks:
+    rooms = {each.id: env.profiles.room(recorder.executor_profiles.get(each.id, 0), each.cores) for each in active}
+    if not (slots := sum(room.slots(manager.profile) for room in rooms.values())):
+        return f"needs an executor for the resource profile {manager.profile.name}, and none is left or will come"
+    if manager.barrier and slots < manager.num_tasks:
         return f"is a barrier stage that needs {manager.num_tasks} slots at once, and only {slots} are left"
     for task in recorder.running.values():
-        if task.executor_id in free:
-            free[task.executor_id] -= 1
+        if room := rooms.get(task.executor_id):
+            room.hold(env.profiles[task.profile], task.resources)
+    free = {executor_id: room.slots(manager.profile) for executor_id, room in rooms.items()}
     needed = manager.num_tasks if manager.barrier else 1
     if sum(free.values()) < needed:
         return f"needs {plural(needed, 'free slot')}, and tasks of other stage attempts hold theirs for ever"

@@ -111,7 +111,7 @@ def _axis(key: str, values: Iterable[object]) -> list[int | str]:
         if odd := [text for text in texts if not (text.isdecimal() and len(text) < 10)]:
             raise InputError(f"--vary {key}: {quoted(odd[0])} is not a whole number")
         return list(dict.fromkeys(map(int, texts)))
-    if not key.startswith("spark.") and f"spark.{key}" not in settings.NAMES:
+    if not key.startswith("spark.") and not settings.name_of(f"spark.{key}"):
         raise InputError(f"--vary {key}: the key must be executors, cores or a setting that starts with spark.")
     try:
         for text in texts if key in settings.SETTINGS else ():

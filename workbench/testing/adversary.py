@@ -94,7 +94,7 @@ class Adversary:
     @on(m.SparkListenerExecutorAdded)
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         self._hosts[event.executor_id] = event.host
-        if self._simulation.env.profile.slots(event.cores):
+        if self._simulation.env.profiles.most_slots(event.profile, event.cores):
             self._usable.add(event.executor_id)
         if event.time:
             self._moment("routine", event.executor_id)

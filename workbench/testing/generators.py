@@ -9,7 +9,7 @@ from typing import Any
 from sparksim.policies import Master, SparkConf, settings
 from sparksim.policies.conf import Setting
 from sparksim.policies.versions import RULES, SparkVersion
-from sparksim.scenario import Cluster, Job, Pool, Rdd, Scenario
+from sparksim.scenario import Cluster, Job, Pool, Rdd, Scenario, resolve
 from sparksim.scenario.lineage import partition_counts
 from sparksim.testing.dice import Dice
 
@@ -34,6 +34,8 @@ FEATURES: Mapping[str, float] = {
     "spark_3_5": 0.25,
     "low_limits": 0.1,
     "task_cpus": 0.06,
+    "gpus": 0.06,
+    "profiles": 0.1,
     "large_results": 0.05,
     "slow_links": 0.15,
     "slow_fetch_failures": 0.25,
@@ -234,6 +236,8 @@ _SETTINGS: Mapping[str, Sequence[tuple[Setting[Any], float, Sequence[object]]]] 
         (settings.MAX_STAGE_ATTEMPTS, 0.4, (2, 3)),
     ],
     "task_cpus": [(settings.TASK_CPUS, 1, (2, 0.5))],
+    "gpus": [(settings.EXECUTOR_GPUS, 1, (1, 1, 2)), (settings.TASK_GPUS, 0.9, (0.5, 1, 0.25, 0.3))],
+    "profiles": [(settings.MERGE_PROFILES, 0.85, ("true",))],
     "short_timeouts": [
         (settings.HEARTBEAT_INTERVAL, 1, ("1s",)),
         (settings.NETWORK_TIMEOUT, 1, ("3s",)),
@@ -278,6 +282,27 @@ def draw_workload(
             for name in _POOLS[dice.pick(1, 0) :]
         }
     jobs = tuple(draw_jobs(dice, features, rdds))
-    return Scenario(
+    scenario = Scenario(
         spark=spark, seed=dice.below(4), conf=values, pools=pools, cluster=cluster, rdds=dict(rdds), jobs=jobs
     )
+    return _with_profiles(dice, scenario) if "profiles" in features else scenario
+
+
+def _with_profiles(dice: Dice, scenario: Scenario) -> Scenario:
+    """Gives some RDDs one of two resource profiles, of a kind that Spark takes with these settings."""
+    conf = resolve.spark_conf(scenario)
+    if Master.parse(scenario.cluster.master).is_local:
+        return scenario
+    dynamic, gpus = conf[settings.DYNAMIC_ALLOCATION], conf.get(settings.EXECUTOR_GPUS) or 0
+    profiles = {}
+    for name in "p", "q":
+        executor = dice.pick({}, {"cores": 2}, {"cores": 4, "gpu": 1}, {"cores": 3, "gpu": 2}) if dynamic else {}
+        cores = executor.get("cores", resolve.default_cores(scenario))
+        task: dict[str, float] = {"cpus": min(cores, dice.pick(2, 1, 1, 3, 0.5 if conf.rules.shares_cores else 2))}
+        if (devices := executor.get("gpu", 0) if dynamic else gpus) and dice.chance(0.8):
+            task["gpu"] = dice.pick(1, 0.5, 0.25, devices)
+        profiles[name] = {"task": task, "executor": executor}
+    rdds = {
+        name: rdd.model_copy(update={"profile": dice.pick(None, "p", "p", "q")}) for name, rdd in scenario.rdds.items()
+    }
+    return scenario.replace(profiles=profiles, rdds=rdds)

@@ -12,7 +12,7 @@ from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.task_queue import TaskQueue
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import LocalityPolicy, OrderingPolicy, RetryPolicy, ordering
+from sparksim.policies import LocalityPolicy, OrderingPolicy, ResourceProfile, RetryPolicy, ordering
 from sparksim.policies.allocation import AllocationPolicy
 from sparksim.policies.exclusion import TaskSetExcludelist
 from sparksim.scenario import gallery, load_scenario, parse_scenario
@@ -20,9 +20,11 @@ from sparksim.testing import INVARIANTS, Invariant, InvariantViolation, after, c
 from tests.workbench.testing.bugs import BUGS, altered, nothing
 
 
-def scenario(cluster="{executors: 2}", a="{partitions: 4}", b="{shuffle: a}", jobs="[{rdd: b}]", faults="", conf=""):
+def scenario(
+    cluster="{executors: 2}", a="{partitions: 4}", b="{shuffle: a}", jobs="[{rdd: b}]", faults="", conf="", more=""
+):
     return parse_scenario(
-        f"{{cluster: {cluster}, rdds: {{a: {a}, b: {b}}}, jobs: {jobs}, faults: [{faults}], conf: {{{conf}}}}}"
+        f"{{cluster: {cluster}, rdds: {{a: {a}, b: {b}}}, jobs: {jobs}, faults: [{faults}], conf: {{{conf}}}, {more}}}"
     )
 
 
@@ -53,14 +55,14 @@ def one_failure_ahead(by):
 
 
 def launches_whatever_is_placed(_, rounds, manager, placements):
-    for choice, position in placements:
+    for choice, position, _ in placements:
         rounds._launches.append(manager.launch(choice, rounds._offered[position], rounds.next_task_id))
         rounds.next_task_id += 1
 
 
 def asks_for_more(original, policy, *arguments):
     changed = original(policy, *arguments)
-    policy.target += 2 * changed
+    policy.demands[0].target += 2 * len(changed)
     return changed
 
 
@@ -87,6 +89,18 @@ ALWAYS_FAILS = "{fail_task: a, partition: 0, runs: all}"
 
 MUTANTS = [
     ("cores-not-oversubscribed", scenario(), (OfferRounds, "run", one_slot_more)),
+    (
+        "resources-not-oversubscribed",
+        scenario("{cores: 2}", conf="spark.executor.resource.gpu.amount: 1, spark.task.resource.gpu.amount: 1"),
+        (ResourceProfile, "slots_by", lambda *_: 2),
+    ),
+    (
+        "executor-suits-task",
+        scenario(
+            "{executors: 1, on_demand: {}}", "{partitions: 2, profile: p}", conf=DYNAMIC, more="profiles: {p: {}}"
+        ),
+        (ResourceProfile, "suits", lambda *_: True),
+    ),
     ("cores-come-back", scenario(), (SchedulerBackend, "status_update", loses_a_core)),
     (
         "only-active-executors",

@@ -6,6 +6,7 @@ from sparksim.analysis.breakdown import Breakdown, Cause, Step, total
 from sparksim.analysis.history import History
 from sparksim.analysis.why.executors import why_executor
 from sparksim.analysis.why.jobs import job_outcome, why_not_started
+from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.stages import why_again, why_stage
 from sparksim.analysis.why.tasks import why_failed, why_slow, why_task
@@ -110,7 +111,7 @@ class Why:
             yield why_slow(history, breakdown, launch.original)
             yield from why_speculation(history, launch.original)
         else:
-            use = breakdown.occupancy
+            use = breakdown.occupancy.of(attempt)
             moments = [since, *use.busy.changes(since, until), *use.slots.changes(since, until)]
             free = min(moments, key=lambda time: use.busy.at(time) - use.slots.at(time))
             stage = f"Stage {attempt.title} has {plural(attempt.info.tasks, 'task')}"
@@ -120,6 +121,7 @@ class Why:
             else:
                 part = f" for {span(step.shares[cause])}" if step.shares[cause] < step.length else ""
                 yield f"{stage}. {when.capitalize()}, while task {launch.task.task_id} ran, the cluster was full{part}."
+                yield from why_few_slots(history, attempt, history.executors[launch.task.executor_id])
 
 
 def _range(ids: Collection[int]) -> str:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.history import History
-from sparksim.analysis.occupancy import Interval, Level, merged
+from sparksim.analysis.occupancy import Interval, Level, Occupancy, merged
 from sparksim.analysis.records import Attempt, Decline, ExecutorHistory
+from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.waits import refusal
 from sparksim.analysis.why.words import some, span
 from sparksim.messages import NEVER
@@ -36,8 +37,10 @@ def why_executor(history: History, breakdown: Breakdown, executor: ExecutorHisto
         yield f"Executor {executor.id} on {executor.host} joined at {span(executor.added)}, after the last job's end."
         return
     since, until = max(executor.added, breakdown.start), min(executor.removed, breakdown.end)
-    worked = sum(max(0, min(each.ended, until) - each.started) for each in executor.launches)
-    room = executor.slots * (until - since)
+    idle = history.profiles.room(executor.profile, executor.cores)
+    slots = {profile.id: max(1, idle.slots(profile)) for profile in history.profiles}
+    worked = sum(max(0, min(e.ended, until) - e.started) / slots[e.task.profile] for e in executor.launches)
+    room = until - since
     busy = f", which filled {min(1, worked / room):.0%} of its slots' time" if worked and room > 0 else ""
     yield (
         f"Executor {executor.id} on {executor.host} joined at {span(executor.added)} with "
@@ -45,6 +48,8 @@ def why_executor(history: History, breakdown: Breakdown, executor: ExecutorHisto
     )
     if not executor.slots:
         yield "TaskScheduler: has no use for it, as a task needs more cores than it has (spark.task.cpus)."
+    for attempt in {each.task.profile: each.attempt for each in reversed(executor.launches)}.values():
+        yield from why_few_slots(history, attempt, executor)
     explained: list[Interval] = []
     for outage in executor.outages:
         if outage.cause in _OUTAGES and outage.since < until:
@@ -75,16 +80,24 @@ def _why_unused(
         return until - _length([*explained, *intervals], 0, until)
 
     load = Level((each.started, each.ended, 1) for each in executor.launches)
-    working, full = load.at_least(1), load.at_least(executor.slots)
-    queued = [time for attempt in history.attempts.values() for time in breakdown.occupancy.queue(attempt).at_least(1)]
-    if unoffered := outside(*full) - outside(*full, *queued):
+    working = load.at_least(1)
+    queues: dict[Occupancy, list[Interval]] = {}  # by profile
+    for attempt in history.attempts.values():
+        if history.profiles[attempt.info.profile].suits(executor.profile):
+            queues.setdefault(breakdown.occupancy.of(attempt), []).extend(
+                breakdown.occupancy.queue(attempt).at_least(1)
+            )
+    queued = [time for times in queues.values() for time in times]
+    free = {use: merged(use.free(executor)) for use in queues or [breakdown.occupancy]}
+    both = (Level((*time, 1) for time in [*merged(times), *free[use]]) for use, times in queues.items())
+    if unoffered := outside() - outside(*(time for level in both for time in level.at_least(2))):
         unused = "It had a free slot" if history.is_recorded else "SchedulerBackend: had yet to offer its free slots"
         yield f"{unused} for {span(unoffered)}, although tasks were waiting."
     if idle := outside(*working, *queued):
         jobless = outside(*working, *queued, *((job.submitted, job.finished) for job in history.jobs.values()))
         between = f"; for {span(jobless)} of that no job was running" if jobless else ""
         yield f"TaskScheduler: left it wholly idle for {span(idle)}, as no task was waiting{between}."
-    if partly := outside(*full, *queued) - idle:
+    if partly := outside(*queued) - outside(*queued, *(time for times in free.values() for time in times)) - idle:
         yield f"TaskScheduler: left some of its slots free for {span(partly)}, as no task was waiting."
 
 

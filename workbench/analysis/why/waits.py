@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Decline
+from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.words import some, span
 from sparksim.policies import settings
 from sparksim.support.wording import plural
@@ -30,11 +31,13 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
         terms = alike[0] if len({each.until for each in alike}) == 1 else alike[0]._replace(until=None)
         yield f"TaskScheduler: stage {attempt.label} {refusal(history, terms, attempt, f'free slots on {executors}')}."
     if shares[Cause.WAITING_FOR_EXECUTORS]:
-        yield _executors_to_come(history, breakdown, since, until)
-    use = breakdown.occupancy
+        yield _executors_to_come(history, breakdown, attempt, since, until)
+    use = breakdown.occupancy.of(attempt)
     if any(0 < use.slots.at(time) <= use.busy.at(time) for time in (since, (since + until) // 2, until - 1)):
         yield from _slots_taken(history, attempt, since, until)
-        yield from _at_the_maximum(history, since, until)
+        for launch in attempt.launches[:1]:
+            yield from why_few_slots(history, attempt, history.executors[launch.task.executor_id])
+        yield from _at_the_maximum(history, attempt.info.profile, since, until)
     for share, level, work in (
         (Cause.RETRIES, use.failing, "launches that then failed"),
         (Cause.RECOMPUTATION, use.redoing, "tasks that made lost output again"),
@@ -72,13 +75,16 @@ def _reason(decline: Decline, attempt: Attempt) -> str:
     return f"as a barrier stage starts its {attempt.info.tasks:,} tasks together or not at all"
 
 
-def _executors_to_come(history: History, breakdown: Breakdown, since: int, until: int) -> str:
-    slots = breakdown.occupancy.slots
+def _executors_to_come(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> str:
+    slots, profile = breakdown.occupancy.of(attempt).slots, history.profiles[attempt.info.profile]
     fewest = min((since, *slots.changes(since, until)), key=slots.at)
-    arrivals = [each.added for each in history.executors.values() if each.added > fewest]
-    had = f"the application had {plural(slots.at(fewest), 'slot')} at {span(fewest)}"
+    arrivals = [
+        each.added for each in history.executors.values() if each.added > fewest and profile.suits(each.profile)
+    ]
+    whose = f" for the resource profile {profile.name}" if profile.id else ""
+    had = f"the application had {plural(slots.at(fewest), 'slot')}{whose} at {span(fewest)}"
     came = f"the next executor came at {span(min(arrivals))}" if arrivals else "no more came"
-    asked = [change for change in history.targets if since <= change.time <= until and change.target]
+    asked = [change for change in history.targets_of(profile.id) if since <= change.time <= until and change.target]
     if not asked:
         return f"ClusterManager: {had}, and {came}."
     top = max(asked, key=lambda change: change.target)
@@ -89,15 +95,15 @@ def _executors_to_come(history: History, breakdown: Breakdown, since: int, until
     )
 
 
-def _at_the_maximum(history: History, since: int, until: int) -> Iterator[str]:
+def _at_the_maximum(history: History, profile: int, since: int, until: int) -> Iterator[str]:
     if not history.conf[settings.DYNAMIC_ALLOCATION]:
         return
     most = history.conf[settings.MAX_EXECUTORS]
     targets = [settings.initial_executors(history.conf)]
-    for change in (each for each in history.targets if each.time < until):
+    for change in (each for each in history.targets_of(profile) if each.time < until):
         targets = [*targets, change.target] if change.time > since else [change.target]
     if history.is_recorded:
-        targets.append(sum(each.added < until <= each.removed for each in history.executors.values()))
+        targets.append(sum(e.added < until <= e.removed for e in history.executors.values() if e.profile == profile))
     if max(targets) >= most:
         limit = plural(most, "executor")
         yield f"ExecutorAllocationManager: may ask for no more than {limit} (spark.dynamicAllocation.maxExecutors)."
@@ -105,10 +111,11 @@ def _at_the_maximum(history: History, since: int, until: int) -> Iterator[str]:
 
 def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> Iterator[str]:
     held: Counter[Attempt] = Counter()
+    profile = history.profiles[attempt.info.profile]
     for launch in history.launches.values():
         if launch.started >= until:
             break
-        if launch.ended > since:
+        if launch.ended > since and profile.suits(history.executors[launch.task.executor_id].profile):
             held[launch.attempt] += min(launch.ended, until) - max(launch.started, since)
     if not held.total():
         return

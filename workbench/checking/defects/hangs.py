@@ -39,7 +39,7 @@ class KnownHangs:
         self._resubmissions: Counter[_Task] = Counter()
         # Oldest first.
         self._requeued: dict[TaskSetRecord, list[int]] = {}
-        self._executors_wanted = 0
+        self._executors_wanted: dict[int, int] = {}
 
     @on(m.ResourceOffers, m.SubmitTasks, to=TASK_SCHEDULER)
     def _round_is_due(self, _: m.Message) -> None:
@@ -62,7 +62,7 @@ class KnownHangs:
 
     @on(m.RequestExecutors, to=SCHEDULER_BACKEND)
     def _requested(self, request: m.RequestExecutors) -> None:
-        self._executors_wanted = request.total
+        self._executors_wanted[request.profile] = request.total
 
     @on(m.ExecutorLost, to=TASK_SCHEDULER)
     def _loss_begins(self, loss: m.ExecutorLost) -> None:
@@ -159,7 +159,7 @@ class KnownHangs:
 
     def _needs_no_executor(self, record: TaskSetRecord, queued: set[int]) -> bool:
         """Dynamic allocation does not expect a killed task to run again, so it asks for nothing (DYN-3)."""
-        if self._executors_wanted or self._conf[settings.MIN_EXECUTORS]:
+        if self._executors_wanted.get(record.task_set.profile) or self._conf[settings.MIN_EXECUTORS]:
             return False
         regular = ([copy for copy in record.copies.get(index, ()) if not copy.task.speculative] for index in queued)
         return all(copies and isinstance(copies[-1].end, m.TaskKilled) for copies in regular)

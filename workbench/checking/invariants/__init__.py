@@ -5,6 +5,8 @@ from sparksim.checking.invariants import data, executors, placement, progress, s
 
 INVARIANTS: tuple[type[Invariant], ...] = (
     executors.CoresNotOversubscribed,
+    executors.ResourcesNotOversubscribed,
+    executors.ExecutorSuitsTask,
     executors.CoresComeBack,
     executors.OnlyActiveExecutors,
     executors.BlamelessLosses,

@@ -5,6 +5,7 @@ from sparksim.actors.runtime import address
 from sparksim.checking.invariant import FinalResult, Invariant, describe
 from sparksim.checking.observer import after, on
 from sparksim.policies import settings
+from sparksim.policies.resources import adjusted
 
 
 class CoresNotOversubscribed(Invariant):
@@ -13,7 +14,7 @@ class CoresNotOversubscribed(Invariant):
     @on(m.TaskLaunched)
     def launched(self, event: m.TaskLaunched) -> None:
         task, executor = event.task, self.ledger.executors[event.task.executor_id]
-        if (len(executor.tasks) + 1) * self.conf[settings.TASK_CPUS] > executor.cores:
+        if self.profiles[task.profile].task_cpus > self.room_on(executor).cores:
             self.fail(
                 f"{describe(task)} went to executor {executor.id}, which has {executor.cores} cores "
                 f"and runs {len(executor.tasks)} tasks already",
@@ -21,17 +22,53 @@ class CoresNotOversubscribed(Invariant):
             )
 
 
+class ResourcesNotOversubscribed(Invariant):
+    """A task holds each custom resource that its profile asks for, and no device gives more than it has (RES-2)."""
+
+    @on(m.TaskLaunched)
+    def launched(self, event: m.TaskLaunched) -> None:
+        task, executor = event.task, self.ledger.executors[event.task.executor_id]
+        if not (asked := self.profiles[task.profile].task_resources):
+            return
+        left = dict(adjusted(self.room_on(executor).resources, task.resources, -1))
+        tasks = [task, *(self.ledger.copies[task_id].task for task_id in executor.tasks)]
+        for name in asked:
+            # Spark 3.5 gives a task one part of a device, whatever share it asks for (RES-3).
+            shares = (
+                sum(self.profiles[each.profile].task.get(name, 0) for each in tasks) * self.conf.rules.shares_devices
+            )
+            if not any(dict(task.resources).get(name, ())):
+                self.fail(f"{describe(task)} holds no {name} on executor {executor.id}", task)
+            if min(left[name]) < 0 or round(shares, 9) > self.profiles[executor.profile].executor_resources[name]:
+                self.fail(f"{describe(task)} went to executor {executor.id}, which has too little {name} free", task)
+
+
+class ExecutorSuitsTask(Invariant):
+    """A task has its stage's profile, and runs only on an executor that may take tasks of that profile (RES-4)."""
+
+    @on(m.TaskLaunched)
+    def launched(self, event: m.TaskLaunched) -> None:
+        task, executor = event.task, self.ledger.executors[event.task.executor_id]
+        profile = self.profiles[self.ledger.stages[task.stage_id].info.profile]
+        borrows = profile.id and not profile.executor and not self.conf[settings.DYNAMIC_ALLOCATION]
+        if task.profile != profile.id or not (borrows or executor.profile == profile.id):
+            own = self.profiles[executor.profile].name
+            self.fail(f"{describe(task)} needs the profile {profile.name}, and executor {executor.id} has {own}", task)
+
+
 class CoresComeBack(Invariant):
-    """Every offer is of exactly the cores that no task holds, and in the end no task holds any."""
+    """Every offer is of exactly the cores and resources that no task holds, and in the end no task holds any."""
 
     @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def offered(self, message: m.ResourceOffers) -> None:
-        cpus = self.conf[settings.TASK_CPUS]
         for offer in message.offers:
             executor = self.ledger.executors[offer.executor_id]
-            free = executor.cores - len(executor.tasks) * cpus if executor.launched else 0
+            room = self.room_on(executor)
+            free = room.cores if executor.launched else 0
             if offer.cores != free:
                 self.fail(f"executor {executor.id} is offered with {offer.cores} free cores, but has {free}")
+            if offer.resources != room.resources and not self.profiles.are_plain:
+                self.fail(f"executor {executor.id} is offered with other resources than it has free")
 
     def at_end(self, result: FinalResult) -> None:
         for executor in self.ledger.executors.values():
@@ -120,9 +157,12 @@ class AllocationBounds(Invariant):
             idle = self.checker.now - self._idle_since[executor.id]
             if executor.active and idle < self.conf[settings.IDLE_TIMEOUT]:
                 self.fail(f"executor {executor.id} is released after only {idle / m.SECOND:g}s without a task")
-        staying = sum(not e.removed and e.id not in request.executor_ids for e in self.ledger.executors.values())
-        if staying < self.conf[settings.MIN_EXECUTORS] and any(executor.active for executor in executors):
-            self.fail(f"releasing {', '.join(request.executor_ids)} leaves {staying} executors, below the minimum")
+        others = [
+            e.profile for e in self.ledger.executors.values() if not e.removed and e.id not in request.executor_ids
+        ]
+        for executor in executors:
+            if executor.active and (staying := others.count(executor.profile)) < self.conf[settings.MIN_EXECUTORS]:
+                self.fail(f"releasing {', '.join(request.executor_ids)} leaves {staying} executors, below the minimum")
 
     @after(m.KillExecutors, to=address.SCHEDULER_BACKEND, by=address.ALLOCATION_MANAGER)
     def released(self, _: m.KillExecutors) -> None:

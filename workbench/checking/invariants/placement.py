@@ -8,7 +8,7 @@ from sparksim.actors.runtime import address
 from sparksim.checking.invariant import Invariant, describe, is_stock
 from sparksim.checking.ledger import RoundRecord, TaskSetRecord
 from sparksim.checking.observer import after, on
-from sparksim.policies import FairOrdering, FifoOrdering, LocalityPolicy, ResourceProfile
+from sparksim.policies import FairOrdering, FifoOrdering, LocalityPolicy
 from sparksim.scenario import Pool
 
 PROCESS_LOCAL, NODE_LOCAL, NO_PREF, RACK_LOCAL, ANY = m.TaskLocality
@@ -21,8 +21,11 @@ def _waits(policy: LocalityPolicy) -> dict[m.TaskLocality, int] | None:
     return {level: round(wait * m.SECOND) for level, wait in seconds.items()}
 
 
-def _slots(round_: RoundRecord, profile: ResourceProfile) -> int:
-    return sum(profile.slots(offer.cores) for offer in round_.offers.offers)
+def _slot_is_left(judge: Invariant, record: TaskSetRecord) -> bool:
+    """Whether the round that has just ended left room for one more task of this set."""
+    profile, executors = judge.profiles[record.task_set.profile], judge.ledger.executors
+    offered = (executors[offer.executor_id] for offer in judge.ledger.round.offers.offers if offer.cores)
+    return any(judge.room_on(executor).slots(profile) for executor in offered)
 
 
 class LocalityIsWaitedFor(Invariant):
@@ -70,11 +73,11 @@ class LocalityIsWaitedFor(Invariant):
 
     @after(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def round_over(self, message: m.ResourceOffers) -> None:
-        launches, slots = self.ledger.round.launches, _slots(self.ledger.round, self.profile)
-        if not slots:
+        launches = self.ledger.round.launches
+        if not any(offer.cores >= profile.task_cpus for offer in message.offers for profile in self.profiles):
             return
         # The set that took the last slot rejected none, unless it is choosy in other ways than locality.
-        last = launches[-1].task_set if len(launches) == slots else None
+        last = launches[-1].task_set if launches and not _slot_is_left(self, launches[-1].task_set) else None
         own = [copy.task for copy in launches if copy.task_set is last]
         if self.checker.exclusions.enabled or any(task.speculative for task in own):
             last = None
@@ -163,13 +166,18 @@ class PoolOrder(Invariant):
         if not eager or self.checker.exclusions.enabled:
             return
         stock = self._ordering in (FifoOrdering, FairOrdering)
-        if stock and len(round_.launches) < _slots(round_, self.profile):
-            self.fail(f"task set {eager[0].name} has a task waiting, and a round leaves a slot free")
-        if stock and launched and len({*eager, *launched}) > 1:
-            ranks = self._ranks({*eager, *launched}, launched)
-            first, last = min(eager, key=ranks.__getitem__), max(launched, key=ranks.__getitem__)
-            if ranks[first] < ranks[last]:
-                self.fail(f"task set {last.name} gets a slot while {first.name}, which ranks before it, waits")
+        # Only sets with the same profile want the same slots.
+        for profile in dict.fromkeys(record.task_set.profile for record in eager) if stock else ():
+            waiting, served = (
+                [each for each in sets if each.task_set.profile == profile] for sets in (eager, launched)
+            )
+            if _slot_is_left(self, waiting[0]):
+                self.fail(f"task set {waiting[0].name} has a task waiting, and a round leaves a slot free")
+            if served and len({*waiting, *served}) > 1:
+                ranks = self._ranks({*waiting, *served}, launched)
+                first, last = min(waiting, key=ranks.__getitem__), max(served, key=ranks.__getitem__)
+                if ranks[first] < ranks[last]:
+                    self.fail(f"task set {last.name} gets a slot while {first.name}, which ranks before it, waits")
 
     def _ranks(self, records: set[TaskSetRecord], launched: Counter[TaskSetRecord]) -> dict[TaskSetRecord, Any]:
         """POOL-1 to POOL-5, as things stood when the round began."""

@@ -18,20 +18,24 @@ class EveryJobEnds(Invariant):
             return
         executors = [executor for executor in self.ledger.executors.values() if not executor.removed]
         offer = self.checker.scenario.cluster.on_demand
-        could_grow = self.conf[settings.DYNAMIC_ALLOCATION] and offer and offer.capacity and not executors
+        may_grow = self.conf[settings.DYNAMIC_ALLOCATION] and offer and offer.capacity > len(executors)
         reasons = {row.name: row.error for row in reversed(result.jobs) if row.status == "stuck"}
         for job in [job for job in self.ledger.jobs.values() if job.status is None]:
             live = [self.ledger.live[info.stage_id] for info in job.stages if info.stage_id in self.ledger.live]
             barriers = [record.task_set for record in live if record.task_set.barrier]
-            has_room = self._slots(None) and all(self._slots(each) >= len(each.partitions) for each in barriers)
+            profiles = {record.task_set.profile for record in live} or {0}
+            has_room = all(self._slots(profile) for profile in profiles) and all(
+                self._slots(each.profile, each) >= len(each.partitions) for each in barriers
+            )
+            could_grow = may_grow and profiles.isdisjoint(executor.profile for executor in executors)
             if has_room or could_grow:
                 name = job.properties.name
                 self.fail(f"job {job.id} ({name}) never ends: {reasons.get(name)}", job=job)
 
-    def _slots(self, barrier: m.TaskSet | None) -> int:
+    def _slots(self, profile: int, barrier: m.TaskSet | None = None) -> int:
         """A barrier set waits out an exclusion (BAR-3). Any other must abort if it has nowhere to run (EXC-6)."""
         return sum(
-            self.profile.slots(executor.cores)
+            self.profiles.room(executor.profile, executor.cores).slots(self.profiles[profile])
             for executor in self.ledger.executors.values()
             if executor.active
             and not (barrier and self.checker.exclusions.level(barrier, 0, executor.id, executor.host))

@@ -9,6 +9,7 @@ from statistics import median_low
 
 from sparksim.eventlog.inference.draft import Draft
 from sparksim.eventlog.inference.driver import runnable_at
+from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import LogExecutor, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, settings
@@ -46,12 +47,32 @@ def release_times(draft: Draft, conf: SparkConf) -> dict[str, int]:
     return released
 
 
-def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
-    executors = sorted(draft.log.executors.values(), key=lambda executor: executor.added)
+def infer_grants(draft: Draft, conf: SparkConf, profiles: LoggedProfiles) -> Grants:
+    """Each resource profile has a target of its own (RES-7), and all share the cluster's room."""
+    executors = draft.log.executors.values()
+    numbers = sorted({executor.profile for executor in executors}) or [0]
+    found = [_grants_of(draft, conf, each, profiles[profiles.number(each)].max_tasks) for each in numbers]
+    if len(found) == 1:
+        return found[0]
+    released = release_times(draft, conf)
+    changes = [(each.added, 1) for each in executors]
+    changes += [(released.get(each.id, each.removed), -1) for each in executors if each.removed is not None]
+    peak = max(accumulate(change for _, change in sorted(changes)))
+    return Grants(
+        {executor: startup for each in found for executor, startup in each.startups.items()},
+        median_low(each.typical_startup for each in found),
+        peak if all(each.capacity for each in found) else None,
+    )
+
+
+def _grants_of(draft: Draft, conf: SparkConf, profile: int, slots: int) -> Grants:
+    alike = (executor for executor in draft.log.executors.values() if executor.profile == profile)
+    executors = sorted(alike, key=lambda executor: executor.added)
     released = release_times(draft, conf)
     arrivals = [executor.added for executor in executors]
     departures = sorted(released.get(each.id, each.removed) for each in executors if each.removed is not None)
-    times, demand = _demand(draft, slots / conf[settings.ALLOCATION_RATIO])
+    times, demand = _demand(draft, profile, slots / conf[settings.ALLOCATION_RATIO])
+    began = times[0] if profile and times else draft.log.started  # when the initial executors were asked for
     initial = settings.initial_executors(conf)
     first_backlog = conf[settings.BACKLOG_TIMEOUT] // MILLISECOND
     next_backlog = conf[settings.SUSTAINED_BACKLOG_TIMEOUT] // MILLISECOND
@@ -80,7 +101,7 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
         alive = number - bisect_right(departures, executor.added)
         peak = max(peak, alive + 1)
         if number < initial:
-            first[executor.id] = executor.added - draft.log.started
+            first[executor.id] = max(0, executor.added - began)
         elif (asked := requested(executor, alive)) is not None:
             waves[asked[0]][executor.id] = executor.added - (executor.requested or asked[1])
     # A wave that mostly came before it could have been asked for had some other cause.
@@ -90,19 +111,19 @@ def infer_grants(draft: Draft, conf: SparkConf, slots: int) -> Grants:
         if median_low(wave.values()) >= 0
         for executor, startup in wave.items()
     }
-    from_start = [executor.added - (executor.requested or draft.log.started) for executor in executors[:1]]
+    from_start = [executor.added - (executor.requested or began) for executor in executors[:1]]
     held_back = max(demand, default=0) > peak and peak < conf[settings.MAX_EXECUTORS]
     return Grants(
         first | startups, max(0, median_low(list(startups.values()) or from_start)), peak if held_back else None
     )
 
 
-def _demand(draft: Draft, tasks_per_executor: float) -> tuple[list[int], list[int]]:
+def _demand(draft: Draft, profile: int, tasks_per_executor: float) -> tuple[list[int], list[int]]:
     """How many executors the pending and running tasks called for (DYN-3), at each time that this changed."""
     changes: list[tuple[int, int]] = []
     for node in draft.stage_nodes:
         for attempt in node.stage.attempts.values():
-            if attempt.submitted is None:
+            if attempt.submitted is None or node.stage.profile != profile:
                 continue
             is_first = attempt.number == min(node.stage.attempts)
             changes.append(

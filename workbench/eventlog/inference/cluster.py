@@ -2,8 +2,6 @@
 
 from bisect import bisect_right
 from collections import Counter, deque
-from dataclasses import replace
-from math import ceil
 from statistics import median_low
 
 from sparksim.eventlog import guess
@@ -12,9 +10,10 @@ from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
+from sparksim.eventlog.profiles import LoggedProfiles, profile_name
 from sparksim.eventlog.recording import LogExecutor, Recording, Removal
 from sparksim.messages import MILLISECOND
-from sparksim.policies import Master, ResourceProfile, SparkConf, settings
+from sparksim.policies import Master, SparkConf, settings
 
 _DEFAULT_STARTUP = 10_000  # milliseconds, for an executor in a log that does not show how long any took
 
@@ -26,20 +25,6 @@ def master_of(log: Recording) -> str | None:
         threads = max(1, sum(executor.cores for executor in log.executors.values()))
         return f"local[{threads},{max(1, int(failures))}]".replace(",1]", "]")
     return None if (log.master or "").startswith("local") else log.master
-
-
-def limit_cores(draft: Draft, task_cpus: float) -> None:
-    """The model has no GPUs, so the cores that tasks could not use for want of one are taken away."""
-    log = draft.log
-    if log.resource_slots is None or Master.parse(draft.master).is_local:
-        return
-    usable = ceil(log.resource_slots * task_cpus)
-    if limited := {key: replace(each, cores=usable) for key, each in log.executors.items() if each.cores > usable}:
-        draft.log = replace(log, executors=log.executors | limited)
-        draft.guess(
-            f"An executor's GPUs or other resources keep only {usable} of its cores busy, so it has no more.",
-            when=guess.has_same_cores,
-        )
 
 
 def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> tuple[Yaml, dict[str, str]]:
@@ -54,7 +39,8 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
     if Master.parse(master).is_local:
         return cluster, values
     executors = sorted((each for each in draft.log.executors.values() if each.cores), key=lambda each: each.added)
-    cores = cluster["cores"] = Counter(each.cores for each in executors).most_common(1)[0][0] if executors else 1
+    sizes = Counter(each.cores for each in executors if not each.profile)
+    cores = cluster["cores"] = sizes.most_common(1)[0][0] if sizes else conf[settings.EXECUTOR_CORES]
     if sized:  # that it is set at all matters to standalone (SPEC-3)
         values[settings.EXECUTOR_CORES.key] = str(cores)
     released = release_times(draft, conf)
@@ -66,13 +52,16 @@ def infer_cluster(draft: Draft, conf: SparkConf, simulate_allocation: bool) -> t
             draft.guess("Dynamic allocation is not simulated: executors come and go at their recorded times.")
         values |= _release(draft, executors, released)
         listed, cluster["on_demand"] = _replacements(draft, conf, executors, released, cores)
-    departures = sorted(released.get(each.id, each.removed) for each in executors if each.removed is not None)
-    # Under dynamic allocation, one that came unasked brings the count up to the log's, and never past it.
-    counts = {each.id: number - bisect_right(departures, each.added) for number, each in enumerate(executors, 1)}
+    # Under dynamic allocation, one that came unasked brings its profile's count up to the log's, and never past it.
+    counts: dict[str, int] = {}
+    for profile in {each.profile for each in executors}:
+        alike = [each for each in executors if each.profile == profile]
+        departures = sorted(released.get(each.id, each.removed) for each in alike if each.removed is not None)
+        counts |= {each.id: number - bisect_right(departures, each.added) for number, each in enumerate(alike, 1)}
     cluster["executors"] = [
         _traits(draft, each)
         | {"joins": draft.clock(each.added)}
-        | ({} if each.cores == cores else {"cores": each.cores})
+        | ({} if each.cores == cores and not each.profile else {"cores": each.cores})
         | ({"if_fewer_than": max(1, counts[each.id])} if dynamic else {})
         for each in listed
     ]
@@ -84,7 +73,8 @@ def _on_demand(
     draft: Draft, conf: SparkConf, executors: list[LogExecutor], cores: int
 ) -> tuple[list[LogExecutor], Yaml]:
     """The executors that came unasked, and how the others were granted."""
-    grants = infer_grants(draft, conf, max(1, ResourceProfile.from_conf(conf).slots(cores)))
+    sized = SparkConf(conf.values | {settings.EXECUTOR_CORES.key: str(cores)}, conf.version)
+    grants = infer_grants(draft, conf, LoggedProfiles(draft.log, sized))
     offer = _offer(draft, executors, grants.startups, grants.typical_startup) | {"capacity": grants.capacity}
     draft.guess(
         "Dynamic allocation is simulated. Executors take as long to start as the recorded ones did after they were "
@@ -104,11 +94,11 @@ def _replacements(
 ) -> tuple[list[LogExecutor], Yaml | None]:
     """The executors that replaced no other, and how a lost one is replaced, as YARN, Kubernetes and standalone do."""
     asking = _reason_delay(draft, conf)
-    lost = (each for each in executors if each.id not in released)
+    lost = (each for each in executors if each.id not in released and not each.profile)
     losses = deque(sorted((each.removed - asking, each.id) for each in lost if each.removed is not None))
     listed, startups = [], {}
     for executor in executors:
-        if losses and losses[0][0] <= executor.added and executor.cores == cores:
+        if losses and losses[0][0] <= executor.added and executor.cores == cores and not executor.profile:
             startups[executor.id] = executor.added - losses.popleft()[0]
         else:
             listed.append(executor)
@@ -149,6 +139,7 @@ def _offer(draft: Draft, executors: list[LogExecutor], startups: dict[str, int],
 
 def _traits(draft: Draft, executor: LogExecutor) -> Yaml:
     traits: Yaml = {"id": executor.id, "host": executor.host, "slowdown": draft.slowdown.get(executor.id, 1)}
+    traits["profile"] = profile_name(executor.profile)
     return traits | ({"warmup": seconds(draft.warmup[executor.id])} if executor.id in draft.warmup else {})
 
 

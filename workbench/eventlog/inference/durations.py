@@ -5,11 +5,12 @@ from heapq import heappop, heappush
 from statistics import fmean, median_low
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, StageNode
+from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import Task
-from sparksim.policies import ResourceProfile
+from sparksim.messages import Resources
 
 
-def measure_core_times(draft: Draft, profile: ResourceProfile) -> None:
+def measure_core_times(draft: Draft, profiles: LoggedProfiles) -> None:
     """Launch to finish, less any time for which the core was already running its next task.
 
     Spark offers a core again before it stamps the old task's finish. That is a millisecond or so, which matters to
@@ -25,14 +26,17 @@ def measure_core_times(draft: Draft, profile: ResourceProfile) -> None:
         if task.finished is not None:
             by_executor[task.executor].append(task)
     for executor in draft.log.executors.values():
-        slots = max(1, profile.slots(executor.cores))
-        running: list[tuple[int, int]] = []
+        room = profiles.room(profiles.number(executor.profile), executor.cores)
+        running: list[tuple[int, int, int, Resources]] = []
         for task in sorted(by_executor[executor.id], key=lambda task: (task.launched, task.id)):
-            if len(running) == slots:
-                before = draft.log.tasks[heappop(running)[1]]
+            profile = profiles[profiles.number(draft.log.stages[task.stage].profile)]
+            while running and not room.slots(profile):
+                _, task_id, its_profile, taken = heappop(running)
+                room.give_back(profiles[its_profile], taken)
+                before = draft.log.tasks[task_id]
                 until_next = max(task.launched - before.launched, before.run_time)
                 draft.held[before.id] = min(draft.held[before.id], until_next)
-            heappush(running, (task.fetching_result or task.finished or 0, task.id))
+            heappush(running, (task.fetching_result or task.finished or 0, task.id, profile.id, room.take(profile)))
 
 
 def measure_setup(draft: Draft) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-from sparksim.eventlog.inference.cluster import infer_cluster, limit_cores, master_of
+from sparksim.eventlog.inference.cluster import infer_cluster, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
 from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
@@ -18,8 +18,9 @@ from sparksim.eventlog.inference.lineage import build_lineage
 from sparksim.eventlog.inference.placement import infer_placement
 from sparksim.eventlog.inference.settings import infer_pools, infer_settings
 from sparksim.eventlog.limits import LogError
+from sparksim.eventlog.profiles import LoggedProfiles, declared_profiles, profile_name
 from sparksim.eventlog.recording import Recording, Task
-from sparksim.policies import Master, ResourceProfile, settings
+from sparksim.policies import Master, settings
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.support.errors import InputError
 
@@ -56,8 +57,7 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
     log = draft.log
     draft.master = master_of(log)
     conf = infer_settings(draft)
-    limit_cores(draft, float(conf[settings.TASK_CPUS]))
-    measure_core_times(draft, ResourceProfile.from_conf(conf))
+    measure_core_times(draft, LoggedProfiles(log, conf))
     build_lineage(draft)
     measure_warmups(draft, conf)
     measure_slowdowns(draft)
@@ -78,6 +78,7 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
         "seed": log.seed,
         "conf": values,
         "pools": infer_pools(draft, conf, folder),
+        "profiles": {name: profile._asdict() for name, profile in declared_profiles(log).items()},
         "stage_order": "file",
         "cluster": cluster,
         "rdds": {node.name: _rdd(node, node in read) for node in draft.nodes},
@@ -140,6 +141,7 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
             "records": measured(lambda task: task.records),
             "planning": seconds(node.planning),
             "setup": seconds(node.setup),
+            "profile": profile_name(node.stage.profile),
             "barrier": node.stage.barrier,
             "indeterminate": node.stage.indeterminate and is_shuffled,
         }

@@ -5,7 +5,7 @@ from pathlib import Path
 from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft, Yaml
 from sparksim.eventlog.recording import Recording
-from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies import Master, ResourceProfile, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.policies.versions import Release, has_fair_default_pool, nearest_modelled, release_of
 from sparksim.scenario.pools import read_pools
@@ -27,7 +27,9 @@ def infer_settings(draft: Draft) -> SparkConf:
     rules = nearest_modelled(release)
     unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
     modelled, values = release_of(rules), {}
-    for key, setting in sorted(settings.SETTINGS.items()):
+    for key, setting in sorted(
+        (settings.SETTINGS | {each.key: each for each, _ in settings.named(log.conf, None)}).items()
+    ):
         default = setting.default_in(release)
         value = log.conf.get(key, None if default == setting.default_in(modelled) else default)
         if isinstance(value, str) and key not in unused and setting.is_in(modelled):
@@ -37,6 +39,7 @@ def infer_settings(draft: Draft) -> SparkConf:
     while True:
         try:
             settings.validate(SparkConf(values, rules))
+            ResourceProfile.from_conf(SparkConf(values, rules)).validate()
             return SparkConf(values, rules)
         except SettingError as error:  # other versions and vendors allow what these rules do not
             if values.pop(error.key, None) is None:
