@@ -266,6 +266,8 @@ def test_a_rescued_job_is_a_lower_bound_where_no_task_of_a_stage_finished(tmp_pa
     assert (rescued.jobs[0].status, rescued.at_least) == ("succeeded", True)
     truth = Simulation(scenario | {"jobs": [{"rdd": "c"}]}, conf=change).run()
     assert unchanged.makespan < rescued.makespan <= truth.makespan
+    if change == {EXCLUDE: True}:  # the task on the sound host had run for 7 s, and that host now runs all eight
+        assert rescued.makespan >= 100 + 8 * 7
 
 
 @pytest.mark.parametrize("version", ["2.4.8", "3.3.2"])

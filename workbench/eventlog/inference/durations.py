@@ -5,6 +5,7 @@ from heapq import heappop, heappush
 from statistics import fmean, median_low
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, StageNode
+from sparksim.eventlog.inference.executors import was_cut_short
 from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import Task
 from sparksim.messages import Resources
@@ -108,10 +109,12 @@ def _fill_gaps(draft: Draft, node: StageNode, overall: int) -> None:
         node.time.update(seen)
         return
     if not node.time and node.job.status == "failed":
-        # One that was cut off had not finished, so it must outlast its job's failure.
-        node.time.update({each: seen.get(each, median_low(seen.values() or [0])) + 1 for each in node.wanted})
+        # Those that were cut off say more than those that threw. They had not finished, so they must outlast the job.
+        cut_off = [time for partition, time in seen.items() if was_cut_short(node.launches[partition][-1])]
+        least = max(cut_off or seen.values() or [0])
+        node.time.update({each: max(least, seen.get(each, 0)) + 1 for each in node.wanted})
         draft.guess(
-            "In a failed job, the tasks of a stage in which none finished ({}) take as long as they were seen to run. "
+            "In a failed job, the tasks of a stage in which none finished ({}) take the longest time seen there. "
             'A run that completes such a stage has its figures given as "at least".',
             node.name,
         )
