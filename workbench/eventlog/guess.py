@@ -55,6 +55,10 @@ def keeps_executor(_: Scenario, after: Scenario, executor: str) -> bool:
     return executor in ids or any(grant.id == executor for grant in (offer.grants if offer else ()))
 
 
+def has_other_cores(before: Scenario, after: Scenario, _: str) -> bool:
+    return after.cluster.cores != before.cluster.cores
+
+
 def has_same_pools(before: Scenario, after: Scenario, _: str) -> bool:
     return after.pools == before.pools and SparkConf(after.conf, after.spark)[settings.SCHEDULER_MODE] == "FAIR"
 

@@ -61,21 +61,22 @@ def replay_log(
     *,
     simulate_allocation: bool = False,
     keep_log: bool = False,
+    calibrate: Iterable[str | Path] = (),
     run: Callable[[Simulation], Result] = Simulation.run,
 ) -> Replay:
     """Reads the log, infers its scenario and runs that.
 
     Dynamic allocation is simulated where that reproduces the log. `simulate_allocation` insists on it, as a what-if
-    must: recorded arrivals would not answer to the change.
+    must: recorded arrivals would not answer to the change. `calibrate` names other runs of the same application.
     """
-    log = read_log(location)
+    log, others = read_log(location), [read_log(other) for other in calibrate]
     folder = None if "://" in str(location) else Path(location).parent
-    candidates = [infer_scenario(log, folder)]
+    candidates = [infer_scenario(log, folder, others=others)]
     if not simulate_allocation and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
-        candidates.append(infer_scenario(log, folder, simulate_allocation=False))
+        candidates.append(infer_scenario(log, folder, simulate_allocation=False, others=others))
     recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
     kept = log if keep_log else None
-    del log  # the run needs as much memory again
+    del log, others  # the run needs as much memory again
     replays = []
     for candidate in candidates:
         inferred, result = _run_to_recorded_endings(candidate, run)

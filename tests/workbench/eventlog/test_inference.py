@@ -163,7 +163,7 @@ def test_a_cache_that_the_locality_contradicts_is_not_modelled(replay):
 
 
 def test_input_locations_come_from_the_locality_levels(replay):
-    tasks = [(0, "1", 0, 10, {"locality": "NODE_LOCAL"}), (1, "2", 0, 10, {"locality": "ANY"}), (2, "1", 10, 20)]
+    tasks = [(0, "1", 0, 10, {"locality": "NODE_LOCAL"}), (1, "1", 10, 20, {"locality": "ANY"}), (2, "2", 0, 10)]
     scenario = replay(one_stage(Log(), tasks, 3)).scenario
     assert scenario.rdds["stage-0"].locations == (("host-1",), ("other-rack-host",), ())
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from sparksim.eventlog.guess import Guess, Premise
 from sparksim.eventlog.recording import LogJob, LogStage, Recording, Task
+from sparksim.scenario.lineage import Slots
 
 Yaml = dict[str, Any]
 
@@ -23,6 +24,7 @@ class Node:
     cogroup: bool = False
     time: dict[int, int] = field(default_factory=dict)  # milliseconds, by partition
     locations: dict[int, str] = field(default_factory=dict)
+    replicas: int | None = None  # of its input, if that is stored on whichever hosts the cluster has
     skew: dict[int, int] = field(default_factory=dict)
     follows_shuffle: bool = False  # its tasks prefer the hosts that hold their shuffle input (PREF-3)
 
@@ -30,6 +32,10 @@ class Node:
 @dataclass(eq=False)
 class CacheNode(Node):
     holders: dict[int, Task] = field(default_factory=dict)  # the task that last cached each partition
+    rdd_id: int = 0
+    on_disk: bool = False
+    block_size: int = 0
+    evicted: bool = False  # by the stage that was added last
 
 
 @dataclass(eq=False, kw_only=True)
@@ -41,9 +47,24 @@ class StageNode(Node):
     fills: dict[int, CacheNode] = field(default_factory=dict)  # the cached RDD that each partition had to compute
     reads: list[tuple[CacheNode, int]] = field(default_factory=list)  # the blocks that it found cached
     follow_cache: set[int] = field(default_factory=set)  # the partitions that preferred a cached block
+    cached_inputs: list[CacheNode] = field(default_factory=list)  # the nearest, of those that were filled before
+    reads_files: bool = False  # beside those
+    found: set[int] = field(default_factory=set)  # the partitions whose inputs had all been cached
+    misses: set[int] = field(default_factory=set)  # those of them that computed one again all the same
+    strays: bool = False  # evictions decided where its tasks ran
+    recompute: dict[int, int] = field(default_factory=dict)
+    frees: list[CacheNode] = field(default_factory=list)
     first_on: dict[str, Task] = field(default_factory=dict)  # by executor
     planning: int = 0
     setup: int = 0
+    ran_warm: bool = False  # some task began on an executor that had finished another
+    work: int = 0  # of all its tasks, without set-up and recomputing
+
+    def longest_setup(self, held: dict[int, int]) -> int:
+        """No task can have paid more than it took."""
+        done = self.first_successes().values()
+        ends = (task.launched + held[task.id] - self.first_on[task.executor].launched for task in done)
+        return max(0, min(ends, default=0))
 
     def first_successes(self) -> dict[int, Task]:
         found = {}
@@ -73,6 +94,7 @@ class Draft:
     slowdown: dict[str, float] = field(default_factory=dict)  # of the executors that are known to be slow
     warmup: dict[str, int] = field(default_factory=dict)  # from an executor's registration until it could take tasks
     usual_warmup: int = 0
+    slots: dict[str | None, Slots] = field(default_factory=dict)  # by resource profile
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)
     faults: list[Yaml] = field(default_factory=list)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from sparksim.eventlog import limits
+from sparksim.eventlog.inference.caches import Inputs
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.recording import LogJob, LogRdd, LogStage, StageAttempt, Task
@@ -106,6 +107,7 @@ class _Lineage:
             )
             plan = self._plan(stage, node.partitions, with_caches=False)
             node.follow_cache.clear()
+            node.cached_inputs = []
         self._link(node, plan)
         self._note_fills(node)
         self.draft.nodes.append(node)
@@ -210,7 +212,10 @@ class _Lineage:
             if (rdd := stack.pop()) not in chain:
                 chain.append(rdd)
                 stack += plan.narrow[rdd.id][::-1]
-        caches = [cache for rdd in chain if (cache := self.caches.get(self._cache_key(rdd, node)))]
+        known = {rdd.id: cache for rdd in chain if (cache := self.caches.get(self._cache_key(rdd, node)))}
+        caches = list(known.values())
+        if known:
+            self._note_misses(node, known)
         judged = local = misfits = 0
         for partition, (task, *_) in node.launches.items() if caches else ():
             holders = (self._holder(cache, partition, self._submitted(task)) for cache in caches)
@@ -219,7 +224,20 @@ class _Lineage:
                 judged += 1
                 local += task.executor == holder
                 misfits += (task.executor == holder) != (task.locality == "PROCESS_LOCAL")
-        return not judged or (misfits <= TOLERATED_MISFITS * judged and (local > 0 or judged < 3))
+        return node.strays or not judged or (misfits <= TOLERATED_MISFITS * judged and (local > 0 or judged < 3))
+
+    def _note_misses(self, node: StageNode, caches: dict[int, CacheNode]) -> None:
+        inputs = Inputs(node.stage, caches)
+        for partition, task in node.first_successes().items():
+            if all(self._holder(cache, partition, task.launched) for cache in inputs.caches):
+                node.found.add(partition)
+                if inputs.were_passed(task, partition):
+                    node.misses.add(partition)
+        node.cached_inputs = inputs.caches
+        node.reads_files = inputs.files
+        node.strays = bool(node.misses) or any(cache.evicted for cache in inputs.caches)
+        for cache in inputs.caches if node.misses else ():
+            cache.evicted = True
 
     def _link(self, node: StageNode, plan: _Plan) -> None:
         made: dict[int, CacheNode] = {}
@@ -229,9 +247,10 @@ class _Lineage:
                 cache_key = self._cache_key(plan.rdds[key], node)
                 if cache_key in self.caches and self.caches[cache_key].partitions == node.partitions:
                     made[key] = self.caches[cache_key]
+                    made[key].on_disk |= plan.rdds[key].on_disk  # Spark 1.x says so only from its second stage
                     continue
                 target = made[key] = self.caches[cache_key] = CacheNode(
-                    f"cached-{key}-by-{node.stage.id}", node.partitions
+                    f"cached-{key}-by-{node.stage.id}", node.partitions, rdd_id=key, on_disk=plan.rdds[key].on_disk
                 )
                 self.draft.nodes.append(target)
             target.narrow = [made[rdd.id] for rdd in plan.narrow[key]]

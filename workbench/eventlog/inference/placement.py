@@ -4,26 +4,34 @@ A preference that follows from a rule (shuffle output, a cache) is left to the s
 in a what-if. Fixed `locations` are for input blocks, and for delays that no rule explains.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from math import inf
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.inference.lineage import TOLERATED_MISFITS
-from sparksim.eventlog.recording import Task
+from sparksim.eventlog.profiles import LoggedProfiles
+from sparksim.eventlog.recording import LogExecutor, Task
 from sparksim.policies import Master
+from sparksim.support.wording import plural
 
 # Stand-ins for data on a host that ran no executor of this application.
 SAME_RACK = "other-host"
 OTHER_RACK = "other-rack-host"
+_OUTSIDE = {"RACK_LOCAL": SAME_RACK, "ANY": OTHER_RACK}
 
 # Spark's constants in PREF-3.
 _PREFERRED_SHARE = 0.2
 _MAX_PARTITIONS = 1000
 
+_HDFS_REPLICAS = 3
+_ENOUGH_BLOCKS = 5  # for each host, to expect that every host which stores input has been seen to
+
 _NOTICEABLE_WAIT = 250  # milliseconds for which a core idles while a task is pending
 
 
-def infer_placement(draft: Draft) -> None:
+def infer_placement(draft: Draft, profiles: LoggedProfiles) -> None:
     launches: dict[str, list[int]] = defaultdict(list)
     ends: dict[str, list[int]] = defaultdict(list)
     for task in draft.log.tasks.values():
@@ -41,7 +49,26 @@ def infer_placement(draft: Draft) -> None:
             for executor in draft.log.executors.values()
         )
 
+    on_host: dict[str, list[LogExecutor]] = defaultdict(list)
+    for executor in draft.log.executors.values():
+        on_host[executor.host].append(executor)
+    # The level of a task that runs away from a host of the cluster. Where the log has other racks, that is unknown.
+    racked = any(task.locality == "RACK_LOCAL" for task in draft.log.tasks.values())
+    away = "RACK_LOCAL" if draft.master == "yarn" else None if racked else "ANY"
+
+    def was_full(host: str, task: Task) -> bool:
+        """Whether the task may have left this host for want of a slot."""
+        return task.locality == away and all(
+            bisect_right(launches[each.id], task.launched) - bisect_left(ends[each.id], task.launched)
+            >= profiles.most_slots(profiles.number(each.profile), each.cores)
+            for each in on_host[host]
+        )
+
+    readers: dict[Node, dict[int, Task]] = {}
     for node in draft.stage_nodes:
+        if node.strays:
+            _pin_strays(node)
+            continue
         firsts = {each: tasks[0] for each, tasks in node.launches.items() if each not in node.follow_cache}
         if not firsts:
             continue
@@ -62,7 +89,8 @@ def infer_placement(draft: Draft) -> None:
         if any(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
             start, last = min(task.launched for task in firsts.values()), max(task.launched for task in firsts.values())
             if not home.shuffle or (last - start > _NOTICEABLE_WAIT and idle_executor(last - _NOTICEABLE_WAIT, last)):
-                _pin_hosts(draft, node, home, firsts)
+                _pin_hosts(draft, node, home, firsts, was_full)
+                readers |= {} if home.shuffle else {home: firsts}
             else:
                 draft.guess("The preferences of {} fit no rule and held nothing up, so they are dropped.", home.name)
         elif (
@@ -73,6 +101,55 @@ def infer_placement(draft: Draft) -> None:
             # Without preferences, tasks are dealt out one to each executor before any gets a second (OFF-4).
             home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
             draft.guess("The tasks that filled {} passed over idle executors, so they prefer their own.", home.name)
+    _infer_replicas(draft, readers)
+
+
+def _pin_strays(node: StageNode) -> None:
+    """The log does not say which blocks were left, so each task prefers what its locality shows."""
+    for partition, (task, *_) in node.launches.items():
+        places = {"PROCESS_LOCAL": f"executor_{task.host}_{task.executor}", "NODE_LOCAL": task.host}
+        node.locations[partition] = (places | _OUTSIDE).get(task.locality, OTHER_RACK)
+
+
+def _infer_replicas(draft: Draft, readers: dict[Node, dict[int, Task]]) -> None:
+    """Whether the input is stored on the cluster's own hosts, and in how many copies.
+
+    A host takes the first waiting task whose block it has. So of the blocks that it came to, the share that it did not
+    pass over is the share that it stores.
+    """
+    holders: set[str] = set()
+    hosts: set[str] = set()
+    taken = passed = weighted = 0
+    for firsts in readers.values():
+        start = min(task.launched for task in firsts.values())
+        reached = {task.host: -1.0 for task in firsts.values()}
+        ordered = sorted(reached.values())
+        for partition, task in sorted(firsts.items(), key=lambda item: item[1].id):
+            passed += len(ordered) - bisect_right(ordered, partition) - (reached[task.host] > partition)
+            if local := task.locality == "NODE_LOCAL":
+                taken, weighted = taken + 1, weighted + len(reached)
+                holders.add(task.host)
+            ordered.remove(reached[task.host])
+            reached[task.host] = max(reached[task.host], partition if local else inf)
+            insort(ordered, reached[task.host])
+        hosts |= {each.host for each in draft.log.executors.values() if each.added <= start < (each.removed or inf)}
+    if not taken:
+        return
+    copies = max(1, round(weighted / (taken + passed)))
+    if taken >= _ENOUGH_BLOCKS * len(hosts):
+        everywhere = len(hosts - holders) <= TOLERATED_MISFITS * len(hosts)
+    else:
+        everywhere = len(hosts) == 1 or (copies > 1 and taken > len(hosts))
+    if copies >= len(holders):  # there may be more copies than these hosts can show
+        copies = max(copies, _HDFS_REPLICAS)
+    for home, firsts in readers.items() if everywhere else ():
+        if any(task.locality == "NODE_LOCAL" for task in firsts.values()):
+            home.replicas = copies
+            draft.guess(
+                f"The input of {{}} is stored on the executors' hosts, {plural(copies, 'time')} over "
+                "(`replicas`), and would be on those of another cluster.",
+                home.name,
+            )
 
 
 def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
@@ -99,21 +176,27 @@ def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
     return total > 0 and misfits <= TOLERATED_MISFITS * len(judged)
 
 
-def _pin_hosts(draft: Draft, node: StageNode, home: Node, firsts: dict[int, Task]) -> None:
-    for partition, task in firsts.items():
+def _pin_hosts(
+    draft: Draft, node: StageNode, home: Node, firsts: dict[int, Task], was_full: Callable[[str, Task], bool]
+) -> None:
+    reached: dict[str, int] = {}  # the last partition of each host that has run only its own, which it takes in order
+    for partition, task in sorted(firsts.items(), key=lambda item: item[1].id):
         if task.locality == "NODE_LOCAL":
-            home.locations[partition] = task.host
+            home.locations[partition], reached[task.host] = task.host, partition
             draft.guess("A NODE_LOCAL task ({}) prefers the host it ran on; other replicas are unknown.", home.name)
-        elif task.locality in ("RACK_LOCAL", "ANY"):
-            home.locations.setdefault(partition, SAME_RACK if task.locality == "RACK_LOCAL" else OTHER_RACK)
+        elif task.locality in _OUTSIDE:
+            reached.pop(task.host, None)
+            behind = [host for host, last in reached.items() if last < partition and was_full(host, task)]
+            home.locations.setdefault(partition, min(behind, key=reached.__getitem__, default=_OUTSIDE[task.locality]))
+            draft.guess(
+                "A RACK_LOCAL or ANY task ({}) prefers a host that was too busy to reach it, or else one with no "
+                "executor.",
+                home.name,
+            )
     if all(task.locality != "PROCESS_LOCAL" for task in firsts.values()):
         for partition in node.wanted:  # with no preference, one that was never launched would jump the queue
             if partition not in node.launches:
                 home.locations.setdefault(partition, OTHER_RACK)
-    if any(task.locality in ("RACK_LOCAL", "ANY") for task in firsts.values()):
-        draft.guess(
-            "A RACK_LOCAL or ANY task ({}) prefers a host with no executor, in the same rack or another.", home.name
-        )
 
 
 def _doubled_up(firsts: dict[int, Task]) -> int | None:

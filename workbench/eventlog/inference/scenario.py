@@ -1,11 +1,14 @@
 """Runs the steps of the inference, and writes their draft out as a scenario."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median_low
+from statistics import fmean, median_low
 from typing import Any
 
+from sparksim.eventlog.inference.caches import infer_caches
+from sparksim.eventlog.inference.calibration import OtherRun, infer_contention, match, recompute_slowdown, share_setups
 from sparksim.eventlog.inference.cluster import infer_cluster, master_of
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
@@ -20,8 +23,8 @@ from sparksim.eventlog.inference.settings import infer_pools, infer_settings
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.profiles import LoggedProfiles, declared_profiles, profile_name
 from sparksim.eventlog.recording import Recording, Task
-from sparksim.policies import Master, settings
-from sparksim.scenario import Scenario, build_scenario
+from sparksim.policies import Master, SparkConf, settings
+from sparksim.scenario import Scenario, build_scenario, resolve
 from sparksim.support.errors import InputError
 
 
@@ -45,16 +48,43 @@ class Inferred:
         )
 
 
-def infer_scenario(log: Recording, folder: Path | None = None, *, simulate_allocation: bool = True) -> Inferred:
-    """`folder` is where the log lies, and perhaps its pools file."""
+def infer_scenario(
+    log: Recording, folder: Path | None = None, *, simulate_allocation: bool = True, others: Sequence[Recording] = ()
+) -> Inferred:
+    """`folder` is where the log lies, and perhaps its pools file. `others` are further runs of the application."""
+    with _naming(log):
+        draft, conf = _measure(log)
+    runs, confs = [], []
+    for other in others:
+        with _naming(other):
+            other_draft, other_conf = _measure(other)
+        runs.append(match(draft, other_draft))
+        confs.append(other_conf)
+    share_setups(draft, runs)
+    slowdowns = []
+    for run, other_conf in zip(runs, confs, strict=True):
+        with _naming(run.draft.log):
+            scenario = _infer(run.draft, other_conf, None, simulate_allocation, ()).scenario
+        slowdowns += [scenario.cluster.recompute_slowdown] * _recomputes(run.draft)
+    with _naming(log):
+        return _infer(draft, conf, folder, simulate_allocation, runs, slowdowns)
+
+
+@contextmanager
+def _naming(log: Recording) -> Iterator[None]:
     try:
-        return _infer(_whole_part(log), folder, simulate_allocation)
+        yield
     except InputError as error:
         raise LogError(f"{log.name}: {error}") from error
 
 
-def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Inferred:
-    log = draft.log
+def _recomputes(draft: Draft) -> bool:
+    return any(node.misses for node in draft.stage_nodes)
+
+
+def _measure(log: Recording) -> tuple[Draft, SparkConf]:
+    """The steps that need no other run."""
+    draft = _whole_part(log)
     draft.master = master_of(log)
     conf = infer_settings(draft)
     measure_core_times(draft, LoggedProfiles(log, conf))
@@ -62,32 +92,53 @@ def _infer(draft: Draft, folder: Path | None, simulate_allocation: bool) -> Infe
     measure_warmups(draft, conf)
     measure_slowdowns(draft)
     measure_setup(draft)
+    return draft, conf
+
+
+def _infer(
+    draft: Draft,
+    conf: SparkConf,
+    folder: Path | None,
+    simulate_allocation: bool,
+    others: Sequence[OtherRun],
+    slowdowns: Sequence[float] = (),
+) -> Inferred:
+    log = draft.log
     assign_times(draft)
     measure_planning(draft)
-    infer_placement(draft)
+    infer_placement(draft, LoggedProfiles(log, conf))
     local = Master.parse(draft.master)
     max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
     doomed = infer_task_faults(draft, conf, max_failures)
     endings = infer_endings(draft, doomed, conf[settings.EXCLUDE])
     jobs = infer_jobs(draft)
     cluster, values = infer_cluster(draft, conf, simulate_allocation)
+    cluster |= infer_caches(draft)
+    profiles = {name: profile._asdict() for name, profile in declared_profiles(log).items()}
+    machines = {"spark": conf.version, "conf": values, "profiles": profiles, "cluster": cluster}
+    draft.slots = resolve.slots(build_scenario(machines, _refusal))
+    contention = infer_contention(draft, others)
     read = {parent for node in draft.nodes for parent in node.shuffle}
-    data = {
+    data = machines | {
         "name": log.name,
-        "spark": conf.version,
         "seed": log.seed,
-        "conf": values,
         "pools": infer_pools(draft, conf, folder),
-        "profiles": {name: profile._asdict() for name, profile in declared_profiles(log).items()},
         "stage_order": "file",
-        "cluster": cluster,
-        "rdds": {node.name: _rdd(node, node in read) for node in draft.nodes},
+        "rdds": {node.name: _rdd(node, node in read) | contention.get(node, {}) for node in draft.nodes},
         "jobs": jobs,
         "faults": draft.faults,
     }
-    scenario = build_scenario(data, lambda _: "it cannot be replayed")
+    scenario = build_scenario(data, _refusal)
+    if scenario.cluster.storage_memory and (_recomputes(draft) or slowdowns):
+        slowdown = round(fmean([*slowdowns, *([recompute_slowdown(scenario)] if _recomputes(draft) else [])]), 2)
+        scenario = scenario.replace(cluster=dict(scenario.cluster) | {"recompute_slowdown": slowdown})
+        draft.guess(f"An evicted partition takes {slowdown:g} times as long to compute again (`recompute_slowdown`).")
     inferred = Inferred(scenario, log.guesses + draft.guesses, draft.horizon, endings)
     return inferred.holding([ending for ending in endings if ending.unexplained])
+
+
+def _refusal(_: object) -> str:
+    return "it cannot be replayed"
 
 
 def _whole_part(log: Recording) -> Draft:
@@ -124,12 +175,16 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
         "cache": isinstance(node, CacheNode),
     }
     if node.locations:
-        rdd["locations"] = each(node.locations, [])
+        rdd |= {"locations": each(node.locations, []), "replicas": node.replicas}
     elif node.follows_shuffle:
         rdd["skew"] = skew if isinstance(skew := each(node.skew, max(node.skew.values(), default=1)), list) else None
     elif len(node.shuffle) == 1 and not node.narrow and node.time:
         rdd["locations"] = []
+    if isinstance(node, CacheNode) and node.block_size:
+        rdd |= {"cache_size": node.block_size * node.partitions, "cache_on_disk": node.on_disk}
     if isinstance(node, StageNode):
+        if node.strays:
+            rdd["recompute"] = each({partition: seconds(time) for partition, time in node.recompute.items()}, 0)
         done = node.first_successes()
 
         def measured(metric: Callable[[Task], int]) -> Any:
@@ -142,6 +197,7 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
             "planning": seconds(node.planning),
             "setup": seconds(node.setup),
             "profile": profile_name(node.stage.profile),
+            "frees": [cache.name for cache in node.frees],
             "barrier": node.stage.barrier,
             "indeterminate": node.stage.indeterminate and is_shuffled,
         }
