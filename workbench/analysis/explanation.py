@@ -224,7 +224,7 @@ def _replay(location: str, options: Changes, play: Play) -> Explanation:
 
     # Recorded arrivals of executors would not answer to a change, so allocation is always simulated.
     run = play_with_history if unchanged else Simulation.run
-    replay = replay_log(location, simulate_allocation=True, keep_log=True, run=run)
+    replay = replay_log(location, simulate_allocation=True, keep_log=True, calibrate=options.calibrate, run=run)
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
     if unchanged:
         return of_replay(replay, Account(RunKind.REPLAYED, histories[-1], replay.replayed), subject)

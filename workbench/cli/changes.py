@@ -22,7 +22,13 @@ FOR_ANY_INPUT: dict[str, Any] = {
     "conf": options.Conf,
     "seed": options.Seed,
 }
-FOR_A_LOG = FOR_ANY_INPUT | {
+WITH_CALIBRATION = FOR_ANY_INPUT | {
+    "calibrate": Annotated[
+        list[str] | None,
+        typer.Option(metavar="LOG", help="Learn from another run of the same application. May be repeated."),
+    ]
+}
+FOR_A_LOG = WITH_CALIBRATION | {
     "executors": Annotated[
         int | None, typer.Option(metavar="N", help="N fixed executors, with no dynamic allocation.")
     ],

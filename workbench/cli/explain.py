@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sparksim.cli import options
-from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
+from sparksim.cli.changes import WITH_CALIBRATION, takes_changes
 
 if TYPE_CHECKING:
     from sparksim.scenario.changes import Changes
 
 
-@takes_changes(FOR_ANY_INPUT)
+@takes_changes(WITH_CALIBRATION)
 def explain(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
     task: Annotated[int | None, typer.Option(metavar="ID", help="Why this task waited, or got no copy.")] = None,

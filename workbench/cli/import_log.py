@@ -35,7 +35,7 @@ def import_log(
     inputs = [log, *changes.files]
     if out:
         check_output(out, inputs)
-    replay = open_replay(log, what_if=bool(changes))
+    replay = open_replay(log, changes, what_if=bool(changes))
     text = annotated_yaml(replace(replay, scenario=with_changes(replay.scenario, changes))).encode()
     try:
         parse_scenario(text, "its scenario")  # so that nothing is written which `run` would refuse

@@ -11,9 +11,9 @@ from sparksim.scenario.notices import notices
 from sparksim.simulation.result import Result
 
 
-def open_replay(log: str, *, what_if: bool, keep_log: bool = False) -> Replay:
+def open_replay(log: str, changes: Changes, *, what_if: bool, keep_log: bool = False) -> Replay:
     """Replays the log unchanged, and prints what is wrong with it or with the replay."""
-    replay = replay_log(log, simulate_allocation=what_if, keep_log=keep_log, run=play)
+    replay = replay_log(log, simulate_allocation=what_if, keep_log=keep_log, calibrate=changes.calibrate, run=play)
     for text in filter(None, (*replay.notes, replay.warning)):
         warn(text)
     return replay

@@ -34,7 +34,7 @@ def replay(
     inputs = [log, *changes.files]
     for path in filter(None, (event_log, html)):
         check_output(path, inputs)
-    base = open_replay(log, what_if=bool(changes), keep_log=bool(html))
+    base = open_replay(log, changes, what_if=bool(changes), keep_log=bool(html))
     runs = {"recorded": base.recorded, "replayed": base.replayed}
     result, history, guesses = base.replayed, None, base.guesses
     if changes or trace or event_log or html:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sparksim.cli import options
-from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
+from sparksim.cli.changes import WITH_CALIBRATION, takes_changes
 
 if TYPE_CHECKING:
     from sparksim.scenario.changes import Changes
 
 
-@takes_changes(FOR_ANY_INPUT)
+@takes_changes(WITH_CALIBRATION)
 def sweep(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
     vary: Annotated[
@@ -48,7 +48,7 @@ def sweep(
         raise InputError("--json and --csv - both take standard output; give --csv a file")
     for path in filter(None, (None if csv_printed else csv, html)):
         check_output(path, inputs)
-    replay = open_replay(source, what_if=True) if looks_like_log(source) else None
+    replay = open_replay(source, changes, what_if=True) if looks_like_log(source) else None
     scenario = with_changes(replay.scenario, changes) if replay else with_options(load(source), changes)
     change = what_if if replay else override
 

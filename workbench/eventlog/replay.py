@@ -75,6 +75,7 @@ def replay_log(
     if not simulate_allocation and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
         candidates.append(infer_scenario(log, folder, simulate_allocation=False, others=others))
     recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
+    notes = [*notes, *(f"{other.name}: {note}" for other in others for note in other.notes)]
     kept = log if keep_log else None
     del log, others  # the run needs as much memory again
     replays = []

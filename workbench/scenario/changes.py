@@ -25,13 +25,15 @@ class Changes:
     seed: int | None = None
     # To add, in the shape of the YAML.
     faults: Sequence[Any] = ()
+    # Other logs to learn from. They change how a log is read, and not what is asked of it.
+    calibrate: Sequence[str] = ()
 
     @classmethod
     def of(cls, **options: Any) -> "Changes":
         """From keywords, of which None counts as left out."""
         given = {name: value for name, value in options.items() if value is not None}
         given["conf"] = {key: as_text(value) for key, value in given.get("conf", {}).items()}
-        given["faults"] = tuple(given.get("faults", ()))
+        given |= {name: tuple(given.get(name, ())) for name in ("faults", "calibrate")}
         return cls(**given)
 
     def given(self) -> dict[str, Any]:
@@ -40,7 +42,7 @@ class Changes:
         return {name: value for name, value in values.items() if value not in (None, (), {})}
 
     def __bool__(self) -> bool:
-        return bool(self.given())
+        return bool(self.given().keys() - {"calibrate"})
 
     def then(self, later: "Changes") -> Self:
         """Both on one command line, where the later option wins."""
@@ -62,7 +64,7 @@ class Changes:
     @property
     def files(self) -> list[str]:
         """Those that it reads, and that no output may replace."""
-        return [path for key, path in self.conf.items() if key == settings.ALLOCATION_FILE.key]
+        return [*self.calibrate, *(path for key, path in self.conf.items() if key == settings.ALLOCATION_FILE.key)]
 
 
 def as_text(value: object) -> str:

@@ -25,6 +25,8 @@ def override(
     scenario: Scenario, changes: Changes | None = None, /, *, notify: Notify = ignore, **options: Unpack[ChangeOptions]
 ) -> Scenario:
     """A changed copy. `notify` is told of anything else that had to change with it."""
+    if changes is not None and changes.calibrate:
+        raise InputError("--calibrate is for an event log; give it to `import`, which writes what it learns")
     return reconfigure(scenario, (changes or Changes()).then(Changes.of(**options)), notify)
 
 

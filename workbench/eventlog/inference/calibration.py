@@ -37,6 +37,7 @@ def match(draft: Draft, other: Draft) -> OtherRun:
                 f"--calibrate {other.log.name} is of a different application: the two logs have {len(stages)} "
                 f"stages in common, of {len(ours)} and {len(theirs)}; give another run of the same program"
             )
+    stages = {node: same for node, same in stages.items() if node.job.status == same.job.status == "succeeded"}
     sources = [pair for pair in stages.items() if not any(node.found or node.stage.parents for node in pair)]
     read = [sum(task.input_bytes for pair in sources for task in pair[i].first_successes().values()) for i in (0, 1)]
     rows = [sum(task.records for pair in sources for task in pair[i].first_successes().values()) for i in (0, 1)]
