@@ -241,6 +241,11 @@ SHUFFLE_TRACKING = _setting(
 )
 SHUFFLE_TRACKING_TIMEOUT = _setting("dynamicAllocation.shuffleTracking.timeout", _TIMEOUT_MS, since="3.0")
 
+SHUFFLE_PARTITIONS = _setting("sql.shuffle.partitions", _LIMIT, "200")
+MAX_PARTITION_BYTES = _setting("sql.files.maxPartitionBytes", size, "128m", since="2.0")
+OPEN_COST = _setting("sql.files.openCostInBytes", size, "4m", since="2.0")
+MIN_FILE_PARTITIONS = _setting("sql.files.minPartitionNum", _LIMIT, since="3.1")
+
 # Spark turns this on for SQL. A scenario is RDD lineage, so it is off unless set.
 ADAPTIVE = _setting("sql.adaptive.enabled", boolean, "false")
 COALESCE = _setting("sql.adaptive.coalescePartitions.enabled", boolean, "true", since="3.0")
@@ -253,6 +258,11 @@ ADVISORY_PARTITION_SIZE = _setting(
 )
 MIN_PARTITION_SIZE = _setting("sql.adaptive.coalescePartitions.minPartitionSize", size, "1m", since="3.2")
 PARALLELISM_FIRST = _setting("sql.adaptive.coalescePartitions.parallelismFirst", boolean, "true", since="3.2")
+INITIAL_PARTITIONS = _setting("sql.adaptive.coalescePartitions.initialPartitionNum", _LIMIT, since="3.0")
+SKEW_JOIN = _setting("sql.adaptive.skewJoin.enabled", boolean, "true", since="3.0")
+SKEW_FACTOR = _setting("sql.adaptive.skewJoin.skewedPartitionFactor", number(), "5", since="3.0")
+SKEW_THRESHOLD = _setting("sql.adaptive.skewJoin.skewedPartitionThresholdInBytes", size, "256m", since="3.0")
+ADAPTIVE_SETTINGS = [each for key, each in SETTINGS.items() if ".sql.adaptive." in key and each is not ADAPTIVE]
 
 
 def custom_resource(key: str) -> Setting[Any] | None:

@@ -20,6 +20,13 @@ FOR_ANY_INPUT: dict[str, Any] = {
     "executors": options.Executors,
     "cores": options.Cores,
     "conf": options.Conf,
+    "partitions": Annotated[
+        list[str] | None, typer.Option(metavar="STAGE=N", help="Cut a stage's work into N tasks. May be repeated.")
+    ],
+    "even": Annotated[
+        list[str] | None, typer.Option(metavar="STAGE", help="Spread a stage's rows evenly. May be repeated.")
+    ],
+    "data": Annotated[float | None, typer.Option(metavar="FACTOR", help="The input is so many times as large.")],
     "seed": options.Seed,
 }
 WITH_CALIBRATION = FOR_ANY_INPUT | {
@@ -64,13 +71,20 @@ def takes_changes(offered: dict[str, Any]) -> Callable[[Command], Command]:
 
 
 def _parse(
-    conf: list[str] | None, pools: Path | None = None, fault: list[str] | None = None, **as_typed: Any
+    conf: list[str] | None,
+    partitions: list[str] | None,
+    pools: Path | None = None,
+    fault: list[str] | None = None,
+    **as_typed: Any,
 ) -> "Changes":
     from sparksim.policies import settings
-    from sparksim.scenario.changes import Changes, parse_conf
+    from sparksim.scenario.changes import Changes, parse_conf, parse_pairs
 
     fair = {settings.SCHEDULER_MODE.key: "FAIR", settings.ALLOCATION_FILE.key: str(pools)} if pools else {}
-    return Changes.of(conf=fair | parse_conf(conf or ()), faults=map(_fault, fault or ()), **as_typed)
+    counts = parse_pairs("--partitions", partitions or (), "STAGE=N, such as stage-7=4")
+    return Changes.of(
+        partitions=counts, conf=fair | parse_conf(conf or ()), faults=map(_fault, fault or ()), **as_typed
+    )
 
 
 def _fault(text: str) -> Any:

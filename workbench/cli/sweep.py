@@ -16,7 +16,9 @@ def sweep(
     source: Annotated[str, typer.Argument(metavar="INPUT", help="A scenario, a bundled one's name, or an event log.")],
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=A,B,C", help="Values for executors, cores or a setting. Repeat it for a grid."),
+        typer.Option(
+            metavar="KEY=A,B,C", help="Values for executors, cores, data, even, partitions.STAGE or a setting."
+        ),
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Run each combination with so many seeds.")] = 1,
     *,

@@ -13,7 +13,8 @@ from typing import Any
 from sparksim.eventlog import gaps, limits
 from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.limits import LogError
-from sparksim.eventlog.properties import is_resource, modelled_settings, resource_requests
+from sparksim.eventlog.plans import PlanReader, origin_of
+from sparksim.eventlog.properties import is_resource, modelled_settings, partition_settings, resource_requests
 from sparksim.eventlog.recording import (
     DSTREAMS,
     Batch,
@@ -73,6 +74,7 @@ class EventReader:
         self._undated_jobs: list[LogJob] = []
         self._unlinked_stages: set[int] = set()
         self._block_managers: dict[str, int] = {}  # when each executor's registered
+        self._plans = PlanReader()
 
     def handlers(self) -> dict[str, Callable[[Json], object]]:
         return {
@@ -94,6 +96,7 @@ class EventReader:
             "SparkListenerTaskEnd": self._task_end,
             "SparkListenerUnpersistRDD": self._unpersist,
             "org.apache.spark.sql.streaming.StreamingQueryListener$QueryProgressEvent": self._query_progress,
+            **self._plans.handlers(),
             SIMULATION_EVENT: self._simulation,
             **dict.fromkeys(_EXCLUSIONS, self._exclusion),
         }
@@ -104,6 +107,7 @@ class EventReader:
             raise LogError(_MIDDLE_PART if self._now or self._stray_tasks else "it holds none of Spark's own events")
         log.names_parents = len(self._unlinked_stages) < len(log.stages)
         self._adopt_strays()
+        self._plans.finish()
         gaps.date_jobs(log, self._undated_jobs)
         gaps.link_stages(log, self._unlinked_stages)
         gaps.end_jobs(log, self.dropped, self._now)
@@ -223,6 +227,7 @@ class EventReader:
             query=_text(properties.get("spark.sql.execution.id")),
             interrupt_on_cancel=properties.get("spark.job.interruptOnCancel") == "true",
             batch=_batch(properties),
+            conf=partition_settings(properties, self.log.release),
         )
         for info in event.get("Stage Infos", ()):
             self._stage(info)
@@ -257,6 +262,7 @@ class EventReader:
             barrier=any(rdd.get("Barrier") for rdd in rdds),
             indeterminate=bool(rdds) and rdds[0].get("DeterministicLevel") == "INDETERMINATE",
             profile=_count(info.get("Resource Profile Id", 0)),
+            origin=origin_of(rdds),
         )
         if "Parent IDs" not in info:
             self._unlinked_stages.add(stage_id)
@@ -288,6 +294,7 @@ class EventReader:
         if not stage.attempts and stage.task_count and "Failure Reason" not in info:
             self.dropped.stage_starts.add(stage.id)
         attempt = self._attempt(info)
+        self._plans.stage_completed(stage, info)
         self.dropped.task_ids_unused += "Failed to serialize task" in (info.get("Failure Reason") or "")
         if attempt.finished is None:  # a cancellation can complete an attempt again (CAN-2)
             attempt.finished, attempt.failed = finished, "Failure Reason" in info
@@ -352,6 +359,7 @@ class EventReader:
         metrics = event.get("Task Metrics") or {}
         read, source = metrics.get("Shuffle Read Metrics") or {}, metrics.get("Input Metrics") or {}
         written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Bytes Written")
+        rows_written = _metric(metrics.get("Shuffle Write Metrics") or {}, "Shuffle Records Written")
         fetched = _metric(read, "Remote Bytes Read") + _metric(read, "Local Bytes Read")
         records = _metric(read, "Total Records Read") + _metric(source, "Records Read")
         run_time = _metric(metrics, "Executor Run Time")
@@ -368,6 +376,7 @@ class EventReader:
         task.cpu_time, task.fetch_wait = cpu_time, fetch_wait
         task.input_bytes, task.read_files = input_bytes, source.get("Data Read Method") == "Hadoop"
         task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
+        task.records_written = rows_written
         if event.get("Task Type") == "ShuffleMapTask":
             self._map_stages.add(task.stage)
         if outcome == "ExecutorLostFailure":

@@ -7,6 +7,7 @@ from typing import Any
 from sparksim.policies import settings
 from sparksim.policies.conf import remote_shuffle_class
 from sparksim.policies.versions import Release
+from sparksim.scenario.cuts import CUT_SETTINGS
 from sparksim.scenario.profiles import MEMORY
 from sparksim.support.locations import shown_location
 
@@ -27,6 +28,13 @@ def modelled_settings(properties: dict[str, str], release: Release | None, notes
         else:
             conf[setting.key] = value
     return conf
+
+
+def partition_settings(properties: dict[str, object], release: Release | None) -> dict[str, str]:
+    """Those of a job's properties that decide partitions. A session can change them from one query to the next."""
+    known = {key: value for key, value in properties.items() if key in settings.NAMES and isinstance(value, str)}
+    found = modelled_settings(known, release, []) if known else {}
+    return {key: value for key, value in found.items() if key in CUT_SETTINGS}
 
 
 def resource_requests(requests: dict[str, Any]) -> dict[str, float]:

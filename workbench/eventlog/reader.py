@@ -115,7 +115,7 @@ def _parse(text: str) -> Any:
 def _apply(line: bytes, handlers: dict[str, Callable[[Json], object]]) -> bool:
     """Whether the line was a sound event."""
     if line.startswith(_EVENT_PREFIX):
-        # SQL plans and vendors' events are most of some logs, and need not be parsed to be passed over.
+        # Vendors' events are most of some logs, and need not be parsed to be passed over.
         name = line[len(_EVENT_PREFIX) : line.find(b'"', len(_EVENT_PREFIX), 300)]
         if name.decode(errors="replace") not in handlers and line.endswith((b"}", b"}\r")):
             return True

@@ -36,6 +36,7 @@ class Task:
     shuffle_written: int = 0
     shuffle_read: int = 0
     records: int = 0
+    records_written: int = 0
     counts_as_failure: bool = False
     fetch_source: str | None = None  # for FetchFailed: the executor that did not answer
     fetch_map: int | None = None
@@ -69,6 +70,31 @@ class LogRdd(NamedTuple):
     cogroup: bool  # it reads shuffles without preferring any host (PREF-5)
 
 
+class Origin(Enum):
+    """The kind of RDD that gave a stage its partitions."""
+
+    FILES = "files"  # a query's scan
+    BLOCKS = "blocks"  # a Hadoop input format's splits
+    COLLECTION = "collection"  # `parallelize`, or a query's range
+    SHUFFLE = "shuffle"
+    SQL_SHUFFLE = "sql shuffle"
+    OTHER = "other"  # several kinds, or a number that the program gave
+
+
+@dataclass(slots=True)
+class StagePlanFacts:
+    """What a query's plan says of one stage."""
+
+    files: int = 0
+    file_bytes: int = 0
+    # Of the shuffle that it writes, if Spark chose their number and reads them as they were hashed.
+    reducers: int | None = None
+    adaptive: bool = False
+    combines: bool = False  # it totals its rows by key before it writes them
+    join: Literal["left", "right", "both"] | None = None  # the sides that can be split
+    pieces: dict[int, int] = field(default_factory=dict)  # of the partitions that were: the first, and how many
+
+
 @dataclass(slots=True)
 class LogStage:
     id: int
@@ -80,6 +106,8 @@ class LogStage:
     indeterminate: bool
     profile: int = 0
     writes_shuffle: bool = False
+    origin: Origin = Origin.OTHER
+    plan: StagePlanFacts | None = None  # if a query ran it
     attempts: dict[int, StageAttempt] = field(default_factory=dict)
 
     @property
@@ -107,6 +135,7 @@ class LogJob:
     query: str | None  # the SQL execution id
     interrupt_on_cancel: bool
     batch: Batch | None = None
+    conf: dict[str, str] = field(default_factory=dict)  # its session's settings for partitions
     finished: int | None = None
     status: Literal["succeeded", "failed", "cancelled", "stuck"] = "stuck"
 

@@ -17,10 +17,11 @@ from sparksim.scenario.cluster import Grant
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.moving import moved
 from sparksim.scenario.overrides import reconfigure, refuse_executor_count
+from sparksim.scenario.recutting import recut
+from sparksim.scenario.resolve import FIRST_WAVE
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, some
 
-_FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
 _TRAITS = {"id", "host", "profile", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
 
 
@@ -35,10 +36,10 @@ def what_if(
 ) -> Scenario:
     """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
     changes = (changes or Changes()).then(Changes.of(faults=faults, **options))
-    executors, given = changes.executors, dict(changes.conf)
+    recorded, executors, given = scenario, changes.executors, dict(changes.conf)
     if baked := sorted(given.keys() & BAKED_IN):
         raise InputError(
-            f"--conf {baked[0]}: a log's jobs, partitions and first executors are taken as recorded, so a replay "
+            f"--conf {baked[0]}: a log's jobs, plans and first executors are taken as recorded, so a replay "
             "cannot predict this setting's effect; leave it out, or use --executors and --cores"
         )
     if not Master.parse(scenario.cluster.master).is_local:
@@ -47,6 +48,7 @@ def what_if(
         except SettingError as error:
             raise InputError(f"--conf {error}") from None
     scenario = reconfigure(scenario, replace(changes, executors=executors, conf=given), notify)
+    scenario = recut(recorded, scenario, changes, notify)
     if added := list(changes.faults):
         # They go first, so that an error counts them as the user does.
         data = dict(scenario) | {"faults": [*added, *scenario.faults]}
@@ -110,7 +112,7 @@ def _within_bounds(scenario: Scenario, given: dict[str, str], notify: Notify) ->
     if offer.capacity < initial:
         notify(f"the cluster is taken to have room for {initial} executors, though the log had {offer.capacity}")
     # Executors that came unasked early on show where, and how soon after the start, the cluster can give any.
-    early = [each for each in _listed(scenario) if each.joins <= _FIRST_WAVE and each.cores is None]
+    early = [each for each in _listed(scenario) if each.joins <= FIRST_WAVE and each.cores is None]
     grants = list(offer.grants)
     asked = early[: max(0, initial - len(grants))]
     grants += [Grant(startup=each.joins, **each.model_dump(include=_TRAITS)) for each in asked]
@@ -200,7 +202,7 @@ def _is_dynamic(scenario: Scenario) -> bool:
 
 
 def _first_wave(listed: list[Executors]) -> list[Executors]:
-    return [executor for executor in listed if executor.joins <= listed[0].joins + _FIRST_WAVE]
+    return [executor for executor in listed if executor.joins <= listed[0].joins + FIRST_WAVE]
 
 
 def _listed(scenario: Scenario) -> list[Executors]:

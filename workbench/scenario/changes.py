@@ -1,11 +1,16 @@
 """All that a what-if changes, as one value. Its fields are the command line's options and Python's keywords."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self, TypedDict
 
 from sparksim.policies import settings
+from sparksim.scenario import limits
+from sparksim.scenario.values import as_text
 from sparksim.support.errors import InputError, quoted
+
+_MOST_DATA = 1_000_000
 
 
 class ChangeOptions(TypedDict, total=False):
@@ -15,6 +20,9 @@ class ChangeOptions(TypedDict, total=False):
     cores: int | None
     conf: Mapping[str, object] | None
     seed: int | None
+    partitions: Mapping[str, int] | None
+    even: str | Iterable[str] | None
+    data: float | None
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Changes:
     cores: int | None = None
     conf: Mapping[str, str] = field(default_factory=dict)
     seed: int | None = None
+    # By the name of an RDD, which for a log is a stage's.
+    partitions: Mapping[str, int] = field(default_factory=dict)
+    even: tuple[str, ...] = ()
+    data: float | None = None
     # To add, in the shape of the YAML.
     faults: Sequence[Any] = ()
     # Other logs to learn from. They change how a log is read, and not what is asked of it.
@@ -34,6 +46,10 @@ class Changes:
         given = {name: value for name, value in options.items() if value is not None}
         given["conf"] = {key: as_text(value) for key, value in given.get("conf", {}).items()}
         given |= {name: tuple(given.get(name, ())) for name in ("faults", "calibrate")}
+        given["partitions"] = {name: _tasks(name, count) for name, count in given.get("partitions", {}).items()}
+        given["even"] = (even,) if isinstance(even := given.get("even", ()), str) else tuple(even)
+        if "data" in given:
+            given["data"] = _factor(given["data"])
         return cls(**given)
 
     def given(self) -> dict[str, Any]:
@@ -59,7 +75,9 @@ class Changes:
         counts = {"executors": self.executors, "cores": self.cores, "seed": self.seed}
         flags = [f"--{name} {value}" for name, value in counts.items() if value is not None]
         flags += [f"--conf {key}={value}" for key, value in self.conf.items()]
-        return " ".join(flags)
+        flags += [f"--partitions {name}={count}" for name, count in self.partitions.items()]
+        flags += [f"--even {name}" for name in self.even]
+        return " ".join(flags + ([f"--data {self.data:g}"] if self.data else []))
 
     @property
     def files(self) -> list[str]:
@@ -67,9 +85,19 @@ class Changes:
         return [*self.calibrate, *(path for key, path in self.conf.items() if key == settings.ALLOCATION_FILE.key)]
 
 
-def as_text(value: object) -> str:
-    """A setting's value as Spark would be given it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def _tasks(name: str, count: object) -> int:
+    text = str(count)
+    if not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= limits.PARTITIONS):
+        limit = f"1 to the limit of {limits.PARTITIONS:,}"
+        raise InputError(f"--partitions {quoted(name)} takes a whole number from {limit}, not {quoted(count)}")
+    return int(text)
+
+
+def _factor(value: object) -> float:
+    with suppress(ValueError):
+        if 0 < (factor := float(str(value))) <= _MOST_DATA:
+            return factor
+    raise InputError(f"--data takes a factor above 0 and up to {_MOST_DATA:,}, such as 2 or 0.5, not {quoted(value)}")
 
 
 def parse_pairs(option: str, pairs: Iterable[str], example: str) -> dict[str, str]:

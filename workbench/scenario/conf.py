@@ -7,9 +7,12 @@ from functools import lru_cache
 
 from sparksim.policies import Master, SparkConf, settings
 from sparksim.policies.versions import release_of
+from sparksim.scenario.cuts import CUT_SETTINGS
 from sparksim.scenario.model import Scenario
 from sparksim.support.errors import nearest
 
+# Adaptive execution and driver programs read the rest for themselves.
+ONLY_FOR_CUTS = CUT_SETTINGS.keys() - {each.key for each in (settings.DEFAULT_PARALLELISM, *settings.ADAPTIVE_SETTINGS)}
 _SLIP = 2  # letters added or left out
 _LETTERS = {key: Counter(key.lower()) for key in settings.SETTINGS}
 
@@ -50,12 +53,17 @@ def instead_of(key: str) -> str | None:
     return f"did you mean {close!r}?" if close and close != key else None
 
 
+def read_by_cuts(scenario: Scenario) -> set[str]:
+    """The settings by which some RDD's partitions would be decided again."""
+    return {key for rdd in scenario.rdds.values() if rdd.cut for key in rdd.cut.reads}
+
+
 def unread(key: str, conf: SparkConf, master: Master) -> str | None:
     """Why the model passes over a setting that would matter to Spark, if it does."""
     if key == settings.CORES_MAX.key and not (master.kind == "standalone" and master.min_registered_ratio(conf)):
         return "the model does not cap an application's cores; use --executors or --cores"
-    if key == settings.DEFAULT_PARALLELISM.key and not conf[settings.ADAPTIVE]:
-        return "a scenario gives each RDD's `partitions`, which this does not change; change those"
+    if key in ONLY_FOR_CUTS or (key == settings.DEFAULT_PARALLELISM.key and not conf[settings.ADAPTIVE]):
+        return "no RDD has a `cut` that follows this setting, so it changes no `partitions`; use --partitions"
     return None
 
 

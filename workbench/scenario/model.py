@@ -13,7 +13,19 @@ from sparksim.scenario.faults import Fault
 from sparksim.scenario.profiles import Profile
 from sparksim.scenario.rdds import Rdd
 from sparksim.scenario.shapes import FEW_ENOUGH, FIRST_ERROR, choice
-from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Positive, Problem, Seconds, Section
+from sparksim.scenario.values import (
+    WHOLE,
+    Bytes,
+    Count,
+    Name,
+    Names,
+    Positive,
+    Problem,
+    Seconds,
+    Section,
+    SettingValue,
+    Text,
+)
 from sparksim.support.errors import quoted
 
 FORMAT = 1
@@ -25,12 +37,6 @@ def _version(value: Any) -> str:
     if match := re.fullmatch(_VERSIONS, str(value).strip()):
         return match[1]
     raise ValueError(f'the rules of Spark {quoted(value)} are not modelled; use the nearer of "3.5" and "4.3"')
-
-
-def _setting(value: Any) -> str:
-    if value is None or not isinstance(value, str | int | float):
-        raise ValueError("a setting takes one plain value, after its whole key: `spark.task.cpus: 2`")
-    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _format(value: Any) -> int:
@@ -47,9 +53,6 @@ def _partition_list(value: Any) -> Any:
     raise ValueError(f"{quoted(value)} could be a count or one partition; list the partitions, as in [0, 1]")
 
 
-# A constraint makes pydantic refuse half a character, which no output could hold.
-Text = Annotated[str, Field(min_length=0)]
-Setting = Annotated[Text, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Partitions = Annotated[
     tuple[Count, ...], FIRST_ERROR, BeforeValidator(_partition_list, json_schema_input_type=tuple[Count, ...] | Count)
 ]
@@ -117,7 +120,7 @@ class Scenario(Section):
     spark: Version = Field(default="4.3", description="Whose defaults and rules apply.")
     seed: Annotated[int, Field(ge=-(2**63), le=2**64 - 1), WHOLE] = 0
     check: bool = Field(default=False, description="Apply the invariants, as --check does.")
-    conf: Annotated[dict[Name, Setting], FIRST_ERROR] = Field(
+    conf: Annotated[dict[Name, SettingValue], FIRST_ERROR] = Field(
         default_factory=dict, description="Spark's own keys and value grammar."
     )
     pools: Annotated[dict[Name, Pool], FIRST_ERROR, FEW_ENOUGH, AfterValidator(lambda pools: pools or None)] | None = (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparksim.policies import SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.scenario import resolve
-from sparksim.scenario.conf import instead_of, is_modelled
+from sparksim.scenario.conf import ONLY_FOR_CUTS, instead_of, is_modelled, read_by_cuts
 from sparksim.scenario.lineage import parse_location
 from sparksim.scenario.model import Pool, Scenario
 from sparksim.scenario.values import format_seconds
@@ -35,7 +35,8 @@ def notices(scenario: Scenario) -> Iterator[str]:
 
 
 def _settings(scenario: Scenario, conf: SparkConf) -> Iterator[str]:
-    if ignored := [key for key in scenario.conf if not is_modelled(key, scenario)]:
+    idle = ONLY_FOR_CUTS - read_by_cuts(scenario)
+    if ignored := [key for key in scenario.conf if key in idle or not is_modelled(key, scenario)]:
         yield f"ignored, as nothing that is modelled here reads them: {some(ignored, _IGNORED_SHOWN)}"
     hints = ((key, instead_of(key)) for key in ignored[:_IGNORED_SHOWN] if key not in settings.SETTINGS)
     yield from [f"{shortened(key, 80)} is ignored; {hint}" for key, hint in hints if hint][:_HINTS_SHOWN]

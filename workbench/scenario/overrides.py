@@ -1,4 +1,4 @@
-"""What-if changes to a scenario: --executors, --cores, --conf and --seed."""
+"""What-if changes to a scenario: its cluster, settings and seed, and then the partitions that follow from them."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,12 +11,13 @@ from sparksim.policies.conf import Setting
 from sparksim.scenario import limits, resolve
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Executors
-from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_setting, unread
+from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_setting, read_by_cuts, unread
 from sparksim.scenario.faults import kind_of
 from sparksim.scenario.loader import build_scenario, with_pools_read
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.moving import moved
 from sparksim.scenario.pools import read_pools
+from sparksim.scenario.recutting import recut
 from sparksim.scenario.values import Notify, ignore
 from sparksim.support.errors import InputError, quoted, shortened
 
@@ -27,7 +28,8 @@ def override(
     """A changed copy. `notify` is told of anything else that had to change with it."""
     if changes is not None and changes.calibrate:
         raise InputError("--calibrate is for an event log; give it to `import`, which writes what it learns")
-    return reconfigure(scenario, (changes or Changes()).then(Changes.of(**options)), notify)
+    changes = (changes or Changes()).then(Changes.of(**options))
+    return recut(scenario, reconfigure(scenario, changes, notify), changes, notify)
 
 
 def reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenario:
@@ -73,7 +75,7 @@ def _agreed(option: str, value: int | None, asked: SparkConf, setting: Setting[i
 
 def _check_effect(changed: Scenario, given: Iterable[str], notify: Notify) -> None:
     conf, master = SparkConf(changed.conf, changed.spark), Master.parse(changed.cluster.master)
-    for key in given:
+    for key in (key for key in given if key not in read_by_cuts(changed)):
         if reason := unread(key, conf, master):
             raise InputError(f"--conf {key}: {reason}")
         if reason := dormant(key, conf, master):

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from sparksim.scenario import limits
+from sparksim.scenario.cuts import Cut
 from sparksim.scenario.shapes import FIRST_ERROR, ListOf, Map, One, by_shape
 from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Names, Positive, Problem, Seconds, Section
 
@@ -68,6 +69,13 @@ class Distribution(Section):
             raise Problem("min is above max; swap them", "uniform")
         return self
 
+    def scaled(self, factor: float) -> Self:
+        """One whose times are so many times as long."""
+        name, shape = next((name, shape) for name, shape in self if isinstance(shape, Section))
+        times = {key: value for key, value in shape if key not in ("sigma", "alpha")}
+        longer = {key: min(round(value * factor, 6), limits.SECONDS) for key, value in times.items()}
+        return self.model_copy(update={name: shape.model_copy(update=longer)})
+
     def draws(self, random: Random, count: int) -> list[float]:
         draw = next(shape for _, shape in self if shape is not None).draw
         times = map(draw, repeat(random, count))
@@ -124,6 +132,9 @@ class Rdd(Section):
         default=None, description="On a shuffle reader: each partition's relative share of the bytes."
     )
     records: Records = Field(default=0, description="Records read per partition, as an exported log shows.")
+    cut: Cut | None = Field(default=None, description="The rule that gave it its partitions, for what-ifs.")
+    overhead: Seconds = Field(default=0, description="The part of each partition's `time` that no data is needed for.")
+    keys: Count = Field(default=0, description="It combines its rows by so many keys before they are shuffled.")
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
     profile: Name | None = Field(default=None, description="The resource profile that its stage runs with.")
@@ -141,6 +152,11 @@ class Rdd(Section):
             raise Problem("a source needs `partitions`; or name its parent under narrow, shuffle or union")
         if self.skew is not None and not self.shuffle:
             raise Problem("only a shuffle reader has skew; for uneven tasks here, give `time` as a list", "skew")
+        if self.cut and (self.union or self.narrow):
+            raise Problem("it has its parents' partitions; put `cut` on the first RDD of its stage", "cut")
+        if self.cut and self.cut.by != "parallelism" and bool(self.shuffle) != (self.cut.by in ("shuffle", "parents")):
+            needs = "a source" if self.shuffle else "a shuffle reader"
+            raise Problem(f"only {needs} is cut by {self.cut.by}", "cut", "by")
         for key in ("cache_size", "cache_on_disk"):
             if getattr(self, key) and not self.cache:
                 raise Problem("this is for a cached RDD; add `cache: true`", key)

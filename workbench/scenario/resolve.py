@@ -13,6 +13,8 @@ from sparksim.scenario.lineage import Slots
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Problem, microseconds
 
+FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
+
 
 def executor_groups(scenario: Scenario) -> tuple[Executors, ...]:
     cluster, master = scenario.cluster, Master.parse(scenario.cluster.master)
@@ -101,6 +103,16 @@ def slots(scenario: Scenario) -> dict[str | None, Slots]:
         largest = max((fit for fit, _ in listed), default=each)
         found[name] = Slots(max(1, sum(fit * number for fit, number in listed), asked * each), max(1, largest))
     return found
+
+
+def starting_cores(scenario: Scenario) -> int:
+    """The cores of the executors that the application starts with, without those that replace them later."""
+    listed = placements(scenario)
+    if not listed:
+        instances = SparkConf(scenario.conf, scenario.spark).get(settings.EXECUTOR_INSTANCES)
+        return (instances or 0) * default_cores(scenario)
+    first = min(each.group.joins for each in listed)
+    return sum(each.cores for each in listed if each.group.joins <= first + FIRST_WAVE)
 
 
 def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:

@@ -143,6 +143,17 @@ def format_seconds(seconds: float) -> str:
     return f"{micros // SECOND}.{micros % SECOND:06}".rstrip("0").rstrip(".") + "s"
 
 
+def _setting(value: Any) -> str:
+    if value is None or not isinstance(value, str | int | float):
+        raise ValueError("a setting takes one plain value, after its whole key: `spark.task.cpus: 2`")
+    return as_text(value)
+
+
+def as_text(value: object) -> str:
+    """A setting's value as Spark would be given it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _unlisted(value: Any, serialize: Callable[[Any], Any]) -> Any:
     items = serialize(value)
     return items[0] if len(items) == 1 else items
@@ -175,3 +186,6 @@ Names = Annotated[
 Counts = Annotated[
     tuple[Count, ...], FIRST_ERROR, BeforeValidator(as_list, json_schema_input_type=Count | tuple[Count, ...])
 ]
+# A constraint makes pydantic refuse half a character, which no output could hold.
+Text = Annotated[str, Field(min_length=0)]
+SettingValue = Annotated[Text, BeforeValidator(_setting), WithJsonSchema({"type": ["string", "number", "boolean"]})]

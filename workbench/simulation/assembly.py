@@ -42,7 +42,7 @@ def scenario_from(source: Source | None, **changes: Any) -> Scenario:
     try:
         scenario = override(scenario, notify=found.append, **plain(changes))
     except InputError as error:  # it speaks of the command line's options
-        raise InputError(re.sub(r"--(?=conf|cores|executors|seed)", "", str(error))) from None
+        raise InputError(re.sub(r"--(?=conf|cores|executors|seed|partitions|even|data)", "", str(error))) from None
     for notice in found if scenario is source else [*found, *notices(scenario)]:
         warnings.warn(notice, ScenarioWarning, stacklevel=_callers_level())
     return with_pools_read(scenario)

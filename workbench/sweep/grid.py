@@ -9,6 +9,7 @@ from typing import Any
 
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.scenario import Scenario, override
+from sparksim.scenario.changes import Changes
 from sparksim.scenario.notices import notices
 from sparksim.scenario.pools import local_pools_file
 from sparksim.scenario.values import Notify, ignore
@@ -23,12 +24,17 @@ MAX_RUNS = 100_000
 
 _NOTICES_SHOWN = 10
 _SHAPE = ("executors", "cores")
+_OPTIONS = (*_SHAPE, "data", "even")
+_PARTITIONS = "partitions."  # and then a stage's name
 
 
 def parse_vary(pairs: Iterable[str]) -> dict[str, list[str]]:
     grid: dict[str, list[str]] = {}
     for pair in pairs:
         key, equals, listed = pair.partition("=")
+        stage, named, counts = listed.partition("=")
+        if named and key.strip() == "partitions":  # as the option is written
+            key, listed = _PARTITIONS + stage.strip(), counts
         values = [value.strip() for value in listed.split(",") if value.strip()]
         if not equals or not values:
             raise InputError(f"--vary {quoted(pair)}: write KEY=A,B,C, such as executors=2,4,8")
@@ -49,9 +55,11 @@ def sweep(
 ) -> Sweep:
     """Every combination of the values in `vary`, each with `seeds` seeds from the scenario's own.
 
-    A key is `executors`, `cores` or a setting. `change` applies them: pass `what_if` for a scenario from a log.
+    A key is `executors`, `cores`, `data`, `even`, `partitions.` and a stage's name, or a setting.
+    `change` applies them: pass `what_if` for a scenario from a log.
     `notify` is told what else has to change with them.
     """
+    vary = {_PARTITIONS + key if key in scenario.rdds and key not in _OPTIONS else key: vary[key] for key in vary}
     axes = {key: _axis(key, values) for key, values in vary.items()}
     total = prod(map(len, axes.values())) * seeds
     if not 1 <= total <= MAX_RUNS:
@@ -100,19 +108,31 @@ def _try_values(scenario: Scenario, change: Callable[..., Scenario], points: lis
 
 
 def at_point(scenario: Scenario, change: Callable[..., Scenario], chosen: Settings, **options: Any) -> Scenario:
-    conf = {key: value for key, value in chosen.items() if key not in _SHAPE}
-    return change(scenario, executors=chosen.get("executors"), cores=chosen.get("cores"), conf=conf, **options)
+    conf = {key: value for key, value in chosen.items() if key not in _OPTIONS and not key.startswith(_PARTITIONS)}
+    counts = {key.removeprefix(_PARTITIONS): value for key, value in chosen.items() if key.startswith(_PARTITIONS)}
+    asked: dict[str, Any] = {key: chosen[key] for key in _OPTIONS if chosen.get(key, "none") != "none"}
+    if counts:
+        asked["partitions"] = counts
+    return change(scenario, **{"executors": None, "cores": None} | asked, conf=conf, **options)
 
 
 def _axis(key: str, values: Iterable[object]) -> list[int | str]:
     """Refuses what is mistyped before anything runs. A combination that Spark would refuse fails only its own runs."""
     texts = list(dict.fromkeys(str(value).lower() if isinstance(value, bool) else str(value) for value in values))
-    if key in _SHAPE:
+    if key in _SHAPE or key.startswith(_PARTITIONS):
         if odd := [text for text in texts if not (text.isdecimal() and len(text) < 10)]:
             raise InputError(f"--vary {key}: {quoted(odd[0])} is not a whole number")
         return list(dict.fromkeys(map(int, texts)))
-    if not key.startswith("spark.") and not settings.name_of(f"spark.{key}"):
-        raise InputError(f"--vary {key}: the key must be executors, cores or a setting that starts with spark.")
+    if key == "data":
+        try:
+            return list(dict.fromkeys(f"{Changes.of(data=text).data:g}" for text in texts))
+        except InputError as error:
+            raise InputError(f"--vary {str(error).removeprefix('--')}") from None
+    if key != "even" and not key.startswith("spark.") and not settings.name_of(f"spark.{key}"):
+        raise InputError(
+            f"--vary {key}: the key must be executors, cores, data, even, partitions.STAGE or a setting that starts "
+            "with spark."
+        )
     try:
         for text in texts if key in settings.SETTINGS else ():
             SparkConf({key: text}).get(settings.SETTINGS[key])

@@ -26,6 +26,7 @@ class Node:
     locations: dict[int, str] = field(default_factory=dict)
     replicas: int | None = None  # of its input, if that is stored on whichever hosts the cluster has
     skew: dict[int, int] = field(default_factory=dict)
+    cut: Yaml | None = None
     follows_shuffle: bool = False  # its tasks prefer the hosts that hold their shuffle input (PREF-3)
 
 
@@ -57,6 +58,8 @@ class StageNode(Node):
     first_on: dict[str, Task] = field(default_factory=dict)  # by executor
     planning: int = 0
     setup: int = 0
+    overhead: float = 0
+    keys: int = 0
     ran_warm: bool = False  # some task began on an executor that had finished another
     work: int = 0  # of all its tasks, without set-up and recomputing
 

@@ -10,6 +10,7 @@ from typing import Any
 from sparksim.eventlog.inference.caches import infer_caches
 from sparksim.eventlog.inference.calibration import OtherRun, infer_contention, match, recompute_slowdown, share_setups
 from sparksim.eventlog.inference.cluster import infer_cluster, master_of
+from sparksim.eventlog.inference.cuts import infer_cuts
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
 from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
@@ -20,6 +21,7 @@ from sparksim.eventlog.inference.jobs import infer_jobs, job_name
 from sparksim.eventlog.inference.lineage import build_lineage
 from sparksim.eventlog.inference.placement import infer_placement
 from sparksim.eventlog.inference.settings import infer_pools, infer_settings
+from sparksim.eventlog.inference.work import count_keys, measure_overheads
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.profiles import LoggedProfiles, declared_profiles, profile_name
 from sparksim.eventlog.recording import Recording, Task
@@ -107,6 +109,9 @@ def _infer(
     assign_times(draft)
     measure_planning(draft)
     infer_placement(draft, LoggedProfiles(log, conf))
+    infer_cuts(draft, conf)
+    measure_overheads(draft)
+    count_keys(draft)
     local = Master.parse(draft.master)
     max_failures = local.max_failures if local.is_local else conf[settings.TASK_MAX_FAILURES]
     doomed = infer_task_faults(draft, conf, max_failures)
@@ -173,13 +178,14 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
         "shuffle": [parent.name for parent in node.shuffle],
         "time": each({partition: seconds(time) for partition, time in node.time.items()}, 0),
         "cache": isinstance(node, CacheNode),
+        "cut": node.cut,
     }
     if node.locations:
         rdd |= {"locations": each(node.locations, []), "replicas": node.replicas}
-    elif node.follows_shuffle:
-        rdd["skew"] = skew if isinstance(skew := each(node.skew, max(node.skew.values(), default=1)), list) else None
-    elif len(node.shuffle) == 1 and not node.narrow and node.time:
+    elif not node.follows_shuffle and len(node.shuffle) == 1 and not node.narrow and node.time:
         rdd["locations"] = []
+    if node.shuffle and node.skew:
+        rdd["skew"] = skew if isinstance(skew := each(node.skew, max(node.skew.values())), list) else None
     if isinstance(node, CacheNode) and node.block_size:
         rdd |= {"cache_size": node.block_size * node.partitions, "cache_on_disk": node.on_disk}
     if isinstance(node, StageNode):
@@ -195,6 +201,8 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
         rdd |= {
             "records": measured(lambda task: task.records),
             "planning": seconds(node.planning),
+            "overhead": seconds(node.overhead),
+            "keys": node.keys,
             "setup": seconds(node.setup),
             "profile": profile_name(node.stage.profile),
             "frees": [cache.name for cache in node.frees],

@@ -8,14 +8,14 @@ from sparksim.eventlog.recording import Recording
 from sparksim.policies import Master, ResourceProfile, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.policies.versions import Release, has_fair_default_pool, nearest_modelled, release_of
+from sparksim.scenario.cuts import CUT_SETTINGS
 from sparksim.scenario.pools import read_pools
 from sparksim.support.errors import InputError
 
-# These made the log's jobs, partitions and executors what they are. A replay takes those as they came.
+# These made the log's jobs, plans and executors what they are. A replay takes those as they came.
 BAKED_IN = frozenset(
-    [key for key in settings.NAMES if key.startswith("spark.sql.adaptive.")]
-    + [settings.DEFAULT_PARALLELISM.key, settings.CORES_MAX.key]
-    + [settings.MIN_REGISTERED_RATIO.key, settings.MAX_REGISTERED_WAIT.key]
+    each.key
+    for each in (settings.ADAPTIVE, settings.CORES_MAX, settings.MIN_REGISTERED_RATIO, settings.MAX_REGISTERED_WAIT)
 )
 
 
@@ -25,7 +25,7 @@ def infer_settings(draft: Draft) -> SparkConf:
     if log.version is None:
         draft.guess(f"The log does not give Spark's version, so it is taken to be {release[0]}.x, going by its events.")
     rules = nearest_modelled(release)
-    unused = {*BAKED_IN, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
+    unused = {*BAKED_IN, *CUT_SETTINGS, *Master.parse(master).forced_settings(), settings.ALLOCATION_FILE.key}
     modelled, values = release_of(rules), {}
     for key, setting in sorted(
         (settings.SETTINGS | {each.key: each for each, _ in settings.named(log.conf, None)}).items()

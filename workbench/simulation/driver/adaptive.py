@@ -1,15 +1,15 @@
-"""Adaptive query execution as the scheduler sees it: a job per shuffle, and fewer reducers (DAG-24)."""
+"""Adaptive query execution as the scheduler sees it: a job per shuffle, and merged or split reducers (DAG-24)."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sparksim import messages as m
 from sparksim.policies import SparkConf, settings
-from sparksim.policies.coalescing import coalesce
+from sparksim.policies.shuffle_reads import ShuffleInput, ShuffleRead, plan_reads
 from sparksim.simulation.driver.readiness import Readiness
 from sparksim.support.forking import Archive
 
-Runs = tuple[range, ...] | None
+Runs = tuple[ShuffleRead, ...] | None
 
 
 class AdaptivePlanner:
@@ -30,7 +30,7 @@ class AdaptivePlanner:
 
     def stage(self, final: m.RDDNode, *, may_coalesce: bool = True) -> m.RDDNode:
         members = sorted(final.stage_rdds(), key=lambda rdd: rdd.id)
-        runs = self._runs(final, members) if may_coalesce and self._conf[settings.COALESCE] else None
+        runs = self._runs(final, members) if may_coalesce else None
         for rdd in members:
             if (rdd, runs) not in self._rdds:
                 dependencies = tuple(
@@ -44,34 +44,39 @@ class AdaptivePlanner:
         return self._rdds[final, runs]
 
     def _runs(self, final: m.RDDNode, members: list[m.RDDNode]) -> Runs:
-        """Only a stage whose every input is a shuffle, read partition by partition, can be coalesced."""
+        """Only a stage whose every input is a shuffle, read partition by partition, can be rewritten."""
         if not final.partitions or any(
             not rdd.dependencies or rdd.cache or rdd.barrier or rdd.locations or rdd.partitions != final.partitions
             for rdd in members
         ):
             return None
-        sizes = [0.0] * final.partitions
-        for rdd in members:
-            for shuffle in rdd.shuffles():
-                total = _total(shuffle.rdd.output, range(shuffle.rdd.partitions))
-                sizes = [size + total * rdd.share(partition) for partition, size in enumerate(sizes)]
+        read = [(rdd, shuffle.rdd) for rdd in members for shuffle in rdd.shuffles()]
+        is_join = len(read) == 2 and read[0][0] is read[1][0]
+        inputs = []
+        for reader, writer in read:
+            outputs = [m.of_partition(writer.output, partition) for partition in range(writer.partitions)]
+            total = sum(outputs)
+            sizes = [round(total * reader.share(partition)) for partition in range(final.partitions)]
+            inputs.append(ShuffleInput(sizes, outputs, may_split=is_join))
         parallelism = self._conf.get(settings.DEFAULT_PARALLELISM) or max(self._readiness.cores, 2)
-        runs = tuple(coalesce([round(size) for size in sizes], self._conf, parallelism))
-        return runs if len(runs) < final.partitions else None
+        runs = tuple(plan_reads(inputs, self._conf, parallelism))
+        return runs if len(runs) != final.partitions or any(run.fraction < 1 for run in runs) else None
 
 
-def _total(value: m.PerPartition, run: range) -> int:
-    return value * len(run) if isinstance(value, int) else sum(value[run.start : run.stop])
+def _total(value: m.PerPartition, read: ShuffleRead) -> int:
+    run = read.partitions
+    whole = value * len(run) if isinstance(value, int) else sum(value[run.start : run.stop])
+    return whole if read.fraction == 1 else round(whole * read.fraction)
 
 
-def _merged(rdd: m.RDDNode, runs: Sequence[range]) -> m.RDDNode:
+def _merged(rdd: m.RDDNode, runs: Sequence[ShuffleRead]) -> m.RDDNode:
     return replace(
         rdd,
         partitions=len(runs),
         time=[_total(rdd.time, run) for run in runs],
         output=[_total(rdd.output, run) for run in runs],
         records=[_total(rdd.records, run) for run in runs] if rdd.records else 0,
-        shares=[sum(map(rdd.share, run)) for run in runs],
+        shares=[sum(map(rdd.share, run.partitions)) * run.fraction for run in runs],
     )
 
 

@@ -1,0 +1,101 @@
+"""Infers the rule that gave each stage its partitions. A stage that no rule explains keeps its number."""
+
+from sparksim.eventlog.inference.draft import Draft, Node, StageNode, Yaml
+from sparksim.eventlog.recording import Origin
+from sparksim.policies import Master, SparkConf, settings
+from sparksim.policies.shuffle_reads import shuffle_partitions
+from sparksim.scenario import limits
+from sparksim.scenario.cuts import Cut
+from sparksim.scenario.layouts import Conditions, scanned
+from sparksim.scenario.values import Problem
+
+
+def infer_cuts(draft: Draft, conf: SparkConf) -> None:
+    master = Master.parse(draft.master)
+    heads: dict[Node, tuple[StageNode, Conditions]] = {}
+    for node in draft.stage_nodes:
+        head: Node = node
+        while head.narrow:
+            head = head.narrow[0]
+        is_whole = node.stage.rdds and node.partitions == node.stage.rdds[0].partitions == len(node.wanted)
+        if is_whole and not node.stage.barrier and head not in heads:
+            values = SparkConf(draft.log.conf | node.job.conf, conf.version)
+            heads[head] = node, Conditions(values, master, _cores_at(draft, node.job.submitted), 1, ())
+    of_rdds = [each for each in heads.values() if each[0].stage.origin in (Origin.COLLECTION, Origin.SHUFFLE)]
+    multiples = _multiples(of_rdds)
+    for head, (node, under) in heads.items():
+        if rule := _rule(draft, head, node, under, multiples):
+            reads = Cut.model_validate(rule).reads
+            own = {key: under.conf.values[key] for key in reads if key in under.conf.values}
+            counts_cores = settings.DEFAULT_PARALLELISM.key in reads and settings.DEFAULT_PARALLELISM not in under.conf
+            head.cut = rule | {"conf": own} | ({"cores": under.cores} if counts_cores else {})
+
+
+def _cores_at(draft: Draft, time: int) -> int:
+    executors = draft.log.executors.values()
+    return sum(each.cores for each in executors if each.added <= time and (each.removed is None or time < each.removed))
+
+
+def _multiples(stages: list[tuple[StageNode, Conditions]]) -> tuple[float, ...]:
+    """The numbers of partitions, over the default parallelism, that this program is taken to derive from it.
+
+    A log does not tell a number that the program gave from the default. One that sets the default uses it somewhere.
+    One that does not is taken to give its numbers if any collection has another, as then the rest may match by chance.
+    """
+    if any(settings.DEFAULT_PARALLELISM in under.conf for _, under in stages):
+        return (1,) if any(node.partitions == under.parallelism for node, under in stages) else (0.5, 2)
+    collections = (each for each in stages if each[0].stage.origin is Origin.COLLECTION and each[0].partitions > 1)
+    return (1,) if all(node.partitions == under.parallelism for node, under in collections) else ()
+
+
+def _rule(draft: Draft, head: Node, node: StageNode, under: Conditions, multiples: tuple[float, ...]) -> Yaml | None:
+    origin, is_set = node.stage.origin, settings.DEFAULT_PARALLELISM in under.conf
+    if bool(head.shuffle) != (origin in (Origin.SHUFFLE, Origin.SQL_SHUFFLE)):
+        return None
+    if origin is Origin.FILES:
+        return _files(draft, node, under)
+    if origin is Origin.BLOCKS:
+        return {"by": "blocks"}
+    if origin is Origin.SQL_SHUFFLE:
+        return _sql_shuffle(head, node, under)
+    if origin is Origin.SHUFFLE and not is_set:
+        if node.partitions != max(parent.partitions for parent in head.shuffle):
+            return None
+        rule = "parents"
+    elif origin is not Origin.OTHER and node.partitions / under.parallelism in multiples:
+        rule = "parallelism"
+    else:
+        return None
+    draft.guess("The partitions of {} match Spark's default, so they are taken to follow it.", node.name)
+    return {"by": rule}
+
+
+def _files(draft: Draft, node: StageNode, under: Conditions) -> Yaml:
+    """Before Spark 3.0 a plan does not give the files' size, so more data is only known to make more tasks."""
+    plan = node.stage.plan
+    if not plan or not plan.file_bytes or not 0 < plan.files <= limits.PARTITIONS or plan.file_bytes > limits.BYTES:
+        return {"by": "blocks"}
+    rule: Yaml = {"by": "files", "files": plan.files, "size": plan.file_bytes}
+    try:
+        split, whole = (
+            abs(len(scanned(Cut(**rule, splittable=each), under.conf, under.parallelism)) - node.partitions)
+            for each in (True, False)
+        )
+    except Problem:
+        return {"by": "blocks"}
+    draft.guess("The files that a scan reads ({}) are taken to be of one size, with rows all through them.", node.name)
+    return rule | {"splittable": split <= whole or node.partitions > plan.files}
+
+
+def _sql_shuffle(head: Node, node: StageNode, under: Conditions) -> Yaml | None:
+    plans = [parent.stage.plan if isinstance(parent, StageNode) else None for parent in head.shuffle]
+    adaptive = any(plan and plan.adaptive for plan in plans)
+    count = shuffle_partitions(under.conf, adaptive)
+    # Before Spark 2.0 a shuffle has no metrics to tie it to its plan, and only its number can show the rule.
+    if any(plan.reducers != count if plan else node.partitions != count for plan in plans):
+        return None
+    if not adaptive:
+        return {"by": "shuffle"} if node.partitions == count else None
+    own = node.stage.plan
+    join = {"join": own.join, "pieces": own.pieces} if own and own.join and len(plans) == 2 else {}
+    return {"by": "shuffle", "adapted": True} | join
