@@ -1,15 +1,20 @@
 """Adaptive query execution as the scheduler sees it: a job per shuffle, and merged or split reducers (DAG-24)."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 
 from sparksim import messages as m
+from sparksim.actors.map_output_tracker import estimated_size
 from sparksim.policies import SparkConf, settings
 from sparksim.policies.shuffle_reads import ShuffleInput, ShuffleRead, plan_reads
 from sparksim.simulation.driver.readiness import Readiness
 from sparksim.support.forking import Archive
 
 Runs = tuple[ShuffleRead, ...] | None
+# For more reducers Spark reports sizes in another form, for which the true ones stand in here.
+_MOST_ROUNDED = 2000
 
 
 class AdaptivePlanner:
@@ -55,12 +60,20 @@ class AdaptivePlanner:
         inputs = []
         for reader, writer in read:
             outputs = [m.of_partition(writer.output, partition) for partition in range(writer.partitions)]
-            total = sum(outputs)
-            sizes = [round(total * reader.share(partition)) for partition in range(final.partitions)]
-            inputs.append(ShuffleInput(sizes, outputs, may_split=is_join))
+            inputs.append(ShuffleInput(_reported_sizes(outputs, reader), outputs, may_split=is_join))
         parallelism = self._conf.get(settings.DEFAULT_PARALLELISM) or max(self._readiness.cores, 2)
         runs = tuple(plan_reads(inputs, self._conf, parallelism))
         return runs if len(runs) != final.partitions or any(run.fraction < 1 for run in runs) else None
+
+
+def _reported_sizes(outputs: list[int], reader: m.RDDNode) -> list[int]:
+    """Each reducer's bytes, as the sum of the rounded sizes that map tasks report (PREF-4)."""
+    alike, total = Counter(outputs), sum(outputs)
+    shares = [reader.share(partition) for partition in range(reader.partitions)]
+    if reader.partitions > _MOST_ROUNDED:
+        return [round(total * share) for share in shares]
+    sums = {share: sum(n * estimated_size(ceil(size * share)) for size, n in alike.items()) for share in set(shares)}
+    return [sums[share] for share in shares]
 
 
 def _total(value: m.PerPartition, read: ShuffleRead) -> int:

@@ -26,10 +26,11 @@ def test_the_sides_of_a_join_run_at_once_and_the_join_after_both():
         ("16KB", [], 1),
         ("2MB", [], 2),
         ("16MB", [], 4),
-        ("512MB", [], 8),
+        ("448MB", [], 8),
+        ("512MB", [], 16),  # 32MB is reported as a little more, so two no longer fit in 64MB
         ("16GB", [], 16),
         ("16MB", ["coalescePartitions.parallelismFirst=false"], 1),
-        ("16MB", ["advisoryPartitionSizeInBytes=2m"], 8),
+        ("16MB", ["advisoryPartitionSizeInBytes=2300k"], 8),
         ("16KB", ["coalescePartitions.minPartitionSize=8k"], 2),
         ("16KB", ["coalescePartitions.enabled=false"], 16),
     ],
