@@ -21,7 +21,7 @@ _ACTED_OUT = {
 }
 _FAULTS = (
     "kill_executor silence_executor decommission_executor kill_host decommission_host kill_task delay "
-    "cancel_job cancel_group cancel_tag cancel_stage cancel_all fail_task fail_fetch slow_task"
+    "cancel_job cancel_group cancel_tag cancel_stage cancel_all fail_task fail_fetch slow_task out_of_memory"
 )
 # Settings that are not the model's are not passed on, as they could point Spark at other machines or files.
 _FILES = {settings.ALLOCATION_FILE.key}
@@ -67,7 +67,7 @@ def plan(scenario, ours):
         for each in listed
     ]
     cores = resolve.default_cores(scenario)
-    passed = {key: conf.values[key] for key in scenario.conf.keys() & settings.SETTINGS.keys() - _FILES}
+    passed = {key: conf.values[key] for key in scenario.conf.keys() & settings.NAMES.keys() - _FILES}
     return {
         "conf": passed | ({"spark.master": scenario.cluster.master} if local else {}),
         **({"local": executors[0]} if local else {}),
@@ -115,12 +115,13 @@ def _obstacles(scenario, rdds, listed, conf, ours):
         found[f"the fault `{kind}` has no counterpart here"] = kind not in _FAULTS.split()
         if (executor := faults.executor_of(fault)) and executor not in [each.id for each in listed]:
             found[f"a fault names the executor {executor!r}, which is not listed"] = True
-        if kind == "delay" and target != "network" and (fault.executor or target not in ("dag", "results")):
-            found["only the network, `dag` and all of `results` can be stalled"] = True
+        if kind == "delay" and target != "network" and (fault.executor or target not in ("dag", "backend", "results")):
+            found["only the network, `dag`, `backend` and all of `results` can be stalled"] = True
     kind, places = Master.parse(cluster.master).kind, [at for rdd in rdds for entry in rdd.locations for at in entry]
     return found | {
         f"it is for Spark {scenario.spark}, and the cluster runs 4.3": scenario.spark != "4.3",
         f"it needs a {kind} cluster": kind not in ("standalone", "local"),
+        "there is no remote shuffle service here": settings.shuffles_remotely(conf),
         "the loopback network has no latency to speak of": cluster.latency > _LOOPBACK_LATENCY,
         f"it has more than {_MOST_EXECUTORS} executors": ours.most_executors > _MOST_EXECUTORS,
         f"an RDD has more than {_MOST_PARTITIONS} partitions": any(rdd.partitions > _MOST_PARTITIONS for rdd in rdds),

@@ -119,12 +119,19 @@ class Program(context: SparkContext, hosts: Hosts) {
       val getter = context.taskScheduler.asInstanceOf[TaskSchedulerImpl].taskResultGetter
       val threads = field[ExecutorService](getter, "getTaskResultExecutor")
       for (_ <- 1 to context.getConf.getInt("spark.resultGetter.threads", 4)) threads.execute(() => sleepUntil(until))
-    case "dag" => // a job with no RDD is refused on the event loop, and leaves no trace
+    case "backend" => // its thread logs a message that it does not know
+      val endpoint = context.schedulerBackend.asInstanceOf[cluster.CoarseGrainedSchedulerBackend].driverEndpoint
+      endpoint.send(new Object { override def toString: String = { sleepUntil(until); "a planned stall" } })
+    case "dag" => // a job in a barred group is refused on the event loop, and leaves no trace
       val listener = new JobListener {
         def taskSucceeded(index: Int, result: Any): Unit = ()
         def jobFailed(error: Exception): Unit = sleepUntil(until)
       }
-      context.dagScheduler.eventProcessLoop.post(JobSubmitted(-1, null, null, Array(0), CallSite.empty, listener, null))
+      val (rdd, properties) = (context.parallelize(Seq(0), 1), new java.util.Properties)
+      properties.setProperty(SparkContext.SPARK_JOB_GROUP_ID, "a planned stall")
+      context.cancelJobGroupAndFutureJobs("a planned stall")
+      context.dagScheduler.eventProcessLoop.post(
+        JobSubmitted(-1, rdd, null, Array(0), CallSite.empty, listener, null, properties))
   }
 }
 

@@ -3,6 +3,7 @@ package org.apache.spark.scheduler
 import java.io.NotSerializableException
 
 import scala.collection.mutable
+import scala.reflect.ClassTag
 
 import com.fasterxml.jackson.databind.JsonNode
 
@@ -12,6 +13,7 @@ import org.apache.spark.rdd.{DeterministicLevel, RDD}
 import org.apache.spark.scheduler.Plan._
 import org.apache.spark.shuffle.FetchFailedException
 import org.apache.spark.storage.ShuffleBlockId
+import org.apache.spark.util.SparkExitCode
 
 /** One launch. It adds up what its RDDs cost and which faults strike it, and then sleeps that off. */
 class Work(task: TaskContext) {
@@ -38,6 +40,10 @@ class Work(task: TaskContext) {
     }
     val time = of("slow").lastOption.fold(planned)(_.long("time"))
     val throws = of("fail").map(fault => (fault.maybe("time").fold(time)(_.asLong), fault.flag("fatal"))).minOption
+    for (death <- of("memory").map(_.maybe("time").fold(time)(_.asLong)).minOption if throws.forall(_._1 >= death)) {
+      sleep(death)
+      Runtime.getRuntime.halt(SparkExitCode.OOM)
+    }
     sleep(throws.fold(time)(_._1))
     for ((_, fatal) <- throws) throw if (fatal) new NotSerializableException("planned") else new Exception("planned")
   }
@@ -88,7 +94,9 @@ object Work {
 case class Part(index: Int) extends Partition
 
 /** An RDD of the plan. It really fetches its shuffle input, and has no rows of its own. */
-class SleepingRDD(context: SparkContext, number: Int, parents: Seq[Dependency[_]]) extends RDD[Int](context, parents) {
+class SleepingRDD(context: SparkContext, number: Int, parents: Seq[Dependency[_]])
+    // Spark would move blocks of primitives with Kryo, which takes seconds to start.
+    extends RDD[Int](context, parents)(ClassTag.AnyRef.asInstanceOf[ClassTag[Int]]) {
   def spec: JsonNode = root.get("rdds").get(number)
 
   def getPartitions: Array[Partition] = Array.tabulate(spec.list("time").size)(Part)
