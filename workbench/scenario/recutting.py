@@ -14,6 +14,7 @@ from sparksim.scenario.layouts import Conditions, Layout, Measured
 from sparksim.scenario.lineage import parents_first, partition_counts
 from sparksim.scenario.loader import build_scenario
 from sparksim.scenario.model import Scenario
+from sparksim.scenario.moving import with_evictions_simulated
 from sparksim.scenario.rdds import Distribution, Rdd
 from sparksim.scenario.spreading import Source, Spread, distinct, evenly
 from sparksim.scenario.values import Notify, Problem
@@ -27,6 +28,8 @@ def recut(before: Scenario, after: Scenario, changes: Changes, notify: Notify) -
     asked = changes.partitions or changes.even or changes.data not in (None, 1)
     if not asked and (after is before or not any(rdd.cut for rdd in after.rdds.values())):
         return after
+    if changes.data not in (None, 1):
+        after = with_evictions_simulated(after)
     recutter = _Recutter(before, after, changes)
     for group in _groups(after.rdds):
         try:

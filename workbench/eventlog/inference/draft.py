@@ -97,6 +97,7 @@ class Draft:
     slowdown: dict[str, float] = field(default_factory=dict)  # of the executors that are known to be slow
     warmup: dict[str, int] = field(default_factory=dict)  # from an executor's registration until it could take tasks
     usual_warmup: int = 0
+    replicas: list[int] = field(default_factory=list)  # of the input, as each run of the application shows them
     slots: dict[str | None, Slots] = field(default_factory=dict)  # by resource profile
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)

@@ -4,17 +4,16 @@ A preference that follows from a rule (shuffle output, a cache) is left to the s
 in a what-if. Fixed `locations` are for input blocks, and for delays that no rule explains.
 """
 
-from bisect import bisect_left, bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from math import inf
 
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode
 from sparksim.eventlog.inference.lineage import TOLERATED_MISFITS
+from sparksim.eventlog.inference.replicas import infer_replicas
 from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import LogExecutor, Task
 from sparksim.policies import Master
-from sparksim.support.wording import plural
 
 # Stand-ins for data on a host that ran no executor of this application.
 SAME_RACK = "other-host"
@@ -24,9 +23,6 @@ _OUTSIDE = {"RACK_LOCAL": SAME_RACK, "ANY": OTHER_RACK}
 # Spark's constants in PREF-3.
 _PREFERRED_SHARE = 0.2
 _MAX_PARTITIONS = 1000
-
-_HDFS_REPLICAS = 3
-_ENOUGH_BLOCKS = 5  # for each host, to expect that every host which stores input has been seen to
 
 _NOTICEABLE_WAIT = 250  # milliseconds for which a core idles while a task is pending
 
@@ -56,12 +52,12 @@ def infer_placement(draft: Draft, profiles: LoggedProfiles) -> None:
     racked = any(task.locality == "RACK_LOCAL" for task in draft.log.tasks.values())
     away = "RACK_LOCAL" if draft.master == "yarn" else None if racked else "ANY"
 
-    def was_full(host: str, task: Task) -> bool:
-        """Whether the task may have left this host for want of a slot."""
+    def was_full(last: Task, task: Task) -> bool:
+        """Whether the host that launched `last` has had no free slot since, so that this task may have left it."""
         return task.locality == away and all(
-            bisect_right(launches[each.id], task.launched) - bisect_left(ends[each.id], task.launched)
+            bisect_right(launches[each.id], last.launched) - bisect_right(ends[each.id], task.launched)
             >= profiles.most_slots(profiles.number(each.profile), each.cores)
-            for each in on_host[host]
+            for each in on_host[last.host]
         )
 
     readers: dict[Node, dict[int, Task]] = {}
@@ -101,7 +97,7 @@ def infer_placement(draft: Draft, profiles: LoggedProfiles) -> None:
             # Without preferences, tasks are dealt out one to each executor before any gets a second (OFF-4).
             home.locations.update({each: f"executor_{task.host}_{task.executor}" for each, task in firsts.items()})
             draft.guess("The tasks that filled {} passed over idle executors, so they prefer their own.", home.name)
-    _infer_replicas(draft, readers)
+    infer_replicas(draft, readers)
 
 
 def _pin_strays(node: StageNode) -> None:
@@ -109,47 +105,6 @@ def _pin_strays(node: StageNode) -> None:
     for partition, (task, *_) in node.launches.items():
         places = {"PROCESS_LOCAL": f"executor_{task.host}_{task.executor}", "NODE_LOCAL": task.host}
         node.locations[partition] = (places | _OUTSIDE).get(task.locality, OTHER_RACK)
-
-
-def _infer_replicas(draft: Draft, readers: dict[Node, dict[int, Task]]) -> None:
-    """Whether the input is stored on the cluster's own hosts, and in how many copies.
-
-    A host takes the first waiting task whose block it has. So of the blocks that it came to, the share that it did not
-    pass over is the share that it stores.
-    """
-    holders: set[str] = set()
-    hosts: set[str] = set()
-    taken = passed = weighted = 0
-    for firsts in readers.values():
-        start = min(task.launched for task in firsts.values())
-        reached = {task.host: -1.0 for task in firsts.values()}
-        ordered = sorted(reached.values())
-        for partition, task in sorted(firsts.items(), key=lambda item: item[1].id):
-            passed += len(ordered) - bisect_right(ordered, partition) - (reached[task.host] > partition)
-            if local := task.locality == "NODE_LOCAL":
-                taken, weighted = taken + 1, weighted + len(reached)
-                holders.add(task.host)
-            ordered.remove(reached[task.host])
-            reached[task.host] = max(reached[task.host], partition if local else inf)
-            insort(ordered, reached[task.host])
-        hosts |= {each.host for each in draft.log.executors.values() if each.added <= start < (each.removed or inf)}
-    if not taken:
-        return
-    copies = max(1, round(weighted / (taken + passed)))
-    if taken >= _ENOUGH_BLOCKS * len(hosts):
-        everywhere = len(hosts - holders) <= TOLERATED_MISFITS * len(hosts)
-    else:
-        everywhere = len(hosts) == 1 or (copies > 1 and taken > len(hosts))
-    if copies >= len(holders):  # there may be more copies than these hosts can show
-        copies = max(copies, _HDFS_REPLICAS)
-    for home, firsts in readers.items() if everywhere else ():
-        if any(task.locality == "NODE_LOCAL" for task in firsts.values()):
-            home.replicas = copies
-            draft.guess(
-                f"The input of {{}} is stored on the executors' hosts, {plural(copies, 'time')} over "
-                "(`replicas`), and would be on those of another cluster.",
-                home.name,
-            )
 
 
 def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
@@ -177,17 +132,19 @@ def _follows_shuffle(home: Node, firsts: dict[int, Task]) -> bool:
 
 
 def _pin_hosts(
-    draft: Draft, node: StageNode, home: Node, firsts: dict[int, Task], was_full: Callable[[str, Task], bool]
+    draft: Draft, node: StageNode, home: Node, firsts: dict[int, Task], was_full: Callable[[Task, Task], bool]
 ) -> None:
-    reached: dict[str, int] = {}  # the last partition of each host that has run only its own, which it takes in order
+    reached: dict[str, tuple[int, Task]] = {}  # how far each host has got with its own, which it takes in order
     for partition, task in sorted(firsts.items(), key=lambda item: item[1].id):
         if task.locality == "NODE_LOCAL":
-            home.locations[partition], reached[task.host] = task.host, partition
+            home.locations[partition], reached[task.host] = task.host, (partition, task)
             draft.guess("A NODE_LOCAL task ({}) prefers the host it ran on; other replicas are unknown.", home.name)
         elif task.locality in _OUTSIDE:
             reached.pop(task.host, None)
-            behind = [host for host, last in reached.items() if last < partition and was_full(host, task)]
-            home.locations.setdefault(partition, min(behind, key=reached.__getitem__, default=_OUTSIDE[task.locality]))
+            behind = (
+                (index, last.host) for index, last in reached.values() if index < partition and was_full(last, task)
+            )
+            home.locations.setdefault(partition, min(behind, default=(0, _OUTSIDE[task.locality]))[1])
             draft.guess(
                 "A RACK_LOCAL or ANY task ({}) prefers a host that was too busy to reach it, or else one with no "
                 "executor.",

@@ -67,6 +67,7 @@ def infer_scenario(
     for run, other_conf in zip(runs, confs, strict=True):
         with _naming(run.draft.log):
             scenario = _infer(run.draft, other_conf, None, simulate_allocation, ()).scenario
+        draft.replicas += run.draft.replicas
         slowdowns += [scenario.cluster.recompute_slowdown] * _recomputes(run.draft)
     with _naming(log):
         return _infer(draft, conf, folder, simulate_allocation, runs, slowdowns)
