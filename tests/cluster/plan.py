@@ -122,6 +122,7 @@ def _obstacles(scenario, rdds, listed, conf, ours):
         f"it is for Spark {scenario.spark}, and the cluster runs 4.3": scenario.spark != "4.3",
         f"it needs a {kind} cluster": kind not in ("standalone", "local"),
         "there is no remote shuffle service here": settings.shuffles_remotely(conf),
+        "the workers have no GPUs or other resources": any(map(settings.custom_resource, scenario.conf)),
         "the loopback network has no latency to speak of": cluster.latency > _LOOPBACK_LATENCY,
         f"it has more than {_MOST_EXECUTORS} executors": ours.most_executors > _MOST_EXECUTORS,
         f"an RDD has more than {_MOST_PARTITIONS} partitions": any(rdd.partitions > _MOST_PARTITIONS for rdd in rdds),

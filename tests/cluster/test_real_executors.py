@@ -8,7 +8,8 @@ import pytest
 
 from sparksim.actors.cluster.decommissioner import Decommissioner
 from sparksim.actors.cluster.physical import PhysicalCluster
-from sparksim.policies import SpeculationPolicy, allocation
+from sparksim.policies import SpeculationPolicy
+from sparksim.policies.resources import ResourceProfile
 from sparksim.scenario import build_scenario, load_scenario
 from tests.cluster import compare, live, recording, story
 from tests.cluster.plan import CannotActOut, as_standalone, plan
@@ -40,7 +41,7 @@ def test_a_recording_has_no_path_address_or_host_of_its_machine(name):
     [
         ("migration", (Decommissioner, "_check", lambda self: self._exit_if_idle())),
         ("efficient-task-is-copied", (SpeculationPolicy, "threshold", lambda *_: 18)),
-        ("standalone-cores", (allocation, "executor_slots", lambda *_: 4)),
+        ("standalone-cores", (ResourceProfile, "max_tasks", 4)),
         ("fetch-from-a-dead-executor", (PhysicalCluster, "first_unreadable", lambda *_: None)),
     ],
 )
@@ -56,6 +57,7 @@ SMALL = {"cluster": {"executors": 2}, "rdds": {"a": {"partitions": 2}}, "jobs": 
     ("change", "reason"),
     [
         ({"cluster": {"master": "yarn"}}, "it needs a yarn cluster"),
+        ({"conf": {"spark.executor.resource.gpu.amount": 1, "spark.task.resource.gpu.amount": 1}}, "no GPUs"),
         ({"spark": "3.5"}, "it is for Spark 3.5"),
         ({"cluster": {"latency": 1}}, "no latency"),
         ({"cluster": {"executors": 7}}, "more than 6 executors"),
