@@ -22,6 +22,7 @@ class KnownHangs:
         self._ledger = checker.ledger
         self._conf = checker.conf
         self._exclusions = checker.exclusions
+        self._profiles = checker.profiles
         self._local = checker.master.is_local
         self._held_stages = leftovers.held_stages
         # The task sets that the last round left in a locality wait, each with its level, if no other round is owed.
@@ -125,10 +126,14 @@ class KnownHangs:
         queued = {index for index in record.waiting if not self._is_stranded(record, index)}
         if not queued:
             return "stranded-task"
-        if not present and self._needs_no_executor(record, queued):
+        suitable = [each for each in present if self._profiles[record.task_set.profile].suits(each.profile)]
+        if not suitable and self._needs_no_executor(record, queued):
             return "killed-task-gets-no-executor"
-        if self._can_only_go_to_leavers(record, queued, present):
-            return "excluded-beside-leaving-executor"
+        if self._has_place(record, queued, present) and self._only_leavers_would_do(record, queued, suitable):
+            leavers = self._has_place(record, queued, suitable)
+            return (
+                "excluded-beside-leaving-executor" if leavers else "excluded-beside-other-profile" if suitable else None
+            )
         return None
 
     def _was_told_too_late(self, record: TaskSetRecord, index: int) -> bool:
@@ -164,11 +169,13 @@ class KnownHangs:
         regular = ([copy for copy in record.copies.get(index, ()) if not copy.task.speculative] for index in queued)
         return all(copies and isinstance(copies[-1].end, m.TaskKilled) for copies in regular)
 
-    def _can_only_go_to_leavers(self, record: TaskSetRecord, queued: set[int], present: list[ExecutorRecord]) -> bool:
-        """Spark aborts only if the task on top of the queue has no place at all, leaving or not (EXC-5)."""
-        places = {index: [e for e in present if not self._is_excluded(record, index, e)] for index in queued}
+    def _has_place(self, record: TaskSetRecord, queued: set[int], executors: list[ExecutorRecord]) -> bool:
+        """Spark aborts only if the task on top of the queue has no place at all, usable or not (EXC-5)."""
         top = next((index for index in reversed(self._requeued.get(record, ())) if index in queued), min(queued))
-        return bool(places[top]) and all(executor.decommissioned for each in places.values() for executor in each)
+        return not all(self._is_excluded(record, top, executor) for executor in executors)
+
+    def _only_leavers_would_do(self, record: TaskSetRecord, queued: set[int], executors: list[ExecutorRecord]) -> bool:
+        return all(e.decommissioned or self._is_excluded(record, index, e) for index in queued for e in executors)
 
     def _is_excluded(self, record: TaskSetRecord, index: int, executor: ExecutorRecord) -> bool:
         return self._exclusions.level(record.task_set, index, executor.id, executor.host) is not None
