@@ -45,6 +45,12 @@ def situations(scenario, recording):
         "FAIR among several jobs": scenario.conf.get("spark.scheduler.mode") == "FAIR" and len(jobs) > 1,
         "a barrier stage": any(stage.rdd in barriers for stage in recording.result.stages),
         "a stage shared by jobs": any(n > 1 for n in Counter(stage for job in jobs for stage in job.stages).values()),
+        "a stage with a resource profile": bool(recording.result.stage_cpus),
+        "merged resource profiles": " profile=3" in text,
+        "executors for a profile": any(
+            "manager target" in line and "profile=0" not in line for line in recording.transcript
+        ),
+        "tasks that take GPUs": "spark.task.resource.gpu.amount" in scenario.conf,
         "a skipped stage": any(job.skipped_stages for job in jobs),
     }
     return reached | {name for name, present in found.items() if present}

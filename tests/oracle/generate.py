@@ -31,6 +31,8 @@ def generate(seed, version="4.3"):
     if data["conf"].get("spark.scheduler.mode") == "FAIR" and dice.chance(0.7):
         pool = {"weight": (0.6, 1, 2, 3), "min_share": (0.5, 1, 2, 4), "mode": (0.5, "FAIR", "FIFO")}
         data["pools"] = {name: dice.some(pool) for name in dice.sample(["a", "b", "default"], 2)}
+    if dice.chance(0.35):
+        _resources(dice, data)
     # Faults are aimed at the moments when something happens in the run so far.
     data["faults"] = []
     for _ in range(dice.choice((1, 2, 2, 3))):
@@ -164,6 +166,29 @@ def _conf(dice, cluster):
             "dynamicAllocation.sustainedSchedulerBacklogTimeout": (0.2, "2s"),
         }
     return {f"spark.{key}": value for key, value in dice.some(options).items()}
+
+
+def _resources(dice, data):
+    """Adds GPUs, and two resource profiles of a kind that Spark takes with these settings."""
+    conf, cluster, rules = data["conf"], data["cluster"], RULES[data["spark"]]
+    dynamic, gpus = "spark.dynamicAllocation.enabled" in conf, dice.choice((0, 1, 1, 2))
+    if gpus:
+        conf["spark.executor.resource.gpu.amount"] = gpus
+        conf |= dice.some({"spark.task.resource.gpu.amount": (0.7, 1, 0.5, 0.4, 0.25, gpus)})
+    if dice.chance(0.2):
+        return
+    conf |= dice.some({"spark.scheduler.resource.profileMergeConflicts": (0.8, True)})
+    data["profiles"] = {}
+    for name in "pq":
+        executor = dice.some({"cores": (0.6, 2, 3, 4), "gpu": (0.5, 1, 2)}) if dynamic else {}
+        devices = executor.get("gpu", 0) if dynamic else gpus
+        most = executor.get("cores", min(cluster["cores"], *(e.get("cores", 4) for e in cluster["executors"])))
+        task = {"cpus": dice.choice((1, most, min(2, most), 0.5 if rules.shares_cores else 1))}
+        large_share = 0.7 if rules.shares_devices and not executor else 0.3
+        task |= dice.some({"gpu": (0.7 * bool(devices), 1, 0.5, 0.25, large_share, devices)})
+        data["profiles"][name] = {"task": task, "executor": executor}
+    for rdd in data["rdds"].values():
+        rdd |= dice.some({"profile": (0.6, "p", "q")})
 
 
 def _jobs(dice, rdds, sizes):

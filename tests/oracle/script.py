@@ -85,6 +85,7 @@ class _Writer:
             "pools": None if scenario.pools is None else _pools_xml(scenario.pools),
             "racks": {self.hosts[host]: rack_aliases[rack] for host, rack in racks.items()},
             "executors": [self.executors[executor] for executor in joined],
+            "profiles": [profile.model_dump() for profile in scenario.profiles.values()],
             "rdds": [self._rdd(rdd) for rdd in self._rdds],
             "steps": [{"time": time // 1000, "rank": rank} | self._step(step) for time, rank, step in self._steps],
         }
@@ -93,6 +94,7 @@ class _Writer:
         plain = ("id", "partitions", "cache", "barrier", "indeterminate", "order_sensitive")
         checksums = self._simulation.env.conf[settings.CHECKSUM_RETRY]
         return {key: getattr(rdd, key) for key in plain} | {
+            "profile": self._simulation.env.profiles.id_of(rdd.profile),
             "locations": [[self._location(place) for place in entry] for entry in rdd.locations],
             "dependencies": [
                 {"rdd": dependency.rdd.id, "offset": dependency.offset}

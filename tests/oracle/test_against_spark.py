@@ -109,7 +109,14 @@ def test_the_comparison_fails_when_a_rule_is_altered(spark, cases, monkeypatch, 
 
 
 @pytest.mark.parametrize(
-    "name", ["stranded-task", "barrier-partly-done", "excluded-beside-leaving-executor", "late-completion-notice"]
+    "name",
+    [
+        "stranded-task",
+        "barrier-partly-done",
+        "excluded-beside-leaving-executor",
+        "late-completion-notice",
+        "excluded-beside-other-profile",
+    ],
 )
 def test_spark_itself_hangs(spark, name):
     events = Counter(line.split()[2] for line in replay_defect(spark, name) if line.split()[1] == "event")

@@ -53,7 +53,7 @@ class Transcript:
             case address.CLUSTER_MANAGER, m.KillExecutors():
                 self._say("manager kill", ("executor", *message.executor_ids))
             case address.CLUSTER_MANAGER, m.RequestExecutors():
-                self._say("manager target", message.total)
+                self._say("manager target", message.total, f"profile={message.profile}")
 
     def _event(self, event):
         heading = "event " + type(event).__name__.removeprefix("SparkListener")
@@ -69,8 +69,8 @@ class Transcript:
             case m.SparkListenerJobEnd():
                 self._say(heading, event.job_id, event.status == "succeeded")
                 self._say("caller", event.job_id, event.status)
-            case m.SparkListenerStageSubmitted():
-                self._say(heading, f"{event.stage.stage_id}.{event.stage.attempt} tasks={event.stage.tasks}")
+            case m.SparkListenerStageSubmitted(stage=stage):
+                self._say(heading, f"{stage.stage_id}.{stage.attempt} tasks={stage.tasks} profile={stage.profile}")
             case m.SparkListenerStageCompleted():
                 self._say(heading, f"{event.stage.stage_id}.{event.stage.attempt}", event.failure_reason is None)
             case m.SparkListenerTaskStart():

@@ -5,8 +5,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from sparksim.policies import settings
-from sparksim.policies.conf import remote_shuffle_class
+from sparksim.policies.conf import LEAST_SHARE, MAX_DEVICES, remote_shuffle_class
+from sparksim.policies.resources import CORES, CPUS
 from sparksim.policies.versions import Release
+from sparksim.scenario import limits
 from sparksim.scenario.cuts import CUT_SETTINGS
 from sparksim.scenario.profiles import MEMORY
 from sparksim.support.locations import shown_location
@@ -40,7 +42,10 @@ def partition_settings(properties: dict[str, object], release: Release | None) -
 def resource_requests(requests: dict[str, Any]) -> dict[str, float]:
     """The cores and custom resources in one half of a resource profile. Discovery scripts and vendors are dropped."""
     amounts = {name: float(request["Amount"]) for name, request in requests.items() if is_resource(name)}
-    return {name: amount for name, amount in amounts.items() if amount > 0}
+    for name, amount in amounts.items():
+        if amount and not LEAST_SHARE <= amount <= (limits.CORES if name in (CPUS, CORES) else MAX_DEVICES):
+            raise ValueError("no profile asks for that much or that little")
+    return {name: amount for name, amount in amounts.items() if amount}
 
 
 def is_resource(name: str) -> bool:

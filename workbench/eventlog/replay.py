@@ -72,7 +72,9 @@ def replay_log(
     log, others = read_log(location), [read_log(other) for other in calibrate]
     folder = None if "://" in str(location) else Path(location).parent
     candidates = [infer_scenario(log, folder, others=others)]
-    if not simulate_allocation and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
+    # Recorded arrivals cannot stand in for a resource profile that never got an executor.
+    may_fix = not simulate_allocation and log.profiles.keys() <= {each.profile for each in log.executors.values()}
+    if may_fix and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
         candidates.append(infer_scenario(log, folder, simulate_allocation=False, others=others))
     recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
     notes = [*notes, *(f"{other.name}: {note}" for other in others for note in other.notes)]

@@ -116,7 +116,7 @@ class Components(
   }
 
   val coarseBackend: CoarseGrainedSchedulerBackend = new CoarseGrainedSchedulerBackend(scheduler, rpc) {
-    private var target = -1
+    private val targets = mutable.Map(0 -> -1).withDefaultValue(0)
 
     override def doKillExecutors(ids: Seq[String]) = {
       if (ids.nonEmpty) say(s"manager kill ${ids.sorted.mkString(",")}")
@@ -124,9 +124,10 @@ class Components(
     }
 
     override def doRequestTotalExecutors(totals: Map[ResourceProfile, Int]) = {
-      if (conf.getBoolean("spark.dynamicAllocation.enabled", false) && totals.values.sum != target) {
-        target = totals.values.sum
-        say(s"manager target $target")
+      val dynamic = conf.getBoolean("spark.dynamicAllocation.enabled", false)
+      for ((profile, total) <- totals.toSeq.sortBy(_._1.id) if dynamic && total != targets(profile.id)) {
+        targets(profile.id) = total
+        say(s"manager target $total profile=${profile.id}")
       }
       Future.successful(true)
     }

@@ -24,13 +24,13 @@ class Driver(context: SparkContext, script: JsonNode) {
   private val settings = script.pairs("conf") ++ poolsFile.map("spark.scheduler.allocation.file" -> _.toUri.toString)
   context.conf.setAll(settings).setMaster("spark://localhost:1") // never contacted: it only switches local mode off
   resource.ResourceProfile.clearDefaultProfile() // it caches the cores and cpus of the last script
-  Reflect.set(context, "_resourceProfileManager", new resource.ResourceProfileManager(context.conf, new LiveListenerBus(context.conf)))
+  Reflect.set(context, "_resourceProfileManager", new NumberedProfiles(context.conf))
 
   private val bus = new Listeners(context.conf, say)
   private val executorIds = script.list("executors").map(_.asText)
   private val parts = new Components(context, time, bus, script.pairs("racks"), executorIds, say)
   import parts.{dag, driver, endpoint, coarseBackend, queues, scheduler}
-  private val lineage = new Lineage(context, script.list("rdds"))
+  private val lineage = new Lineage(context, script.list("rdds"), script.list("profiles"))
   private val hosts = mutable.Map[String, String]()
   private val launched = mutable.Map[Long, TaskDescription]()
   private val serializer = context.env.closureSerializer.newInstance()
@@ -67,7 +67,7 @@ class Driver(context: SparkContext, script: JsonNode) {
     case "JobGroupCancelled" => queues.arrive(Version.cancelGroup(dag, step.text("group"), step.flag("cancel_future_jobs")))
     case "JobTagCancelled" => queues.arrive(Version.cancelTag(dag, step.text("tag")))
     case "KillTaskAttempt" => dag.killTaskAttempt(step.long("task_id"), true, "killed")
-    case "RegisterExecutor" => register(step.text("executor_id"), step.text("host"), step.int("cores"))
+    case "RegisterExecutor" => register(step.text("executor_id"), step.text("host"), step.int("cores"), step.int("profile"))
     case "LaunchedExecutor" => endpoint.receive(LaunchedExecutor(step.text("executor_id")))
     case "StatusUpdate" => report(step)
     case "RemoveExecutor" => endpoint.receive(RemoveExecutor(step.text("executor_id"), lossReason(step.get("reason"))))
@@ -120,7 +120,7 @@ class Driver(context: SparkContext, script: JsonNode) {
     }(ThreadUtils.sameThread)
   }
 
-  private def register(id: String, host: String, cores: Int): Unit = {
+  private def register(id: String, host: String, cores: Int, profile: Int): Unit = {
     hosts(id) = host
     val executor = new parts.Ref(id, {
       case LaunchTask(data) =>
@@ -134,7 +134,10 @@ class Driver(context: SparkContext, script: JsonNode) {
       case DecommissionExecutor => say(s"decommission $id")
       case _ =>
     })
-    val registration = RegisterExecutor(id, executor, host, cores, Map.empty, Map.empty, Map.empty, 0)
+    val devices = context.resourceProfileManager.resourceProfileFromId(profile).executorResources.get("gpu").map { request =>
+      "gpu" -> new resource.ResourceInformation("gpu", Array.tabulate(request.amount.toInt)(_.toString))
+    }
+    val registration = RegisterExecutor(id, executor, host, cores, Map.empty, Map.empty, devices.toMap, profile)
     driver.ask[Boolean](registration)
   }
 
@@ -150,7 +153,7 @@ class Driver(context: SparkContext, script: JsonNode) {
       case _ => serializer.serialize(endReason(step.get("reason")))
     }
     val state = TaskState.withName(step.text("state"))
-    val update = new StatusUpdate(executor, task.taskId, state, new SerializableBuffer(data), task.cpus, Map.empty)
+    val update = new StatusUpdate(executor, task.taskId, state, new SerializableBuffer(data), task.cpus, task.resources)
     parts.reporting = Some(task)
     endpoint.receive(update)
     parts.reporting = None
@@ -168,8 +171,18 @@ class Driver(context: SparkContext, script: JsonNode) {
   }
 
   private def lossReason(reason: JsonNode): ExecutorLossReason = reason.text("is") match {
+    case "ExecutorKilled" => ExecutorKilled
     case "ExecutorExited" => ExecutorExited(1, reason.flag("caused_by_app"), "exited")
     case "ExecutorProcessLost" => ExecutorProcessLost("lost", reason.maybe("worker_host"), reason.flag("caused_by_app"))
+  }
+}
+
+/** Spark numbers profiles across the whole JVM. This numbers a script's from 1, as they are added. */
+class NumberedProfiles(conf: SparkConf) extends resource.ResourceProfileManager(conf, new LiveListenerBus(conf)) {
+  override def addResourceProfile(profile: resource.ResourceProfile): Unit = {
+    val known = Reflect.get[mutable.Map[Int, resource.ResourceProfile]](this, "resourceProfileIdToResourceProfile")
+    if (!known.values.exists(_ eq profile)) profile.setResourceProfileId(known.size)
+    super.addResourceProfile(profile)
   }
 }
 
@@ -193,7 +206,7 @@ class Listeners(conf: SparkConf, say: String => Unit) extends LiveListenerBus(co
       s"${e.jobId} ${stages.mkString(",")}"
     // Spark ends a map-stage job twice if its outputs are all there already (DAG-23). The model does so once.
     case e: SparkListenerJobEnd if endedJobs.add(e.jobId) => s"${e.jobId} ${e.jobResult == JobSucceeded}"
-    case e: SparkListenerStageSubmitted => s"${attempt(e.stageInfo)} tasks=${e.stageInfo.numTasks}"
+    case e: SparkListenerStageSubmitted => s"${attempt(e.stageInfo)} tasks=${e.stageInfo.numTasks} profile=${e.stageInfo.resourceProfileId}"
     case e: SparkListenerStageCompleted => s"${attempt(e.stageInfo)} ${e.stageInfo.failureReason.isEmpty}"
     case e: SparkListenerTaskStart => s"${e.taskInfo.taskId}"
     case e: SparkListenerTaskEnd =>

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode
 
 import org.apache.spark._
 import org.apache.spark.rdd.{DeterministicLevel, RDD}
+import org.apache.spark.resource.{ExecutorResourceRequests, ResourceProfileBuilder, TaskResourceRequests}
 import org.apache.spark.scheduler.Oracle.Fields
 import org.apache.spark.storage.StorageLevel
 
@@ -42,8 +43,16 @@ class ScriptedRDD(context: SparkContext, parents: Seq[Dependency[_]], @transient
   }
 }
 
-/** The script's RDDs and shuffles, under the script's ids. */
-class Lineage(context: SparkContext, specs: Seq[JsonNode]) {
+/** The script's RDDs, shuffles and resource profiles, under the script's ids. */
+class Lineage(context: SparkContext, specs: Seq[JsonNode], profileSpecs: Seq[JsonNode]) {
+  private val profiles = profileSpecs.map { spec =>
+    val (task, executor) = (new TaskResourceRequests, new ExecutorResourceRequests)
+    for ((name, amount) <- spec.pairs("task")) task.resource(name, amount.toDouble)
+    for ((name, amount) <- spec.pairs("executor")) executor.resource(name, amount.toLong)
+    new ResourceProfileBuilder().require(task).require(executor).build()
+  }
+  profiles.foreach(context.resourceProfileManager.addResourceProfile)
+
   val rdds = mutable.Map[Int, ScriptedRDD]()
   val shuffles = mutable.Map[Int, ShuffleDependency[Int, Int, Int]]()
 
@@ -51,6 +60,7 @@ class Lineage(context: SparkContext, specs: Seq[JsonNode]) {
     val parents = spec.list("dependencies").map(dependency(_, spec.int("partitions")))
     Reflect.get[AtomicInteger](context, "nextRddId").set(spec.int("id"))
     rdds(spec.int("id")) = new ScriptedRDD(context, parents, spec)
+    if (spec.int("profile") > 0) rdds(spec.int("id")).withResources(profiles(spec.int("profile") - 1))
     if (spec.flag("cache")) Reflect.set(rdds(spec.int("id")), "storageLevel", StorageLevel.MEMORY_ONLY)
   }
 

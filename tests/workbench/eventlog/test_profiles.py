@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import zstandard
 
 from sparksim.analysis.explanation import explain
 from sparksim.eventlog.replay import replay_log
@@ -115,3 +116,27 @@ def test_a_what_if_on_a_profiles_own_executors_is_that_of_the_scenario(tmp_path)
     assert changed(log, conf={"spark.dynamicAllocation.maxExecutors": 1}).makespan == fewer.makespan
     with pytest.raises(InputError, match="profile-1"):
         changed(log, executors=3)
+
+
+def edited(log, folder, old, new):
+    text = zstandard.decompress(log.read_bytes()).decode()
+    assert old in text
+    (folder / "edited").write_text(text.replace(old, new))
+    return folder / "edited"
+
+
+def test_an_executor_has_the_gpus_that_were_found_on_it(tmp_path):
+    assert replay_log(edited(GPU_SHARE, tmp_path, '"addresses":["0"]', '"addresses":["0","1"]')).replayed.makespan == 40
+
+
+@pytest.mark.parametrize("amount", ["1e300", "-4", '"four"'])
+def test_a_damaged_profile_is_said_to_be_replaced_by_the_default(tmp_path, amount):
+    replay = replay_log(edited(PROFILE, tmp_path, '"Amount":4.0', f'"Amount":{amount}'))
+    assert replay.replayed.makespan == 40
+    assert any("resource profile" in guess for guess in replay.guesses)
+
+
+def test_a_job_that_is_cancelled_before_its_profile_gets_an_executor_is_replayed(tmp_path):
+    log, result = exported(OWN_EXECUTORS.replace("{rdd: model}", "{rdd: model, cancel_after: 10s}"), tmp_path)
+    assert replay_log(log).replayed.job_statuses() == {"job-0": "cancelled"}
+    assert {executor.cores for executor in result.executors} == {2}
