@@ -45,7 +45,7 @@ class ExecutorData:
         # Set once the driver has asked for it to be killed.
         self.pending_kill: Blame | None = None
         self.decommission: m.DecommissionExecutors | None = None
-        self.rounds: dict[tuple[m.Cores, m.Resources], m.ResourceOffers] = {}
+        self.rounds: dict[m.Cores, m.ResourceOffers] = {}
 
 
 class SchedulerBackend(SimActor):
@@ -124,7 +124,7 @@ class SchedulerBackend(SimActor):
 
     def _offer_one(self, executor: ExecutorData) -> None:
         if executor.active:
-            self._launch(self._task_scheduler.ask(self._round_of(executor)))
+            self._launch(self._task_scheduler.ask(executor.rounds.get(executor.free_cores) or self._round_of(executor)))
             if executor.free_cores >= self._least_to_offer:
                 self._worth_offering.add(executor)
             else:
@@ -132,12 +132,14 @@ class SchedulerBackend(SimActor):
 
     def _round_of(self, executor: ExecutorData) -> m.ResourceOffers:
         """The round that offers this executor alone. Messages are frozen, so one can be sent again and again."""
-        free = executor.free_cores, executor.free_resources
-        if (round_ := executor.rounds.get(free)) is None:
+        cores, resources = executor.free_cores, executor.free_resources
+        if (round_ := executor.rounds.get(cores)) is None:
             offer = m.WorkerOffer(
-                executor_id=executor.id, host=executor.host, cores=free[0], resources=free[1], profile=executor.profile
+                executor_id=executor.id, host=executor.host, cores=cores, resources=resources, profile=executor.profile
             )
-            round_ = executor.rounds[free] = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
+            round_ = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
+            if not resources:
+                executor.rounds[cores] = round_
         return round_
 
     def _launch(self, tasks: Iterable[m.LaunchTask]) -> None:

@@ -253,25 +253,24 @@ class TaskSetManager:
 
     def _describe(self, launch: TaskInfo, resources: m.Resources = ()) -> m.LaunchTask:
         task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch
-        return _launch_task(
-            {
-                "task_id": task_id,
-                "stage_id": self.stage_id,
-                "stage_attempt": self.stage_attempt,
-                "index": index,
-                "partition": self.partitions[index],
-                "attempt": attempt,
-                "executor_id": executor_id,
-                "host": host,
-                "locality": locality,
-                "speculative": speculative,
-                "launch_time": launch_time,
-                "epoch": self.epoch,
-                "binary": self._binary,
-                "profile": self.profile.id,
-                "resources": resources,
-            }
-        )
+        fields = {
+            "task_id": task_id,
+            "stage_id": self.stage_id,
+            "stage_attempt": self.stage_attempt,
+            "index": index,
+            "partition": self.partitions[index],
+            "attempt": attempt,
+            "executor_id": executor_id,
+            "host": host,
+            "locality": locality,
+            "speculative": speculative,
+            "launch_time": launch_time,
+            "epoch": self.epoch,
+            "binary": self._binary,
+        }
+        if resources or self.profile.id:
+            fields |= {"profile": self.profile.id, "resources": resources}
+        return _launch_task(fields)
 
     def _end(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
         wanted = self._bus.wanted
