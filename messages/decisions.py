@@ -190,6 +190,13 @@ class ExecutorDied(DecisionEvent):
     description: str
 
 
+class PodsCreated(DecisionEvent):
+    """One batch, on Kubernetes (POD-1). `pending` counts these pods too."""
+
+    count: int
+    pending: int
+
+
 class ExecutorDeactivated(DecisionEvent):
     """The backend no longer offers it (BE-1)."""
 

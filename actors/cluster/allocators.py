@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from math import ceil
 
+from sparksim import messages as m
 from sparksim.actors.runtime import Environment, Phase, Ticker, Timer
 from sparksim.policies import settings
 
@@ -50,7 +51,7 @@ class Allocator:
             order.arrival.cancel()
         return True
 
-    def target_changed(self) -> None:
+    def target_changed(self, _: None = None) -> None:
         """The driver has asked for another number of executors."""
 
     def ran_out_of_memory(self) -> None:
@@ -66,6 +67,7 @@ class PodAllocator(Allocator):
     def __init__(self, env: Environment, deliver: Callable[[ExecutorOrder], None], review: Callable[[], None]) -> None:
         super().__init__(env, deliver)
         self._conf = env.conf
+        self._bus = env.bus
         self._queued: dict[ExecutorOrder, None] = {}
         # Each with the time of its creation.
         self._pending: dict[ExecutorOrder, int] = {}
@@ -93,7 +95,7 @@ class PodAllocator(Allocator):
         self._forget(order)
         return super().withdraw(order)
 
-    def target_changed(self) -> None:
+    def target_changed(self, _: None = None) -> None:
         """With no pod pending, a batch does not wait for the next round (POD-1)."""
         if not self._pending:
             self._create_batch()
@@ -104,14 +106,18 @@ class PodAllocator(Allocator):
             self._recovering = True
 
     def _create_batch(self) -> None:
-        """As many pods as a batch holds, and as the limit on pending pods leaves room for (POD-1, POD-2)."""
-        if self._last_batch < self._clock.now:
-            room = self._conf[settings.MAX_PENDING_PODS] - len(self._pending)
-            for order in list(islice(self._queued, min(room, self._conf[settings.POD_BATCH_SIZE]))):
+        if self._last_batch < self._clock.now and (batch := self._batch()):
+            for order in batch:
                 del self._queued[order]
                 self._pending[order] = self._last_batch = self._clock.now
                 self._start(order)
+            self._bus.emit(m.PodsCreated, count=len(batch), pending=len(self._pending))
         self._plan_round()
+
+    def _batch(self) -> list[ExecutorOrder]:
+        """As many pods as a batch holds, and as the limit on pending pods leaves room for (POD-1, POD-2)."""
+        room = self._conf[settings.MAX_PENDING_PODS] - len(self._pending)
+        return list(islice(self._queued, min(room, self._conf[settings.POD_BATCH_SIZE])))
 
     def _start(self, order: ExecutorOrder) -> None:
         if self._recovering:

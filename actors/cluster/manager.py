@@ -83,7 +83,9 @@ class ClusterManager(SimActor):
             self._clock.schedule(time, Phase.JOIN, itself.ask, m.StartExecutor(spec=spec))
         missing = (self.env.conf.get(settings.EXECUTOR_INSTANCES) or 0) - len(self.plan.executors)
         if missing > 0 and not self._dynamic:
-            self.request_executors(m.RequestExecutors(total=missing))
+            self.targets[0] = missing
+            self.supply()
+            self._clock.schedule(0, Phase.JOIN, self._allocator.target_changed)
 
     # Supply
 

@@ -51,6 +51,9 @@ def situations(scenario, recording):
             "manager target" in line and "profile=0" not in line for line in recording.transcript
         ),
         "tasks that take GPUs": "spark.task.resource.gpu.amount" in scenario.conf,
+        "a loss under reliable storage": "spark.shuffle.sort.io.plugin.class" in scenario.conf
+        and any(executor.removed is not None for executor in recording.result.executors),
+        "an executor out of memory": any(each.reason == "out of memory" for each in recording.result.executors),
         "a skipped stage": any(job.skipped_stages for job in jobs),
     }
     return reached | {name for name, present in found.items() if present}

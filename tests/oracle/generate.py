@@ -118,6 +118,8 @@ def _conf(dice, cluster):
         "stage.maxAttempts": (0.1, 2, 4),
         "stage.ignoreDecommissionFetchFailure": (0.2, False),
         "shuffle.service.enabled": (0.25, True),
+        "shuffle.sort.io.plugin.class": (0.12, "org.apache.spark.shuffle.RssShuffleDataIo"),
+        "shuffle.manager": (0.05, "org.apache.spark.shuffle.RssShuffleManager"),
         "shuffle.reduceLocality.enabled": (0.1, False),
         "files.fetchFailure.unRegisterOutputOnHost": (0.2, True),
         "locality.wait": (0.5, "0s", "500ms", "1s", "1500ms"),
@@ -242,6 +244,7 @@ def _fault(dice, data, at, ids, hosts):
         (5, {"fail_task": "all"} | aim | dice.some({"after": (0.5, dice.time(1)), "fatal": (0.02, True)})),
         (4, {"fail_fetch": "all", "map": dice.randint(0, 1)} | aim),
         (4, {"fail_fetch": "all", "after": dice.time(5)} | aim),  # a straggler's comes after the stage is retried
+        (1, {"out_of_memory": "all"} | aim | dice.some({"after": (0.5, dice.time(1))})),
         (4, {"slow_task": "all", "time": dice.time(12)} | aim),
     ]
     return dice.choices([fault for _, fault in weighted], [weight for weight, _ in weighted])[0]

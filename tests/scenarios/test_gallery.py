@@ -95,6 +95,12 @@ def test_the_speculative_copy_wins_on_another_host():
         ("bad-host", "spark.excludeOnFailure.enabled=true", 20),
         ("barrier-never-starts", "spark.task.cpus=1", 30),
         ("gpu-idle-cores", "spark.task.resource.gpu.amount=0.0625", 20),
+        ("pod-batches", "spark.kubernetes.allocation.batch.size=100", 60),
+        (
+            "remote-shuffle",
+            "spark.shuffle.sort.io.plugin.class=org.apache.spark.shuffle.celeborn.CelebornShuffleDataIO",
+            140,
+        ),
         # From 80.8s the lost maps take 10s, and 70 reducers take 12 waves on the six executors that are left.
         ("spot-losses", "spark.stage.maxConsecutiveAttempts=8", 210.8),
     ],

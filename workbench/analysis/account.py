@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from sparksim.analysis.breakdown import Breakdown
-from sparksim.analysis.highlights import Stretch, highlights, stretches
+from sparksim.analysis.highlights import Stretch, highlights, memory_losses, stretches
 from sparksim.analysis.history import History
 from sparksim.analysis.why import Why
 from sparksim.simulation.result import Result
@@ -53,4 +53,4 @@ class Account:
 
     @cached_property
     def highlights(self) -> list[str]:
-        return highlights(self.why, self.breakdown, self.result)
+        return highlights(self.why, self.breakdown, self.result) + memory_losses(self.history)

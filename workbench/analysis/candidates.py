@@ -17,6 +17,9 @@ from sparksim.policies.conf import Setting
 from sparksim.scenario import resolve
 from sparksim.scenario.faults import TaskFault
 
+_CELEBORN_MANAGER = "org.apache.spark.shuffle.celeborn.SparkShuffleManager"
+_CELEBORN_PLUGIN = "org.apache.spark.shuffle.celeborn.CelebornShuffleDataIO"
+
 
 class Candidate(NamedTuple):
     # Candidates of one family are alternatives, of which only the best is advised. The plainest comes first.
@@ -49,6 +52,7 @@ class Candidates:
             yield from self._speculation()
             yield from self._faults()
             yield from self._allocation()
+            yield from self._pods()
         yield from self._shares()
         if not any(profile.executor for profile in self._history.scenario.profiles.values()):
             yield from self._size()
@@ -151,6 +155,11 @@ class Candidates:
             summary = "Serve map output from the host, so that it outlives its executor"
             assumes = ("every host runs the shuffle service, and outlives its executors",)
             yield Candidate("shuffle service", summary, _conf((settings.SHUFFLE_SERVICE, "true")), assumes)
+        sudden = any(not isinstance(loss, m.ExecutorDecommission) for loss in losses)
+        if sudden and history.lost_outputs and not has_service and not conf.get(settings.RELIABLE_STORAGE):
+            change = _conf((settings.SHUFFLE_MANAGER, _CELEBORN_MANAGER), (settings.RELIABLE_STORAGE, _CELEBORN_PLUGIN))
+            assumes = ("you run Celeborn or Uniffle, and tasks take no longer with it",)
+            yield Candidate("shuffle service", "Keep map output in a remote shuffle service", change, assumes)
         silent = any(e.died and e.removed - e.died.time > 60 * SECOND for e in history.executors.values())
         if silent and conf[settings.HEARTBEAT_TIMEOUT] > 60 * SECOND:
             change = _conf((settings.HEARTBEAT_TIMEOUT, "60s"), (settings.NETWORK_TIMEOUT_INTERVAL, "10s"))
@@ -167,7 +176,8 @@ class Candidates:
             for factor in 2, 8:
                 change = _conf((settings.MAX_CONSECUTIVE_ATTEMPTS, factor * conf[settings.MAX_CONSECUTIVE_ATTEMPTS]))
                 yield Candidate("attempts", "Let a stage fail more often", change, assumes, last_resort=True)
-        if ends & {m.ExceptionFailure, m.ExecutorLostFailure} and not history.is_local:
+        # Each further try of a task that needs more memory costs another executor.
+        if ends & {m.ExceptionFailure, m.ExecutorLostFailure} and not history.is_local and not history.out_of_memory:
             change = _conf((settings.TASK_MAX_FAILURES, max(4, 2 * conf[settings.TASK_MAX_FAILURES])))
             yield Candidate("tries", "Let a task fail more often", change, assumes, last_resort=True)
         if conf[settings.TASK_CPUS] > 1:
@@ -202,8 +212,20 @@ class Candidates:
         if "minimum" in kept and conf[settings.MIN_EXECUTORS] > 1:
             yield Candidate("minimum", "Keep fewer idle executors", _conf((settings.MIN_EXECUTORS, 1)), grants)
 
+    def _fills_in_batches(self) -> bool:
+        cluster = self._history.scenario.cluster
+        on_kubernetes = Master.parse(cluster.master).kind == "k8s" and cluster.on_demand is not None
+        return on_kubernetes and self._peak > self._conf[settings.POD_BATCH_SIZE]
+
+    def _pods(self) -> Iterator[Candidate]:
+        if self._fills_in_batches():
+            change = _conf((settings.POD_BATCH_SIZE, min(self._peak, 5 * self._conf[settings.POD_BATCH_SIZE])))
+            yield Candidate("pods", "Create more pods at a time", change, ("Kubernetes starts them just as quickly",))
+
     def _size(self) -> Iterator[Candidate]:
         history = self._history
+        if self._fills_in_batches() and not self._is_log and not history.scenario.cluster.executors:
+            return  # `--executors` would skip the batches, and that gain would pass for one of size
         assumes: tuple[str, ...] = ("tasks take as long as they did, whatever the cluster's size",)
         dynamic = self._conf[settings.DYNAMIC_ALLOCATION] and not history.is_local
         if history.scenario.cluster.on_demand and not self._is_log:

@@ -8,6 +8,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt
 from sparksim.analysis.why import Why
 from sparksim.simulation.result import Result
+from sparksim.support.wording import plural
 
 _MOST_CAUSES = 3
 _NOTABLE = 0.10
@@ -59,3 +60,13 @@ def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
         step = max(breakdown.steps, key=lambda step: (step.shares[cause], step.leg.kind == "waiting"))
         lines += why.step(step, cause)
     return list(dict.fromkeys(lines))
+
+
+def memory_losses(history: History) -> list[str]:
+    if not (losses := history.out_of_memory):
+        return []
+    return [
+        f"The application lost {plural(len(losses), 'executor')} ({losses[0].description}). If a task needs more "
+        "memory than it has, retries do not help. Raise spark.executor.memory or spark.executor.memoryOverhead, run "
+        "fewer tasks on each executor, or make the partitions smaller. Memory use itself is not simulated."
+    ]

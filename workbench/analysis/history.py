@@ -244,6 +244,11 @@ class History:
         )
         self._running[event.executor_id] = {}
 
+    @property
+    def out_of_memory(self) -> list[m.ExecutorLossReason]:
+        """The reasons of the losses that point to memory."""
+        return [each.loss for each in self.executors.values() if each.loss and each.loss.names_memory]
+
     def _executor_removed(self, event: m.SparkListenerExecutorRemoved) -> None:
         executor = self.executors.get(event.executor_id)
         if executor and executor.loss is None:  # it can be removed twice (BE-6)

@@ -85,8 +85,8 @@ class _Retelling:
                 cores=each.cores,
                 profile=self._profiles[each.profile],
             )
-            if each.removal:
-                reason = m.ExecutorLossReason(description=each.removal.value)
+            if each.reason:
+                reason = m.ExecutorLossReason(description=each.reason)
                 yield m.SparkListenerExecutorRemoved(time=self._at(each.removed), executor_id=each.id, reason=reason)
         for time, executor, host, attempt, lifted in dict.fromkeys(log.exclusions):
             if executor and not attempt:

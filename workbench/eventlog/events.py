@@ -43,9 +43,14 @@ _CALL_SITE = re.compile(r"([\w$]{1,60} at )(?:/\S{0,300}/)?([\w.<>$-]{1,80}:\d{1
 _LOCAL_MASTER = re.compile(r"local(\[(\d{1,6}|\*)(\s*,\s*\d{1,6})?\])?")
 _REMOVALS = {  # the reason is free text, from whichever cluster manager
     Removal.SILENT: r"heartbeat timed out",
-    Removal.RELEASED: r"killed by driver|explicit termination|deleted by a user or the framework|autoscal",
-    Removal.PREEMPTED: r"preempt|decommission|spot|evict|worker lost|lost\W? node",
+    Removal.RELEASED: r"killed by driver|explicit termination|autoscal",
+    Removal.PREEMPTED: r"preempt|decommission|spot|evict|worker lost|lost\W? node|deleted by a user or the framework",
 }
+_EXIT = r"exit(?:ed with)? (?:code|status)(?::| is)? "
+# The JVM's heap, a pod's limit, and a YARN container's.
+_OUT_OF_MEMORY = (
+    rf"{_EXIT}(?:52|-103|-104)\b|OOMKilled|out ?of ?memory|(?:exceeding|beyond) [\w' ]{{0,16}}memory'? limit"
+)
 _EXCLUSIONS = [  # from 3.1 Spark logs each under both its names
     f"org.apache.spark.scheduler.SparkListener{what}{how}"
     for what in ("Executor", "Node")
@@ -207,10 +212,17 @@ class EventReader:
     def _executor_removed(self, event: Json) -> None:
         reason = event.get("Removed Reason") or ""
         removal = next((kind for kind, words in _REMOVALS.items() if re.search(words, reason, re.I)), Removal.LOST)
+        memory = None
+        if re.search(_OUT_OF_MEMORY, reason, re.I):
+            removal, memory = Removal.LOST, "out of memory"
+        elif removal is Removal.LOST and re.search(rf"{_EXIT}137\b", reason, re.I):  # any SIGKILL gives this code
+            memory = "exit code 137, most often for want of memory"
         removed = self._time(event["Timestamp"])
         executor = self.log.executors.get(event["Executor ID"])
         if executor and executor.removed is None:
-            executor.removed, executor.removal = max(removed, executor.added), removal
+            executor.removed, executor.removal, executor.memory = max(removed, executor.added), removal, memory
+        elif executor and (executor.removal, removal) == (Removal.RELEASED, Removal.SILENT):
+            executor.removal = removal  # Kubernetes logs the driver's kill first, and then why (BE-7)
 
     def _job_start(self, event: Json) -> None:
         if not self._introduced:

@@ -67,9 +67,7 @@ def recorded_result(log: Recording, horizon: int) -> Result:
         for _, task in sorted(log.tasks.items())
     ]
     executors = [
-        ExecutorRow(
-            each.id, each.host, each.cores, at(each.added), maybe(each.removed), each.removal and each.removal.value
-        )
+        ExecutorRow(each.id, each.host, each.cores, at(each.added), maybe(each.removed), each.reason)
         for each in log.executors.values()
     ]
     makespan = max(0, horizon - min(job.submitted for job in log.jobs.values())) / 1000

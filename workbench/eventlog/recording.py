@@ -158,6 +158,11 @@ class LogExecutor:
     removal: Removal | None = None
     profile: int = 0
     resources: dict[str, int] = field(default_factory=dict)  # how many GPUs and the like it has
+    memory: str | None = None  # how the reason for its loss points to memory, if it does
+
+    @property
+    def reason(self) -> str | None:
+        return self.memory or (self.removal.value if self.removal else None)
 
 
 class LogProfile(NamedTuple):

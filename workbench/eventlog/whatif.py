@@ -3,13 +3,16 @@
 Its executors are a history of arrivals and departures, so `executors=N` has more to undo than in other scenarios.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import zip_longest
 from statistics import median_low
 from typing import Any, Unpack
 
 from sparksim.eventlog.inference.settings import BAKED_IN
+from sparksim.messages import SECOND
 from sparksim.policies import Master, SettingError, SparkConf, settings
+from sparksim.policies.pods import PACING, creation_times
 from sparksim.scenario import Executors, OnDemand, Rdd, Scenario, build_scenario, limits
 from sparksim.scenario import faults as f
 from sparksim.scenario.changes import ChangeOptions, Changes
@@ -19,7 +22,7 @@ from sparksim.scenario.moving import moved
 from sparksim.scenario.overrides import reconfigure, refuse_executor_count
 from sparksim.scenario.recutting import recut
 from sparksim.scenario.resolve import FIRST_WAVE
-from sparksim.scenario.values import Notify, ignore
+from sparksim.scenario.values import Notify, ignore, microseconds
 from sparksim.support.errors import InputError, some
 
 _TRAITS = {"id", "host", "profile", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
@@ -44,7 +47,8 @@ def what_if(
         )
     if not Master.parse(scenario.cluster.master).is_local:
         try:
-            scenario, executors = moved(scenario, _with_executors(scenario, executors, given, notify)), None
+            resized = _with_pacing(_with_executors(scenario, executors, given, notify), given, notify)
+            scenario, executors = moved(scenario, resized), None
         except SettingError as error:
             raise InputError(f"--conf {error}") from None
     scenario = reconfigure(scenario, replace(changes, executors=executors, conf=given), notify)
@@ -88,6 +92,37 @@ def _with_executors(scenario: Scenario, count: int | None, given: dict[str, str]
     return scenario if count is None else _fixed(scenario, count, notify)
 
 
+def _pod_waits(scenario: Scenario, count: int, given: Mapping[str, str] | None = None) -> list[float]:
+    """How long each of so many executors, asked for together, waits for its pod to be created."""
+    if scenario.cluster.master != "k8s":
+        return [0] * count
+    offer, conf = scenario.cluster.on_demand, SparkConf({**scenario.conf, **(given or {})}, scenario.spark)
+    return [time / SECOND for time in creation_times(conf, count, microseconds(offer.startup if offer else 0))]
+
+
+def _with_pacing(scenario: Scenario, given: dict[str, str], notify: Notify) -> Scenario:
+    """The recorded arrivals include the wait for a batch of pods, so other batches move them."""
+    before, after = SparkConf(scenario.conf, scenario.spark), SparkConf(scenario.conf | given, scenario.spark)
+    if scenario.cluster.master != "k8s" or all(before[setting] == after[setting] for setting in PACING):
+        return scenario
+    notify("the first executors come sooner or later by the change in their pods' wait for a batch")
+
+    def shifted(times: list[float]) -> list[float]:
+        waits = zip(times, _pod_waits(scenario, len(times)), _pod_waits(scenario, len(times), given), strict=True)
+        return [round(max(min(times), time - old + new), 6) for time, old, new in waits]
+
+    listed, offer = _listed(scenario), scenario.cluster.on_demand
+    for index, joins in enumerate(shifted([each.joins for each in _first_wave(listed)])):
+        listed[index] = listed[index].model_copy(update={"joins": joins})
+    if offer and _is_dynamic(scenario):  # those asked for later take the typical time, and their turn in a batch
+        first = shifted(
+            [grant.startup or offer.startup for grant in offer.grants[: settings.initial_executors(before)]]
+        )
+        grants = [grant.model_copy(update={"startup": time}) for grant, time in zip_longest(offer.grants, first)]
+        offer = offer.model_copy(update={"grants": tuple(grants)})
+    return scenario.replace(cluster=dict(scenario.cluster) | {"executors": tuple(listed), "on_demand": offer})
+
+
 def _dynamic(scenario: Scenario, notify: Notify) -> Scenario:
     """The first executors still come when they did, if the application then has room for them."""
     listed, offer = _first_wave(_listed(scenario)), scenario.cluster.on_demand
@@ -118,8 +153,9 @@ def _within_bounds(scenario: Scenario, given: dict[str, str], notify: Notify) ->
     grants += [Grant(startup=each.joins, **each.model_dump(include=_TRAITS)) for each in asked]
     if early:
         grants += [Grant()] * (initial - len(grants))
+        waits = _pod_waits(scenario, initial)
         for index in range(before, initial):
-            startup = max(early[0].joins, grants[index].startup or offer.startup)
+            startup = max(early[0].joins + waits[index], grants[index].startup or offer.startup + waits[index])
             grants[index] = grants[index].model_copy(update={"startup": startup})
     offer = offer.model_copy(update={"capacity": max(offer.capacity, initial), "grants": tuple(grants)})
     taken = {each.id for each in asked}
@@ -155,6 +191,10 @@ def _fixed(scenario: Scenario, count: int, notify: Notify) -> Scenario:
     cores = kept[-1].cores if kept else None
     new_ids = range(last_id + 1, last_id + 1 + count - len(kept))
     kept += [Executors(id=str(new_id), cores=cores, joins=joins, warmup=warmup) for new_id in new_ids]
+    # Those that did not come with the log's first wave take their turns in the batches of pods.
+    came = 0 if _is_dynamic(scenario) else len(_first_wave(listed))
+    for index, wait in list(enumerate(_pod_waits(scenario, count)))[came:]:
+        kept[index] = kept[index].model_copy(update={"joins": max(kept[index].joins, round(kept[0].joins + wait, 6))})
     return _with_cluster(scenario, conf, kept, offer, notify)
 
 

@@ -206,6 +206,8 @@ class Adversary:
             times = min(dice.pick(1, 1, 1, 2, 4), self._allowed.task_failures - self._spent["task_failures"])
             self._spent["task_failures"] += times - 1
             aim |= {"runs": tuple(range(run, run + times)), "after": time or dice.pick(None, None, 0.1, 2.5)}
+        elif kind == "out_of_memory":
+            aim["after"] = dice.pick(None, 0.1, 0.5)
         elif kind == "fail_fetch":
             source = dice.among(reads)
             aim |= {"map": dice.below(source.partitions), "source": source.name if len(reads) > 1 else None}

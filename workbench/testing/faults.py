@@ -31,6 +31,8 @@ class Faults:
 
     def most(self, kind: str) -> int:
         """The budget of this kind's group."""
+        if kind == "out_of_memory" and not self.last_executor:  # it strikes wherever its task runs
+            return 0
         return int(getattr(self, KINDS[kind].group)) if kind in self.kinds else 0
 
     def describe(self) -> str:

@@ -42,6 +42,8 @@ FEATURES: Mapping[str, float] = {
     "short_timeouts": 0.15,
     "elastic": 0.3,
     "spare_executor": 0.6,
+    "remote_shuffle": 0.1,
+    "pod_batches": 0.06,
 }
 
 Features = Collection[str]
@@ -162,7 +164,9 @@ def draw_cluster(dice: Dice, features: Features) -> Cluster:
         cluster["kill_delay"] = dice.pick(0, 1, 5)
     if "slow_fetch_failures" in features:
         cluster["fetch_failure_delay"] = dice.pick(0.5, 0.5, 1, 3)
-    if "masters" in features:
+    if "pod_batches" in features:
+        cluster["master"] = "k8s"
+    elif "masters" in features:
         cluster["master"] = dice.pick(
             "standalone", "yarn", "k8s", "standalone", "yarn", "k8s", "local[2]", "local[3,4]"
         )
@@ -173,9 +177,9 @@ def draw_cluster(dice: Dice, features: Features) -> Cluster:
     for executor in executors[1:]:
         if dice.chance(0.3):
             executor |= dice.pick({"host": "host-1"}, {"host": "host-1"}, {"slowdown": 4}, {"cores": 4})
-    if "elastic" in features and dice.chance(0.5):
+    if "elastic" in features and "pod_batches" not in features and dice.chance(0.5):
         executors.append({"joins": dice.pick(1, 2.5, 6, 20)})
-    elif "elastic" in features or "dynamic_allocation" in features:
+    elif {"elastic", "dynamic_allocation", "pod_batches"}.intersection(features):
         cluster["on_demand"] = {"startup": dice.pick(0, 1, 4), "capacity": dice.pick(4, 4, 2, 6)}
     if "spare_executor" in features:  # it comes after most faults, so that a hang is not put down to an empty cluster
         executors.append({"joins": 60})
@@ -220,6 +224,15 @@ _SETTINGS: Mapping[str, Sequence[tuple[Setting[Any], float, Sequence[object]]]] 
         (settings.CACHED_IDLE_TIMEOUT, 0.3, ("2s",)),
     ],
     "shuffle_service": [(settings.SHUFFLE_SERVICE, 1, ("true",)), (settings.UNREGISTER_OUTPUT_ON_HOST, 0.3, ("true",))],
+    "remote_shuffle": [
+        (settings.SHUFFLE_MANAGER, 1, ("org.apache.spark.shuffle.RssShuffleManager",)),
+        (settings.RELIABLE_STORAGE, 0.75, ("org.apache.spark.shuffle.RssShuffleDataIo",)),
+    ],
+    "pod_batches": [
+        (settings.POD_BATCH_SIZE, 1, (1, 2)),
+        (settings.POD_BATCH_DELAY, 0.4, ("500ms", "3s")),
+        (settings.MAX_PENDING_PODS, 0.4, (1, 2)),
+    ],
     "decommissioning": [
         (settings.DECOMMISSION, 1, ("true",)),
         (settings.STORAGE_DECOMMISSION, 0.6, ("true",)),

@@ -9,6 +9,7 @@ import org.apache.spark.rdd.RDD
 import org.apache.spark.resource.ResourceProfile
 import org.apache.spark.rpc._
 import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend
+import org.apache.spark.shuffle.sort.io.LocalDiskShuffleDriverComponents
 import org.apache.spark.storage._
 
 /**
@@ -47,6 +48,10 @@ class Components(
   private val shuffleService = conf.getBoolean("spark.shuffle.service.enabled", false)
   Reflect.set(context.env.blockManager, "master", blocks)
   Reflect.set(context.env.blockManager, "externalShuffleServiceEnabled", shuffleService)
+  private val reliable = conf.contains("spark.shuffle.sort.io.plugin.class")
+  Reflect.set(context, "_shuffleDriverComponents", new LocalDiskShuffleDriverComponents {
+    override def supportsReliableStorage() = reliable
+  })
 
   private val maxFailures = conf.getInt("spark.task.maxFailures", 4)
   val scheduler: TaskSchedulerImpl = new TaskSchedulerImpl(context, maxFailures, false, time.clock) {
@@ -156,7 +161,7 @@ class Components(
     endpoint.onStart()
     scheduler.start()
     if (conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
-      val manager = new ExecutorAllocationManager(coarseBackend, bus, conf, None, time.clock, context.resourceProfileManager, false)
+      val manager = new ExecutorAllocationManager(coarseBackend, bus, conf, None, time.clock, context.resourceProfileManager, reliable)
       Reflect.set(manager, "executor", time.timer(Rank.Allocation))
       manager.start()
     }

@@ -28,6 +28,13 @@ ANSWERS = {
     "bad-host": ("retries", "--conf spark.excludeOnFailure.enabled=true", "success"),
     # Five waves of useful work come to 50s, and the three reruns between them to 30.6s.
     "spot-losses": ("all_slots_busy", "--conf spark.stage.maxConsecutiveAttempts=8", "success"),
+    "pod-batches": ("all_slots_busy", "--conf spark.kubernetes.allocation.batch.size=25", "makespan"),
+    "remote-shuffle": (
+        "all_slots_busy",
+        "--conf spark.shuffle.manager=org.apache.spark.shuffle.celeborn.SparkShuffleManager "
+        "--conf spark.shuffle.sort.io.plugin.class=org.apache.spark.shuffle.celeborn.CelebornShuffleDataIO",
+        "makespan",
+    ),
     "barrier-never-starts": ("waiting_for_executors", "--conf spark.task.cpus=1", "success"),
 }
 
@@ -231,3 +238,7 @@ def test_on_a_log_that_shows_a_fast_copy_an_earlier_one_is_advised():
 def test_worker_processes_give_the_same_advice():
     source = scenario({"work": {"partitions": 2100, "time": 1}}, executors=100)
     assert explain(source, workers=2).to_dict() == explain(source, workers=1).to_dict()
+
+
+def test_a_slow_start_on_kubernetes_is_put_down_to_its_batches():
+    assert "Pods are created 5 at a time, every 1s" in " ".join(explain("pod-batches", advice=False).highlights)

@@ -6,13 +6,14 @@ from sparksim import Simulation, SimulationError
 from sparksim import messages as m
 from sparksim.actors import ActorClasses, DAGScheduler, SchedulerBackend, TaskScheduler
 from sparksim.actors.allocation_manager import ExecutorAllocationManager
+from sparksim.actors.cluster.allocators import PodAllocator
 from sparksim.actors.dag.lifecycle import Lifecycle
 from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.task_queue import TaskQueue
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import LocalityPolicy, OrderingPolicy, ResourceProfile, RetryPolicy, ordering
+from sparksim.policies import LocalityPolicy, OrderingPolicy, ResourceProfile, RetryPolicy, ordering, settings
 from sparksim.policies.allocation import AllocationPolicy
 from sparksim.policies.exclusion import TaskSetExcludelist
 from sparksim.scenario import gallery, load_scenario, parse_scenario
@@ -44,6 +45,10 @@ def stays_on_offer(original, backend, executor, cause):
 
 def always_to_blame(original, manager, executor_id, host, reason):
     original(manager, executor_id, host, reason.model_copy(update={"caused_by_app": True}))
+
+
+def never_to_blame(original, manager, executor_id, host, reason):
+    original(manager, executor_id, host, reason.model_copy(update={"caused_by_app": False}))
 
 
 def one_failure_ahead(by):
@@ -85,6 +90,7 @@ TWO_JOBS = "[{rdd: a, pool: x}, {rdd: a, pool: y, name: second}]"
 ON_HOST_1 = "{partitions: 4, locations: host-1}"
 DYNAMIC = "spark.dynamicAllocation.enabled: true, spark.dynamicAllocation.maxExecutors: 2"
 ON_DEMAND = "{on_demand: {}}"
+RELIABLE = "spark.shuffle.sort.io.plugin.class: org.apache.spark.shuffle.RssShuffleDataIo"
 ALWAYS_FAILS = "{fail_task: a, partition: 0, runs: all}"
 
 MUTANTS = [
@@ -122,6 +128,21 @@ MUTANTS = [
         "allocation-bounds",
         scenario("{executors: 2}", jobs="[{rdd: a, at: 5}]", conf=DYNAMIC),
         (ExecutorAllocationManager, "__init__", hasty),
+    ),
+    (
+        "pods-come-in-batches",
+        scenario("{master: k8s, on_demand: {}}", conf="spark.executor.instances: 21"),
+        (PodAllocator, "_batch", lambda _, allocator: list(allocator._queued)),
+    ),
+    (
+        "out-of-memory-counts",
+        scenario(faults="{out_of_memory: a, partition: 0}"),
+        (TaskSetManager, "executor_lost", never_to_blame),
+    ),
+    (
+        "lost-outputs-are-forgotten",
+        scenario(faults="{kill_executor: 1, at: 2.5}", conf=RELIABLE),
+        (settings, "outputs_outlive_executors", lambda *_, **__: False),
     ),
     ("launch-ends-once", scenario(), (TaskScheduler, "status_update", nothing)),
     ("task-attempt-limit", scenario(faults=ALWAYS_FAILS), (TaskSetManager, "__init__", one_failure_ahead(-1))),

@@ -8,7 +8,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Decline
 from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.words import some, span
-from sparksim.policies import settings
+from sparksim.policies import Master, settings
 from sparksim.support.wording import plural
 
 # A real driver takes a few milliseconds to hand each slot on, which is worth no line.
@@ -84,6 +84,11 @@ def _executors_to_come(history: History, breakdown: Breakdown, attempt: Attempt,
     whose = f" for the resource profile {profile.name}" if profile.id else ""
     had = f"the application had {plural(slots.at(fewest), 'slot')}{whose} at {span(fewest)}"
     came = f"the next executor came at {span(min(arrivals))}" if arrivals else "no more came"
+    conf, size = history.conf, settings.POD_BATCH_SIZE
+    if Master.parse(history.scenario.cluster.master).kind == "k8s" and len(arrivals) > conf[size]:
+        came += (
+            f". Pods are created {conf[size]:,} at a time, every {span(conf[settings.POD_BATCH_DELAY])} ({size.key})"
+        )
     asked = [change for change in history.targets_of(profile.id) if since <= change.time <= until and change.target]
     if not asked:
         return f"ClusterManager: {had}, and {came}."

@@ -12,6 +12,8 @@ INVARIANTS: tuple[type[Invariant], ...] = (
     executors.BlamelessLosses,
     executors.ExclusionHolds,
     executors.AllocationBounds,
+    executors.PodsComeInBatches,
+    executors.OutOfMemoryCounts,
     tasks.OneLiveTaskSet,
     tasks.LaunchEndsOnce,
     tasks.TaskAttemptLimit,

@@ -169,3 +169,31 @@ class AllocationBounds(Invariant):
         for executor_id in sorted(self._busy):
             if not self.ledger.executors[executor_id].active:
                 self.fail(f"executor {executor_id} is killed as idle while it runs a task")
+
+
+class PodsComeInBatches(Invariant):
+    """A batch of pods keeps to its size, and to the limit on pending pods."""
+
+    @on(m.PodsCreated)
+    def created(self, event: m.PodsCreated) -> None:
+        for count, limit in (event.count, settings.POD_BATCH_SIZE), (event.pending, settings.MAX_PENDING_PODS):
+            if count > self.conf[limit]:
+                self.fail(f"a batch comes to {count} pods, and {limit.key} is {self.conf[limit]}")
+
+
+class OutOfMemoryCounts(Invariant):
+    """A task that was running where memory ran out is charged a failure, on any cluster manager."""
+
+    def start(self) -> None:
+        self._running: set[int] = set()
+
+    @on(m.StatusUpdate, to=address.TASK_SCHEDULER)
+    def reported(self, update: m.StatusUpdate) -> None:
+        (self._running.add if update.state is m.TaskState.RUNNING else self._running.discard)(update.task_id)
+
+    @on(m.TaskSettled)
+    def settled(self, event: m.TaskSettled) -> None:
+        reason = event.reason
+        memory = isinstance(reason, m.ExecutorLostFailure) and "memory" in reason.description
+        if memory and not reason.counts_as_failure and event.task.task_id in self._running:
+            self.fail(f"{describe(event.task)} is not charged for {reason.describe()}", event.task)

@@ -14,6 +14,7 @@ from sparksim.eventlog.recording import LogExecutor, Removal
 from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, settings
 from sparksim.policies.conf import SparkConf
+from sparksim.policies.pods import first_batch
 
 _CHECK_INTERVAL = 100  # milliseconds (DYN-2)
 
@@ -113,9 +114,10 @@ def _grants_of(draft: Draft, conf: SparkConf, profile: int, slots: int) -> Grant
     }
     from_start = [executor.added - (executor.requested or began) for executor in executors[:1]]
     held_back = max(demand, default=0) > peak and peak < conf[settings.MAX_EXECUTORS]
-    return Grants(
-        first | startups, max(0, median_low(list(startups.values()) or from_start)), peak if held_back else None
-    )
+    # On Kubernetes, those behind a wave's first batch also waited for their pods to be created (POD-1).
+    batch = first_batch(conf) if draft.master == "k8s" else None
+    prompt = [startups[each] for wave in waves.values() for each in list(wave)[:batch] if each in startups]
+    return Grants(first | startups, max(0, median_low(prompt or from_start)), peak if held_back else None)
 
 
 def _demand(draft: Draft, profile: int, tasks_per_executor: float) -> tuple[list[int], list[int]]:

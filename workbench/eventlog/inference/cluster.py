@@ -8,6 +8,7 @@ from sparksim.eventlog import guess
 from sparksim.eventlog.inference.allocation import infer_grants, release_times
 from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
+from sparksim.eventlog.inference.executors import reason_delay
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
 from sparksim.eventlog.profiles import LoggedProfiles, profile_name
@@ -93,7 +94,7 @@ def _replacements(
     draft: Draft, conf: SparkConf, executors: list[LogExecutor], released: dict[str, int], cores: int
 ) -> tuple[list[LogExecutor], Yaml | None]:
     """The executors that replaced no other, and how a lost one is replaced, as YARN, Kubernetes and standalone do."""
-    asking = _reason_delay(draft, conf)
+    asking = reason_delay(draft, conf)
     lost = (each for each in executors if each.id not in released and not each.profile)
     losses = deque(sorted((each.removed - asking, each.id) for each in lost if each.removed is not None))
     listed, startups = [], {}
@@ -143,11 +144,6 @@ def _traits(draft: Draft, executor: LogExecutor) -> Yaml:
     return traits | ({"warmup": seconds(draft.warmup[executor.id])} if executor.id in draft.warmup else {})
 
 
-def _reason_delay(draft: Draft, conf: SparkConf) -> int:
-    """A loss is logged when the driver learns its reason, which on some cluster managers it has to ask for."""
-    return (Master.parse(draft.master).loss_reason_delay(conf) or 0) // MILLISECOND
-
-
 def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int]) -> dict[str, str]:
     """Retires the released executors at their recorded times. Returns the settings that make this harmless."""
     staying = [each for each in executors if each.id not in released] or executors[-1:]
@@ -166,7 +162,7 @@ def _release(draft: Draft, executors: list[LogExecutor], released: dict[str, int
 
 
 def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None:
-    asking = _reason_delay(draft, conf)
+    asking = reason_delay(draft, conf)
     blamed: dict[str, bool] = {}
     alive_at: dict[str, int] = {}
     for task in draft.log.tasks.values():
@@ -175,7 +171,7 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None
         elif task.finished is not None:
             alive_at[task.executor] = max(alive_at.get(task.executor, 0), task.finished)
     for executor in executors:
-        if executor.removed is None or executor.removed > draft.horizon:
+        if executor.removed is None or executor.removed > draft.horizon or executor.id in draft.exhausted:
             continue
         alive = min(alive_at.get(executor.id, executor.added) + 1, executor.removed)
         if executor.removal is Removal.SILENT:
@@ -188,7 +184,8 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None
             )
         crashed = blamed.get(executor.id, executor.removal is not Removal.PREEMPTED)
         kind = "kill_executor" if crashed else "preempt_executor"
-        draft.faults.append({kind: executor.id, **_when(draft, max(alive, executor.removed - asking))})
+        cause = {"cause": "memory"} if crashed and executor.memory else {}
+        draft.faults.append({kind: executor.id, **cause, **_when(draft, max(alive, executor.removed - asking))})
         draft.guess(
             "An executor that was lost ({}) is lost as long into the same job, whatever it runs.",
             executor.id,

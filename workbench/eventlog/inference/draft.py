@@ -102,6 +102,7 @@ class Draft:
     nodes: list[Node] = field(default_factory=list)  # parents first
     by_stage: dict[int, StageNode] = field(default_factory=dict)
     faults: list[Yaml] = field(default_factory=list)
+    exhausted: set[str] = field(default_factory=set)  # the executors that a fault on a task kills
     _guesses: dict[tuple[str, Premise | None], list[str]] = field(default_factory=dict)
 
     @property

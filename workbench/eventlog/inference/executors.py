@@ -138,3 +138,8 @@ def measure_slowdowns(draft: Draft) -> None:
 
 def was_cut_short(task: Task) -> bool:
     return task.outcome in ("TaskKilled", None)
+
+
+def reason_delay(draft: Draft, conf: SparkConf) -> int:
+    """A loss is logged when the driver learns its reason, which on some cluster managers it has to ask for."""
+    return (Master.parse(draft.master).loss_reason_delay(conf) or 0) // MILLISECOND

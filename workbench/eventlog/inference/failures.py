@@ -9,7 +9,7 @@ from statistics import fmean
 
 from sparksim.eventlog import guess
 from sparksim.eventlog.inference.draft import Draft, StageNode, Yaml, seconds
-from sparksim.eventlog.inference.executors import was_cut_short
+from sparksim.eventlog.inference.executors import reason_delay, was_cut_short
 from sparksim.eventlog.recording import LogJob, Task
 from sparksim.policies import SparkConf, settings
 
@@ -35,7 +35,10 @@ def infer_task_faults(draft: Draft, conf: SparkConf, max_failures: int) -> set[i
             doomed.update(job.id for job in users[node.stage.id])
             failures = [task for task in node.launches[hopeless] if task.counts_as_failure]
             # One lost executor is no sign that the task killed it.
-            if any(task.executor not in broken and (_throws(task) or len(failures) > 1) for task in failures):
+            repeated = len(failures) > 1
+            if repeated and _lost_for_memory(draft, failures[-1]):
+                _exhaust_always(draft, conf, node, hopeless, failures)
+            elif any(task.executor not in broken and (_throws(task) or repeated) for task in failures):
                 _fail_always(draft, node, {"partition": hopeless}, _mean_time(draft, failures))
                 draft.guess("The task that aborted {} fails however often it is tried.", node.name)
         for executor, after in broken.items():
@@ -69,6 +72,20 @@ def _hopeless(node: StageNode, max_failures: int) -> int | None:
 
 def _fail_always(draft: Draft, node: StageNode, where: Yaml, after: float) -> None:
     draft.faults.append({"fail_task": node.name, **where, "runs": "all", "after": seconds(after)})
+
+
+def _lost_for_memory(draft: Draft, task: Task) -> bool:
+    executor = draft.log.executors.get(task.executor)
+    return task.outcome == "ExecutorLostFailure" and bool(executor and executor.memory)
+
+
+def _exhaust_always(draft: Draft, conf: SparkConf, node: StageNode, partition: int, failures: list[Task]) -> None:
+    """The losses are the task's doing, so they follow it wherever a replay runs it."""
+    lost = [task for task in failures if _lost_for_memory(draft, task)]
+    after = max(0, _mean_time(draft, lost) - reason_delay(draft, conf))
+    draft.faults.append({"out_of_memory": node.name, "partition": partition, "runs": "all", "after": seconds(after)})
+    draft.exhausted.update(task.executor for task in lost)
+    draft.guess("The task that aborted {} runs any executor out of memory, however often it is tried.", node.name)
 
 
 def _mean_time(draft: Draft, tasks: list[Task]) -> float:
