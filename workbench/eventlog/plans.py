@@ -35,24 +35,26 @@ _SPLITTABLE: dict[str, Literal["left", "right", "both"]] = {
     "RightOuter": "right",
 }
 _JOIN_TYPE = re.compile(rf"\], ({'|'.join(_SPLITTABLE)})\b")
-# The number is the partitioning's last argument. Before 3.1, `false` marks one that the program gave.
-_BY_KEY = re.compile(r"(?:hash|range)partitioning\(.*, (\d{1,9})\)")
+# The number is the partitioning's last argument, which a long list of keys pushes out of the text.
+_BY_KEY = re.compile(r"(?:hash|range)partitioning\((?:.*, (\d{1,9})\)(?!.*more fields?\)))?")
+# Before Spark 3.1, `false` marks a number that the program gave.
 _GIVEN = re.compile(r"\), (?:REPARTITION_BY_NUM|REPARTITION_WITH_NUM|false)\b")
 # What the reader needs only sharpens a what-if, and vendors' plans differ, so one that is odd is passed over.
 _ODD = ValueError, LookupError, TypeError, AttributeError
 
 
 def origin_of(rdds: list[Json]) -> Origin:
-    """An RDD that reads files is named after their path, so a source of no known class is taken for one."""
+    """An RDD that reads files is named after their path, so a source with a slash in its name is taken for one."""
     ids = {rdd["RDD ID"] for rdd in rdds}
     if any(rdd.get("Name") in _RESHAPERS for rdd in rdds):
         return Origin.OTHER
     kinds = set()
     for rdd in rdds:
-        parents = rdd.get("Parent IDs")
-        if parents is not None and not ids.intersection(parents):
-            name = str(rdd.get("Name"))
-            kinds.add(_ORIGINS.get(name, Origin.BLOCKS if not parents and "/" in name else Origin.OTHER))
+        name, parents = str(rdd.get("Name")), rdd.get("Parent IDs")
+        kind = _ORIGINS.get(name, Origin.BLOCKS if not parents and "/" in name else Origin.OTHER)
+        # Before Spark 1.4 an RDD names no parents, so only those of a known kind count as the stage's first.
+        if kind is not Origin.OTHER if parents is None else not ids.intersection(parents):
+            kinds.add(kind)
     return kinds.pop() if len(kinds) == 1 else Origin.OTHER
 
 
@@ -142,8 +144,8 @@ def _operator(node: Json, above: tuple[Json, ...], adaptive: bool) -> _Operator 
     if name == "Exchange":
         by_key = None if _GIVEN.search(text) else _BY_KEY.search(text)
         is_local = any(_name(each) in _READERS and "local" in each["simpleString"] for each in above[-2:])
-        reducers = int(by_key[1]) if by_key and not is_local else None
-        return _Operator({"reducers": reducers, "adaptive": adaptive, "combines": any(map(_is_partial, _inputs(node)))})
+        facts = {"by_key": bool(by_key) and not is_local, "reducers": int(by_key[1]) if by_key and by_key[1] else None}
+        return _Operator(facts | {"adaptive": adaptive, "combines": any(map(_is_partial, _inputs(node)))})
     if name in _JOINS:
         return _join(node, above)
     metrics = _metrics(node)

@@ -87,8 +87,8 @@ class StagePlanFacts:
 
     files: int = 0
     file_bytes: int = 0
-    # Of the shuffle that it writes, if Spark chose their number and reads them as they were hashed.
-    reducers: int | None = None
+    by_key: bool = False  # its shuffle's partitions are Spark's choice, and are read as they were written
+    reducers: int | None = None  # how many those are, if the plan says
     adaptive: bool = False
     combines: bool = False  # it totals its rows by key before it writes them
     join: Literal["left", "right", "both"] | None = None  # the sides that can be split

@@ -28,7 +28,7 @@ def infer_cuts(draft: Draft, conf: SparkConf) -> None:
             reads = Cut.model_validate(rule).reads
             own = {key: under.conf.values[key] for key in reads if key in under.conf.values}
             counts_cores = settings.DEFAULT_PARALLELISM.key in reads and settings.DEFAULT_PARALLELISM not in under.conf
-            head.cut = rule | {"conf": own} | ({"cores": under.cores} if counts_cores else {})
+            head.cut = rule | {"conf": own | rule.get("conf", {})} | ({"cores": under.cores} if counts_cores else {})
 
 
 def _cores_at(draft: Draft, time: int) -> int:
@@ -89,13 +89,18 @@ def _files(draft: Draft, node: StageNode, under: Conditions) -> Yaml:
 
 def _sql_shuffle(head: Node, node: StageNode, under: Conditions) -> Yaml | None:
     plans = [parent.stage.plan if isinstance(parent, StageNode) else None for parent in head.shuffle]
-    adaptive = any(plan and plan.adaptive for plan in plans)
-    count = shuffle_partitions(under.conf, adaptive)
-    # Before Spark 2.0 a shuffle has no metrics to tie it to its plan, and only its number can show the rule.
-    if any(plan.reducers != count if plan else node.partitions != count for plan in plans):
+    known = [plan for plan in plans if plan]
+    adaptive = any(plan.adaptive for plan in known)
+    setting = shuffle_partitions(under.conf, adaptive)
+    counts = {plan.reducers or setting for plan in known}
+    if len(counts) > 1 or not all(plan.by_key for plan in known):
         return None
-    if not adaptive:
-        return {"by": "shuffle"} if node.partitions == count else None
+    if not adaptive:  # only the number shows the rule, as older plans do not say who chose it
+        return {"by": "shuffle"} if node.partitions == setting else None
+    if not 0 < (count := counts.pop()) <= limits.PARTITIONS:
+        return None
+    rule: Yaml = {"by": "shuffle", "adapted": True}
+    if count != setting:  # a vendor's default, which no log lists
+        rule["conf"] = {settings.SHUFFLE_PARTITIONS.key: str(count)}
     own = node.stage.plan
-    join = {"join": own.join, "pieces": own.pieces} if own and own.join and len(plans) == 2 else {}
-    return {"by": "shuffle", "adapted": True} | join
+    return rule | ({"join": own.join, "pieces": own.pieces} if own and own.join and len(plans) == 2 else {})
