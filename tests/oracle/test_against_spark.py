@@ -26,11 +26,6 @@ pytestmark = [
 
 
 @pytest.fixture(scope="module")
-def harness(tmp_path_factory):
-    return real_spark.Harness(tmp_path_factory.mktemp("oracle"))
-
-
-@pytest.fixture(scope="module")
 def spark(harness):
     with harness.running() as play:
         yield play

@@ -32,6 +32,8 @@ def sweep(
     html: options.Html = None,
 ) -> None:
     """Run a scenario or an event log over a grid of changes, and compare time and cost."""
+    from dataclasses import replace
+
     from sparksim.cli.console import progress_line, say, warn, write_bytes, write_json
     from sparksim.cli.grid import grid_summary, label
     from sparksim.cli.logs import open_replay, with_changes
@@ -45,6 +47,8 @@ def sweep(
     from sparksim.sweep import grid as sweeping
 
     axes = sweeping.parse_vary(vary or ())
+    if "data" in axes:  # it would multiply the values, where any other option gives way to them
+        changes = replace(changes, data=None)
     inputs, csv_printed = [source, *changes.files], str(csv) == "-"
     if json and csv_printed:
         raise InputError("--json and --csv - both take standard output; give --csv a file")

@@ -90,6 +90,7 @@ class Cluster(Section):
     )
     cores: Cores | None = Field(default=None, description="Per executor, unless one says otherwise.")
     executors: Fleet | None = None
+    recorded: bool = Field(default=False, description="Its executors came from a log, and change as in a replay.")
     racks: Annotated[dict[Name, Names], FIRST_ERROR] = Field(
         default_factory=dict, description="The hosts in each rack."
     )

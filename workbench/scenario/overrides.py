@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from sparksim.policies import Master, SettingError, SparkConf, settings
 from sparksim.policies.conf import Setting
 from sparksim.scenario import limits, resolve
+from sparksim.scenario.arrivals import rearranged, refuse_executor_count
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.cluster import Executors
 from sparksim.scenario.conf import dormant, instead_of, is_modelled, misspelt_setting, read_by_cuts, unread
@@ -19,7 +20,7 @@ from sparksim.scenario.moving import moved
 from sparksim.scenario.pools import read_pools
 from sparksim.scenario.recutting import recut
 from sparksim.scenario.values import Notify, ignore
-from sparksim.support.errors import InputError, quoted, shortened
+from sparksim.support.errors import InputError, shortened
 
 
 def override(
@@ -29,10 +30,11 @@ def override(
     if changes is not None and changes.calibrate:
         raise InputError("--calibrate is for an event log; give it to `import`, which writes what it learns")
     changes = (changes or Changes()).then(Changes.of(**options))
-    return recut(scenario, reconfigure(scenario, changes, notify), changes, notify)
+    changed, rest = rearranged(scenario, changes, notify) if scenario.cluster.recorded else (scenario, changes)
+    return recut(scenario, _reconfigure(changed, rest, notify), changes, notify)
 
 
-def reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenario:
+def _reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenario:
     """With the cluster, the settings and the seed that are asked for."""
     executors, cores, seed, given = changes.executors, changes.cores, changes.seed, dict(changes.conf)
     if executors is None and cores is None and seed is None and not given:
@@ -104,12 +106,6 @@ def _checked(scenario: Scenario, given: dict[str, str]) -> SparkConf:
             problem = "the model ignores this setting, so it cannot predict its effect"
             raise InputError(f"--conf {shortened(key, 80)}: {problem}; {mend}")
     return asked
-
-
-def refuse_executor_count(scenario: Scenario) -> None:
-    if own := next((name for name, profile in scenario.profiles.items() if profile.executor), None):
-        mend = f"use {settings.MAX_EXECUTORS.key}, which holds for each profile"
-        raise InputError(f"--executors cannot say how many are for the resource profile {quoted(own)}; {mend}")
 
 
 def _resize(scenario: Scenario, data: dict[str, Any], wanted: int, notify: Notify) -> None:

@@ -121,7 +121,7 @@ def _infer(
     cluster, values = infer_cluster(draft, conf, simulate_allocation)
     cluster |= infer_caches(draft)
     profiles = {name: profile._asdict() for name, profile in declared_profiles(log).items()}
-    machines = {"spark": conf.version, "conf": values, "profiles": profiles, "cluster": cluster}
+    machines = {"spark": conf.version, "conf": values, "profiles": profiles, "cluster": cluster | {"recorded": True}}
     draft.slots = resolve.slots(build_scenario(machines, _refusal))
     contention = infer_contention(draft, others)
     read = {parent for node in draft.nodes for parent in node.shuffle}

@@ -1,6 +1,6 @@
 # The keys that say how partitions and work answer to a what-if. None of them changes a plain run.
 format: 1
-cluster: {executors: 1, cores: 4}
+cluster: {executors: [{id: 1}], cores: 4, recorded: true}
 rdds:
   orders:
     partitions: 4

@@ -90,3 +90,24 @@ def test_output_lost_between_the_jobs_is_computed_again():
 def test_a_query_cancelled_just_as_one_of_its_jobs_ends_goes_no_further():
     run = adaptive("a: {partitions: 1}, z: {shuffle: a}", jobs="{rdd: z, cancel_after: 1s}")
     assert run.result.job_statuses() == {"z": "cancelled"}
+
+
+SKEWED = "partitions: 4, skew: [13, 1, 1, 1], time: [40, 1, 1, 1]"
+
+
+@pytest.mark.parametrize(
+    ("parents", "settings", "longest"),
+    [
+        ("[a, b]", (), 10),  # a piece for each of the four map tasks
+        ("[a, b]", ("coalescePartitions.enabled=false",), 10),
+        ("[a, a]", (), 2.5),  # and for each pair of them
+        ("[a, b]", ("skewJoin.enabled=false",), 40),
+        ("[a, b]", ("skewJoin.skewedPartitionFactor=14",), 40),
+        ("a", (), 40),  # no join
+    ],
+)
+def test_a_skewed_join_is_split_by_map_task(parents, settings, longest):
+    run = adaptive(
+        f"a: {{partitions: 4, output: 1GB}}, b: {{partitions: 1}}, z: {{shuffle: {parents}, {SKEWED}}}", *settings
+    )
+    assert max(end - start for start, end in run.column("launched", "finished")) == longest
