@@ -92,6 +92,8 @@ class RDDNode:
     planning: int = 0
     # What an executor spends, once, before any task of a stage that ends in this RDD can start its work.
     setup: int = 0
+    # What a task adds in an executor's second wave of that stage, its third, and so on. A wave is a task for each core.
+    warmup: Sequence[int] = ()
     # The name of the resource profile that it asks for.
     profile: str | None = None
     # For real rows: takes the partition and, for each dependency that feeds it, that dependency's rows.

@@ -41,6 +41,8 @@ class TaskRunner:
         self._spec = process.spec
         self._slowdown = process.spec.slowdown
         self._set_up_at: dict[m.RDDNode, int] = {}
+        self._started_at: int | None = None
+        self._launches: Counter[m.RDDNode] = Counter()
 
     def prepare(self, task: m.LaunchTask) -> TaskRun:
         run, workload, partition, binary = TaskRun(task), self._workload, task.partition, task.binary
@@ -62,8 +64,8 @@ class TaskRunner:
             duration = self._cost(task, computed, cached)
             shuffles = list({shuffle.shuffle_id: shuffle for rdd, _ in computed for shuffle in rdd.shuffles()}.values())
             run.to_cache = [block for block in computed if block[0].cache]
-        if (final := binary.rdd).setup:
-            duration += max(0, self._set_up_at.setdefault(final, task.launch_time + final.setup) - task.launch_time)
+        if (final := binary.rdd).setup or final.warmup or workload.cold_start:
+            duration += self._warming_up(final, task.launch_time)
         if self._slowdown != 1:
             duration = round(duration * self._slowdown)
         run.duration = self._modelled(task, duration) if workload.duration_model else duration
@@ -93,6 +95,17 @@ class TaskRunner:
             except Exception as error:  # the user's function threw, which is an ordinary task failure
                 run.failure = m.ExceptionFailure(description=f"{type(error).__name__}: {error}")
         return run
+
+    def _warming_up(self, final: m.RDDNode, now: int) -> int:
+        """The executor starts once, then sets each stage up once, and then runs its next few waves slowly."""
+        if self._started_at is None:
+            self._started_at = now + self._workload.cold_start
+        wait = max(0, self._set_up_at.setdefault(final, max(now, self._started_at) + final.setup) - now)
+        if not final.warmup:
+            return wait
+        wave = self._launches[final] // self._spec.cores
+        self._launches[final] += 1
+        return wait + (final.warmup[wave - 1] if 0 < wave <= len(final.warmup) else 0)
 
     def _walk(self, final: m.RDDNode, partition: int, cached: dict[Block, Process]) -> list[Block]:
         """The partitions to compute, parents first. Those that can be read from a cache go into `cached`."""

@@ -36,12 +36,14 @@ class Workload:
         duration_model: DurationModel | None = None,
         fetch_failure_delay: int = 0,
         kill_delay: int = 0,
+        cold_start: int = 0,
         storage_memory: int | None = None,
         recompute_slowdown: float = 1,
     ) -> None:
         self.duration_model = duration_model
         self.fetch_failure_delay = fetch_failure_delay
         self.kill_delay = kill_delay
+        self.cold_start = cold_start
         self.storage_memory = storage_memory
         self.recompute_slowdown = recompute_slowdown
         self.plan = lru_cache(maxsize=1024)(StagePlan)

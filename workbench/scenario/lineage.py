@@ -147,6 +147,7 @@ def build_lineage(
             records=rdd.records,
             planning=microseconds(rdd.planning),
             setup=microseconds(rdd.setup),
+            warmup=tuple(map(microseconds, rdd.warmup)),
             profile=rdd.profile,
         )
     return built

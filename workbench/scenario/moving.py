@@ -1,4 +1,4 @@
-"""What was measured on one cluster, and does not hold on another: where the input lies, and what is evicted."""
+"""What holds only on the cluster where it was measured: where input lies, who starts cold, and what is evicted."""
 
 from random import Random
 
@@ -13,7 +13,7 @@ _BOUNDS = (settings.MIN_EXECUTORS, settings.MAX_EXECUTORS)
 
 def moved(before: Scenario, after: Scenario) -> Scenario:
     """`after`, less what tied it to the executors of `before`, if it has others."""
-    if not (after.cluster.recorded_evictions or any(rdd.replicas for rdd in after.rdds.values())):
+    if not (after.cluster.recorded_evictions or any(rdd.replicas or rdd.cold_start for rdd in after.rdds.values())):
         return after
     (hosts, bounds), was = _fleet(after), _fleet(before)
     if (hosts, bounds) == was:
@@ -25,7 +25,20 @@ def moved(before: Scenario, after: Scenario) -> Scenario:
     rdds = {
         name: _dealt(rdd, counts[name], old, new, Random(f"{after.seed} {name}")) for name, rdd in after.rdds.items()
     }
-    return with_evictions_simulated(after.replace(rdds=rdds))
+    return with_evictions_simulated(_with_cold_starts_simulated(after.replace(rdds=rdds)))
+
+
+def _with_cold_starts_simulated(scenario: Scenario) -> Scenario:
+    """Which stage meets a cold executor depends on the cluster. The first stage met no others, so it shows the cost."""
+    cold = {name: rdd for name, rdd in scenario.rdds.items() if rdd.cold_start}
+    if not cold:
+        return scenario
+    warm = {
+        name: rdd.model_copy(update={"setup": round(rdd.setup - rdd.cold_start, 6), "cold_start": 0})
+        for name, rdd in cold.items()
+    }
+    cluster = dict(scenario.cluster) | {"cold_start": next(iter(cold.values())).cold_start}
+    return scenario.replace(rdds=scenario.rdds | warm, cluster=cluster)
 
 
 def with_evictions_simulated(scenario: Scenario) -> Scenario:

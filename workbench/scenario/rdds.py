@@ -138,6 +138,10 @@ class Rdd(Section):
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
     profile: Name | None = Field(default=None, description="The resource profile that its stage runs with.")
+    cold_start: Seconds = Field(default=0, description="The part of `setup` that went on executors' very first tasks.")
+    warmup: Annotated[tuple[Seconds, ...], FIRST_ERROR] = Field(
+        default=(), description="Extra time for each task in an executor's second wave of the stage, its third, ..."
+    )
     barrier: bool = Field(default=False, description="Its stage's tasks start together, and fail together.")
     indeterminate: bool = Field(default=False, description="A rerun gives different output.")
     order_sensitive: bool = Field(default=False, description="Indeterminate if its input has been through a shuffle.")
@@ -160,6 +164,8 @@ class Rdd(Section):
         for key in ("cache_size", "cache_on_disk"):
             if getattr(self, key) and not self.cache:
                 raise Problem("this is for a cached RDD; add `cache: true`", key)
+        if self.cold_start > self.setup:
+            raise Problem("this is a part of `setup`, so it cannot be longer", "cold_start")
         if self.replicas and not self.locations:
             raise Problem("this says where the input goes from its `locations`; give those too", "replicas")
         return self

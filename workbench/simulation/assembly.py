@@ -103,6 +103,7 @@ def cluster_plan(
         duration_model=durations() if isinstance(durations, type) else durations,
         fetch_failure_delay=microseconds(cluster.fetch_failure_delay),
         kill_delay=microseconds(cluster.kill_delay),
+        cold_start=microseconds(cluster.cold_start),
         storage_memory=None if cluster.recorded_evictions else cluster.storage_memory,
         recompute_slowdown=cluster.recompute_slowdown,
     )

@@ -75,16 +75,17 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
         at_once = _at_once(draft, node)
         shares = [(0.0, off_cpu), (waiting, off_cpu)]
         runs = [
-            (_at_once(run.draft, same), same.work / run.data / node.work)
+            (_at_once(run.draft, same), same.work / run.data / node.work, _size(run.draft) == _size(draft))
             for run in others
             if (same := run.stages.get(node)) and same.work and node.work
         ]
         # Runs with executors of the same size show the cluster's share. What that leaves of the rest is the executor's.
-        alike = [(other[0] / at_once[0] - 1, ratio - 1) for other, ratio in runs if other[1] == at_once[1]]
+        alike = [(other[0] / at_once[0] - 1, ratio - 1) for other, ratio, same_size in runs if same_size]
         shares[0] = _fitted(alike) or shares[0]
         unlike = [
             (other[1] / at_once[1] - 1, ratio / (1 + shares[0][0] * (other[0] / at_once[0] - 1)) - 1)
-            for other, ratio in runs
+            for other, ratio, same_size in runs
+            if not same_size
         ]
         shares[1] = _fitted(unlike) or shares[1]
         for rdd in {node, *node.fills.values()}:
@@ -101,6 +102,10 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
             when=guess.has_other_cores,
         )
     return found
+
+
+def _size(draft: Draft) -> int:
+    return draft.slots[None].executor
 
 
 def _at_once(draft: Draft, node: Node) -> tuple[int, ...]:

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from heapq import heappop, heappush
-from math import sqrt
-from statistics import fmean, median, median_low, stdev
+from statistics import median_low
 
 from sparksim.eventlog.inference.caches import split_off_recomputing
 from sparksim.eventlog.inference.draft import CacheNode, Draft, StageNode
@@ -11,9 +10,6 @@ from sparksim.eventlog.inference.executors import was_cut_short
 from sparksim.eventlog.profiles import LoggedProfiles
 from sparksim.eventlog.recording import Task
 from sparksim.messages import Resources
-
-_SAME_WAVE = 100  # milliseconds, over which an executor's first tasks of a stage are launched
-_CLEAR = 3  # standard errors, beyond which a difference between two groups of tasks is not put down to chance
 
 
 def measure_core_times(draft: Draft, profiles: LoggedProfiles) -> None:
@@ -45,73 +41,14 @@ def measure_core_times(draft: Draft, profiles: LoggedProfiles) -> None:
             heappush(running, (task.fetching_result or task.finished or 0, task.id, profile.id, room.take(profile)))
 
 
-def measure_setup(draft: Draft) -> None:
-    """What an executor's first tasks of a stage pay, to load its code and to warm up to it, and later ones do not.
-
-    It belongs to the executor: left in those tasks' times, it would be paid by as many of them on a smaller cluster.
-    """
-    cold: dict[StageNode, list[Task]] = {}
-    warm: dict[StageNode, list[int]] = {}
-    for node in draft.stage_nodes:
-        tasks = sorted((task for tasks in node.launches.values() for task in tasks), key=lambda task: task.id)
-        for task in tasks:
-            node.first_on.setdefault(task.executor, task)
-        cold[node] = [task for task in node.first_on.values() if task.succeeded]
-        warm[node] = [
-            task.deserialize_time
-            for task in tasks
-            if task.succeeded
-            and task.launched > (first := node.first_on[task.executor]).launched + first.deserialize_time
-        ]
-    overall = median_low([time for times in warm.values() for time in times] or [0])
-    for node, firsts in cold.items():
-        if firsts:
-            excess = fmean(task.deserialize_time for task in firsts) - median_low(warm[node] or [overall])
-            node.setup = min(max(0, round(excess)) + _warming_up(draft, node), node.longest_setup(draft.held))
-        if node.setup:
-            draft.guess("An executor pays once for the extra time that its first tasks of a stage took (`setup`).")
-
-
-def _warming_up(draft: Draft, node: StageNode) -> int:
-    """How much longer the first wave ran than later ones, as the JVM compiled the code and opened its connections."""
-    cold: list[Task] = []
-    warm: list[Task] = []
-    done = [task for partition, task in node.first_successes().items() if partition not in node.misses]
-    first_end: dict[str, int] = {}
-    for task in sorted(done, key=lambda task: task.launched + draft.held[task.id]):
-        first = node.first_on[task.executor]
-        if task.launched >= first_end.setdefault(task.executor, task.launched + max(1, draft.held[task.id])):
-            warm.append(task)
-        elif task.launched <= first.launched + first.deserialize_time + _SAME_WAVE:
-            cold.append(task)
-    node.ran_warm = bool(warm) and not node.misses
-    if not node.ran_warm or len(cold) < 2 or len(cold) + len(warm) < 5:
-        return 0
-    bytes_, rows = median(task.input_bytes + task.shuffle_read for task in warm), median(task.records for task in warm)
-
-    def running(task: Task) -> int:
-        return draft.work(task) - task.deserialize_time
-
-    def size(task: Task) -> float:
-        """Spark SQL starts with the largest files, and that is no warm-up."""
-        return max(1, (task.input_bytes + task.shuffle_read) / max(1, bytes_), task.records / max(1, rows))
-
-    usual = median(map(running, warm))
-    first_wave, later = ([running(task) - usual * size(task) for task in tasks] for tasks in (cold, warm))
-    # The wider spread stands for both, so that one slow task in a small first wave proves nothing.
-    spread = max(stdev(times) for times in (first_wave, later) if len(times) > 1)
-    error = spread * sqrt(1 / len(cold) + 1 / len(warm))
-    excess = min(fmean(first_wave) - max(0, fmean(later)), median(first_wave))
-    return round(excess) if excess > _CLEAR * error else 0
-
-
 def assign_times(draft: Draft) -> None:
     """Gives every partition a time, and splits off the part that a cache saves."""
     overall = median_low([draft.held[task.id] for task in draft.log.tasks.values() if task.succeeded] or [0])
     for node in draft.stage_nodes:
         for partition, task in node.first_successes().items():
             setting_up = max(0, node.first_on[task.executor].launched + node.setup - task.launched)
-            node.time[partition] = max(0, draft.work(task) - setting_up)
+            warming_up = sum(node.warmup[node.waves[task.id] - 1 : node.waves[task.id]]) if node.waves[task.id] else 0
+            node.time[partition] = max(0, draft.work(task) - setting_up - warming_up)
         if node.misses:
             split_off_recomputing(draft, node)
         if len(node.time) < len(node.wanted):

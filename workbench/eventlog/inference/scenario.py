@@ -13,7 +13,7 @@ from sparksim.eventlog.inference.cluster import infer_cluster, master_of
 from sparksim.eventlog.inference.cuts import infer_cuts
 from sparksim.eventlog.inference.draft import CacheNode, Draft, Node, StageNode, Yaml, seconds
 from sparksim.eventlog.inference.driver import measure_planning
-from sparksim.eventlog.inference.durations import assign_times, measure_core_times, measure_setup
+from sparksim.eventlog.inference.durations import assign_times, measure_core_times
 from sparksim.eventlog.inference.endings import Ending, held_guess, hold, infer_endings
 from sparksim.eventlog.inference.executors import measure_slowdowns, measure_warmups
 from sparksim.eventlog.inference.failures import infer_task_faults
@@ -21,6 +21,7 @@ from sparksim.eventlog.inference.jobs import infer_jobs, job_name
 from sparksim.eventlog.inference.lineage import build_lineage
 from sparksim.eventlog.inference.placement import infer_placement
 from sparksim.eventlog.inference.settings import infer_pools, infer_settings
+from sparksim.eventlog.inference.warming import measure_setup
 from sparksim.eventlog.inference.work import count_keys, measure_overheads
 from sparksim.eventlog.limits import LogError
 from sparksim.eventlog.profiles import LoggedProfiles, declared_profiles, profile_name
@@ -206,6 +207,8 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
             "keys": node.keys,
             "setup": seconds(node.setup),
             "profile": profile_name(node.stage.profile),
+            "cold_start": seconds(node.cold_start),
+            "warmup": [seconds(time) for time in node.warmup],
             "frees": [cache.name for cache in node.frees],
             "barrier": node.stage.barrier,
             "indeterminate": node.stage.indeterminate and is_shuffled,
