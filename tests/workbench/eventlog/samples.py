@@ -104,7 +104,7 @@ class Log:
             fields["Task Metrics"] = {
                 "Shuffle Write Metrics": {"Shuffle Bytes Written": writes or 0},
                 "Shuffle Read Metrics": {"Local Bytes Read": details.get("reads", 0)},
-            }
+            } | details.get("metrics", {})
             self.add("TaskEnd", fields)
         self.add("StageCompleted", {"Stage Info": {**info, "Completion Time": START + max(task[3] for task in tasks)}})
 

@@ -75,9 +75,9 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
         at_once = _at_once(draft, node)
         shares = [(0.0, off_cpu), (waiting, off_cpu)]
         runs = [
-            (_at_once(run.draft, same), same.work / run.data / node.work, _size(run.draft) == _size(draft))
+            (_at_once(run.draft, same), same.work / expected, _size(run.draft) == _size(draft))
             for run in others
-            if (same := run.stages.get(node)) and same.work and node.work
+            if (same := run.stages.get(node)) and same.work and (expected := _work_of(node, same.partitions, run.data))
         ]
         # Runs with executors of the same size show the cluster's share. What that leaves of the rest is the executor's.
         alike = [(other[0] / at_once[0] - 1, ratio - 1) for other, ratio, same_size in runs if same_size]
@@ -102,6 +102,11 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
             when=guess.has_other_cores,
         )
     return found
+
+
+def _work_of(node: StageNode, partitions: int, data: float) -> float:
+    """What the stage's tasks would take together with other partitions and data, if nothing slowed them."""
+    return max(0, node.work - node.partitions * node.overhead) * data + partitions * node.overhead
 
 
 def _size(draft: Draft) -> int:

@@ -16,8 +16,9 @@ def measure_overheads(draft: Draft) -> None:
     """The time of a task with no rows: where a line through the stage's tasks starts, as far as they show that."""
     warm = {node: _warm(node) for node in draft.stage_nodes}
     launches = [_launch(draft, task) for tasks in warm.values() for task in tasks.values()]
-    if not launches:
-        launches = [_launch(draft, task) for node in warm for task in node.first_successes().values()]
+    if not launches:  # a first task's time to load is in `setup` already
+        firsts = (task for node in warm for task in node.first_successes().values())
+        launches = [max(0, _launch(draft, task) - task.deserialize_time) for task in firsts]
     usual = OVERHEAD_OVER_LAUNCH * median(launches or [0])
     for node, tasks in warm.items():
         points = [(task.records, node.time[partition]) for partition, task in tasks.items() if partition in node.time]
