@@ -21,8 +21,7 @@ def coalesce(sizes: Sequence[int], conf: SparkConf, parallelism: int, apart: Col
     runs: list[range] = []
     start = 0
     for stop in [*sorted(apart), len(sizes)]:
-        between = range(start, stop)
-        runs += [between] if len(between) == 1 else _runs(sizes, between, target, smallest)
+        runs += _runs(sizes, range(start, stop), target, smallest)
         runs += [range(stop, stop + 1)] * (stop < len(sizes))
         start = stop + 1
     return runs or [range(len(sizes))]

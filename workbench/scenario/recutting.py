@@ -78,13 +78,15 @@ class _Recutter:
         for name in group:
             self._growth[name] = self._input_growth(self._old[name])
         owner = next((name for name in group if self._old[name].cut), group[0])
-        spread, cut = self._decide(group, self._old[owner].cut) if self._counts[owner] else (None, None)
+        even = any(name in self._changes.even for name in group)
+        spread, cut = self._decide(group, self._old[owner].cut, even) if self._counts[owner] else (None, None)
         for name in group:
             if spread:
                 self._spreads[name], self._new_counts[name] = spread, len(spread)
             rdd = self._old[name]
+            if not rdd.narrow and any(parent in self._spreads for parent in rdd.shuffle):
+                rdd = rdd.model_copy(update={"partitions": self._counts[name]})  # which may have been its parents'
             if self._counts[name] and (spread or self._growth[name] != 1):
-                even = any(each in self._changes.even for each in group)
                 rdd = _respread(rdd, self._counts[name], spread, self._growth[name], even)
             self.rdds[name] = rdd.model_copy(update={"cut": cut if name == owner else None}) if rdd.cut else rdd
 
@@ -101,11 +103,10 @@ class _Recutter:
         rdds, counts = (self.rdds, self._new_counts) if changed else (self._old, self._counts)
         return _each(rdds[name].output, counts[name])
 
-    def _decide(self, group: list[str], cut: Cut | None) -> tuple[Spread | None, Cut | None]:
+    def _decide(self, group: list[str], cut: Cut | None, even: bool) -> tuple[Spread | None, Cut | None]:
         """The group's new partitions, if they change, and the rule that then holds for them."""
         changes, head = self._changes, self._old[group[0]]
         wanted = {changes.partitions[name] for name in group if name in changes.partitions}
-        even = any(name in changes.even for name in group)
         if len(wanted) > 1:
             raise Problem(f"{some(group, 4)} share their partitions, so --partitions must give them one number")
         if reason := self._why_fixed(group):
