@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --config-settings editable_mode=strict
 SOURCES := $(shell find workbench actors messages policies scenarios -type f -not -path '*/__pycache__/*' | sort)
 LINKED := .venv/linked-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: run test lint bench compare compare-3.5 judge fuzz install
+.PHONY: run test lint bench predictions compare compare-3.5 judge fuzz install
 
 run:
 	@$(MAKE) --no-print-directory install EXTRAS=
@@ -24,6 +24,10 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/engine.py
+
+# Predictions against real reruns: make predictions LOGS=folder.
+predictions: install
+	$(BIN)/python benchmarks/predictions.py $(LOGS)
 
 # Ten thousand scenarios on real Spark. It needs Java 17.
 compare:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sparksim.analysis.explanation import explain as explain
     from sparksim.bridges.realtime import AsyncioBridge as AsyncioBridge
     from sparksim.bridges.simpy_bridge import SimPyBridge as SimPyBridge
+    from sparksim.eventlog.predicting import predict as predict
     from sparksim.policies import PolicyError as PolicyError
     from sparksim.rdd.context import Context as Context
     from sparksim.rdd.context import JobError as JobError
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from sparksim.simulation.assembly import ScenarioWarning as ScenarioWarning
     from sparksim.simulation.harness import Harness as Harness
     from sparksim.simulation.host_jobs import JobHandle as JobHandle
+    from sparksim.simulation.prediction import Prediction as Prediction
     from sparksim.simulation.result import Result as Result
     from sparksim.simulation.simulation import run as run
     from sparksim.support.errors import InputError as InputError

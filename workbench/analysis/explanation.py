@@ -19,6 +19,7 @@ from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
+from sparksim.simulation.prediction import Prediction
 from sparksim.simulation.result import Result
 from sparksim.support.locations import shown_location
 from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
@@ -43,6 +44,8 @@ class Explanation:
     warnings: list[str] = field(default_factory=list)
     # None until `try_changes` is called.
     advice: Advice | None = None
+    # For a change to a log, or to the scenario that one gave.
+    prediction: Prediction | None = None
 
     def __repr__(self) -> str:
         causes = ", ".join(f"{cause} {time:g}s" for cause, time in self.breakdown.seconds.items() if time)
@@ -99,7 +102,7 @@ class Explanation:
             return f"{text}. This is the recorded run, with the log's ids and times."
         return (
             f"{text}. This is a simulation of a change to a log that took {duration(self.replay.recorded.makespan)}, "
-            f"so its ids and times are not the log's. {self._replay_error}"
+            f"so its ids and times are not the log's."
         )
 
     @property
@@ -108,12 +111,7 @@ class Explanation:
         if self.explained is self.simulated:
             return None
         took = bounded(duration(self.simulated.result.makespan), self.simulated.result.at_least)
-        return f"These figures are simulated, from a replay of the log that takes {took}. {self._replay_error}"
-
-    @property
-    def _replay_error(self) -> str:
-        error = abs(self.replay.error) if self.replay else 0
-        return f"The unchanged replay is off by {error:.1%} of the time with a job running."
+        return f"These figures are simulated, from a replay of the log that takes {took}."
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:
         run = self.simulated
@@ -153,6 +151,8 @@ class Explanation:
                 for each in self.critical_path
             ],
         }
+        if self.prediction:
+            data["prediction"] = self.prediction.to_dict()
         if self.replay:
             data |= {"recorded_makespan": self.replay.recorded.makespan, "replay_error": round(self.replay.error, 6)}
             data |= {"simulated_makespan": self.simulated.result.makespan, "notes": self.notes}
@@ -178,30 +178,34 @@ def explain(
     **changes: Unpack[ChangeOptions],
 ) -> Explanation:
     """Runs a scenario, a scenario file or an event log, and explains it. `workers=None` tries changes on all cores."""
-    explanation = observe(source, Changes.of(**changes))
+    explanation = observe(source, Changes.of(**changes), workers=workers)
     if advice:
         explanation.try_changes(workers)
     return explanation
 
 
-def observe(source: Scenario | str | os.PathLike[str], options: Changes, play: Play = Simulation.run) -> Explanation:
+def observe(
+    source: Scenario | str | os.PathLike[str], options: Changes, play: Play = Simulation.run, workers: int | None = 1
+) -> Explanation:
     """Runs it with a history, and tries nothing yet."""
     from sparksim.eventlog.containers import looks_like_log
 
     if isinstance(source, Scenario):
-        return _run(source.name or "scenario", Subject(source, options), play)
+        return _run(source.name or "scenario", Subject(source, options), play, workers)
     location = os.fspath(source)
     is_bundled = location in gallery() and not os.path.isfile(location)  # noqa: PTH113
     if not is_bundled and looks_like_log(location):
-        return _replay(location, options, play)
+        return _replay(location, options, play, workers)
     warnings: list[str] = []
     scenario = load_scenario(location, notify=warnings.append)
-    explanation = _run(scenario.name or shown_location(location), Subject(scenario, options), play)
+    explanation = _run(scenario.name or shown_location(location), Subject(scenario, options), play, workers)
     explanation.warnings[:0] = warnings
     return explanation
 
 
-def _run(title: str, subject: Subject, play: Play) -> Explanation:
+def _run(title: str, subject: Subject, play: Play, workers: int | None) -> Explanation:
+    from sparksim.eventlog.predicting import prediction_for
+
     warnings: list[str] = []
     scenario = subject.scenario(notify=warnings.append)
     if not subject.is_log:
@@ -209,10 +213,12 @@ def _run(title: str, subject: Subject, play: Play) -> Explanation:
     simulation = Simulation(scenario)
     history = History(simulation)
     run = Account(RunKind.SIMULATED, history, play(simulation))
-    return Explanation(title, subject, run, warnings=warnings + [LOWER_BOUND] * run.result.at_least)
+    warnings += [LOWER_BOUND] * run.result.at_least
+    prediction = prediction_for(subject.source, subject.options, run.result, workers)
+    return Explanation(title, subject, run, warnings=warnings, prediction=prediction)
 
 
-def _replay(location: str, options: Changes, play: Play) -> Explanation:
+def _replay(location: str, options: Changes, play: Play, workers: int | None) -> Explanation:
     from sparksim.eventlog.replay import job_time, replay_log
 
     unchanged = not options
@@ -228,9 +234,10 @@ def _replay(location: str, options: Changes, play: Play) -> Explanation:
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
     if unchanged:
         return of_replay(replay, Account(RunKind.REPLAYED, histories[-1], replay.replayed), subject)
-    changed = _run("", subject, play)
+    changed = _run("", subject, play, workers)
     explanation = of_replay(replay, replace(changed.simulated, kind=RunKind.CHANGED), subject)
     explanation.warnings[:0] = changed.warnings
+    explanation.prediction = changed.prediction
     return explanation
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from sparksim.cli.summary import peak_size
 from sparksim.cli.table import WIDTH, clip, table
 from sparksim.eventlog.replay import Replay, job_time
+from sparksim.simulation.prediction import Prediction
 from sparksim.simulation.result import JobRow, Result
 from sparksim.support.errors import printable
 from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration
@@ -13,11 +14,14 @@ from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration
 _JOBS_SHOWN = 6
 
 
-def comparison(replay: Replay, runs: Mapping[str, Result], guesses: Sequence[str]) -> str:
-    """`runs` has "recorded" and "replayed", and perhaps "changed"."""
+def comparison(
+    replay: Replay, runs: Mapping[str, Result], guesses: Sequence[str], prediction: Prediction | None
+) -> str:
+    """`runs` has "recorded" and "replayed", and with a prediction "changed"."""
     name = clip(replay.scenario.name or "", 36)
+    verdict = prediction or f"unchanged, the replay is off by {replay.error:+z.1%} of job time"
     lines = [
-        f"{name}: the replay's error is {replay.error:+z.1%} of job time",
+        *textwrap.wrap(f"{name}: {verdict}", WIDTH, break_on_hyphens=False),
         "",
         *_totals(runs),
         "",

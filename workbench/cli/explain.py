@@ -47,7 +47,7 @@ def explain(
         with exporting(simulation, event_log, inputs):
             return play(simulation, trace=trace)
 
-    explanation = observe(source, changes, played)
+    explanation = observe(source, changes, played, workers)
     for warning in explanation.warnings:
         warn(warning)
     asked = {"job": job, "stage": stage, "task": task, "executor": executor}

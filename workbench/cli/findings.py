@@ -14,6 +14,7 @@ from sparksim.cli.table import clip, fitted, labelled, table
 from sparksim.scenario import Scenario
 from sparksim.scenario.changes import Changes
 from sparksim.simulation import Simulation
+from sparksim.simulation.prediction import Prediction
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
 from sparksim.support.files import check_output, write_output
@@ -32,14 +33,15 @@ def try_changes(explanation: Explanation, workers: int | None = None) -> None:
 
 def prepare_report(
     path: Path, inputs: Sequence[Path], simulation: Simulation, loaded: Scenario, options: Changes
-) -> Callable[[Result], None]:
+) -> Callable[[Result, Prediction | None], None]:
     """Starts listening to a simulation that has yet to run. The function returned writes the page."""
     check_output(path, inputs)
     history = History(simulation)
 
-    def write(result: Result) -> None:
+    def write(result: Result, prediction: Prediction | None) -> None:
         run = Account(RunKind.SIMULATED, history, result)
         explanation = Explanation(loaded.name or shown_location(inputs[0].name), Subject(loaded, options), run)
+        explanation.prediction = prediction
         if len(result.tasks) <= ADVISED_WITH_RUN:
             try_changes(explanation)
         write_output(path, explanation.to_html(), inputs)
@@ -54,6 +56,7 @@ def answers_text(answers: Iterable[list[str]]) -> str:
 def explanation_text(explanation: Explanation) -> str:
     sections = [
         list(_wrapped("", f"{clip(explanation.title, 40)}: {explanation.headline}")),
+        _wrapped("", f"Predicted: {explanation.prediction}") if explanation.prediction else [],
         list(_breakdown(explanation)),
         list(_critical_path(explanation)),
         ["Why", *_bullets(explanation.highlights)] if explanation.highlights else [],

@@ -28,6 +28,7 @@ def replay(
     from sparksim.cli.console import say, write_bytes
     from sparksim.cli.logs import open_replay, warn_of_missed_faults, with_changes
     from sparksim.cli.running import exporting, play
+    from sparksim.eventlog.predicting import prediction_for
     from sparksim.simulation import Simulation
     from sparksim.support.files import check_output, write_output
 
@@ -49,17 +50,20 @@ def replay(
         warn_of_missed_faults(changes, simulation.scenario, result)
     if changes:
         runs["changed"] = result
+    prediction = prediction_for(base.scenario, changes, result)
     if html and history:
         from sparksim.analysis.account import Account
         from sparksim.analysis.explanation import of_replay
 
-        write_output(html, of_replay(base, Account([*runs][-1], history, result)).to_html(), inputs)
+        explanation = of_replay(base, Account([*runs][-1], history, result))
+        explanation.prediction = prediction
+        write_output(html, explanation.to_html(), inputs)
     if json:
-        unchanged = {"replayed": base.replayed} if changes else {}
+        extra = {"replayed": base.replayed, "prediction": prediction.to_dict()} if prediction else {}
         facts = {"replay_error": round(base.error, 6), "guesses": guesses, "notes": base.notes}
-        write_bytes(result.json_chunks(recorded=base.recorded, **unchanged, **facts))
+        write_bytes(result.json_chunks(recorded=base.recorded, **extra, **facts))
     else:
-        print(comparison(base, runs, guesses))
+        print(comparison(base, runs, guesses, prediction))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
         say(f"job {stuck.name} is stuck: {stuck.error}")
         raise typer.Exit(1)

@@ -27,7 +27,7 @@ def run(
     from sparksim.cli.missed import missed_faults
     from sparksim.cli.running import exporting, load, play, with_options
     from sparksim.cli.summary import summary
-    from sparksim.cli.table import height
+    from sparksim.cli.table import height, labelled
     from sparksim.cli.verdict import Verdict
     from sparksim.scenario import gallery
     from sparksim.scenario.loader import find_scenario
@@ -44,8 +44,13 @@ def run(
         write_report = prepare_report(html, inputs, simulation, loaded, changes)
     with exporting(simulation, event_log, inputs):
         result = play(simulation, trace=trace)
+    prediction = None
+    if loaded.cluster.recorded:  # any other scenario starts sooner without these imports
+        from sparksim.eventlog.predicting import prediction_for
+
+        prediction = prediction_for(loaded, changes, result)
     if write_report:
-        write_report(result)
+        write_report(result, prediction)
     for notice in missed_faults(changed.faults, result):
         warn(notice)
 
@@ -54,9 +59,11 @@ def run(
     verdict = Verdict(changed.expect, result, what_if=what_if)
     checker = simulation.checker
     if json:
-        write_bytes(result.json_chunks(expectations=[check._asdict() for check in verdict.checks]))
+        extra = {"prediction": prediction.to_dict()} if prediction else {}
+        write_bytes(result.json_chunks(expectations=[check._asdict() for check in verdict.checks], **extra))
     else:
-        lines = [*verdict.lines(), *([f"check     {checker.verdict()}"] if checker else [])]
+        lines = labelled("predicted", str(prediction), 4) if prediction else []
+        lines += [*verdict.lines(), *([f"check     {checker.verdict()}"] if checker else [])]
         spare = height([*warn.said, *lines[1:], *verdict.complaints])
         print(summary(changed.name or scenario, result, spare=spare), *lines, sep="\n")
     for defect, violation in checker.defects.items() if checker else ():

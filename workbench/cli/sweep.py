@@ -55,15 +55,17 @@ def sweep(
     for path in filter(None, (None if csv_printed else csv, html)):
         check_output(path, inputs)
     replay = open_replay(source, changes, what_if=True) if looks_like_log(source) else None
-    scenario = with_changes(replay.scenario, changes) if replay else with_options(load(source), changes)
-    change = what_if if replay else override
+    measured = replay.scenario if replay else load(source)
+    scenario = with_changes(measured, changes) if replay else with_options(measured, changes)
+    change = what_if if measured.cluster.recorded else override
 
     with progress_line() as show:
         result = sweeping.sweep(
-            scenario,
+            measured,
             axes,
             seeds,
             change=change,
+            options=changes,
             workers=workers,
             address=dask,
             progress=lambda done, total: show(f"{done:,} of {total:,} runs"),
@@ -71,7 +73,6 @@ def sweep(
         )
 
     title, data = scenario.name or shown_location(source), result.to_dict()
-    notes = [f"Unchanged, the log replays with an error of {replay.error:+z.1%} of job time."] if replay else []
     ran = (sweeping.at_point(scenario, change, run.settings) for run in result.runs[::seeds] if not run.error)
     guesses = replay.assumed(ran) if replay and (html or json) else []
     if csv and not csv_printed:
@@ -79,14 +80,14 @@ def sweep(
     if html:
         from sparksim.report import sweep_page
 
-        write_output(html, sweep_page(title, data["runs"], notes=[*notes, *guesses]), inputs)
+        write_output(html, sweep_page(title, data["runs"], notes=guesses), inputs)
     if json:
         facts = {"replay_error": round(replay.error, 6), "guesses": guesses} if replay else {}
         write_json(data | facts)
     elif csv_printed:
         write_bytes([result.to_csv().rstrip("\n").encode()])
     else:
-        print(grid_summary(title, result, notes))
+        print(grid_summary(title, result))
     if broken := [run for run in result.runs if run.error]:
         more = f" (and {len(broken) - 1:,} more)" if len(broken) > 1 else ""
         say(f"no result for {label({**broken[0].settings, 'seed': broken[0].seed})}{more}: {broken[0].error}")

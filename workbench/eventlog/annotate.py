@@ -11,7 +11,7 @@ _WIDTH = 110
 
 
 def annotated_yaml(replay: Replay) -> str:
-    lines = [f"# From a Spark event log. Unchanged, it replays with an error of {replay.error:+z.1%} of job time."]
+    lines = ["# From a Spark event log. Run it with a change, such as --executors, to get a prediction with its range."]
     for heading, sentences in (("About the log:", replay.notes), ("Assumed:", replay.guesses)):
         lines += [f"# {heading}"] * bool(sentences)
         for sentence in sentences:

@@ -1,7 +1,7 @@
 """Replays a log unchanged, and measures how far that is from what happened."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sparksim.eventlog.guess import still_assumed
@@ -14,6 +14,7 @@ from sparksim.policies import SparkConf, settings
 from sparksim.scenario import Scenario
 from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
+from sparksim.simulation.result import job_time as job_time
 
 TRUSTED_ERROR = 0.10
 # Past this error, simulated dynamic allocation gives way to the recorded arrivals if they do better.
@@ -69,8 +70,27 @@ def replay_log(
     Dynamic allocation is simulated where that reproduces the log. `simulate_allocation` insists on it, as a what-if
     must: recorded arrivals would not answer to the change. `calibrate` names other runs of the same application.
     """
-    log, others = read_log(location), [read_log(other) for other in calibrate]
     folder = None if "://" in str(location) else Path(location).parent
+    return replay_recording(
+        read_log(location),
+        [read_log(other) for other in calibrate],
+        folder,
+        simulate_allocation=simulate_allocation,
+        keep_log=keep_log,
+        run=run,
+    )
+
+
+def replay_recording(
+    log: Recording,
+    others: Sequence[Recording] = (),
+    folder: Path | None = None,
+    *,
+    simulate_allocation: bool = False,
+    keep_log: bool = False,
+    run: Callable[[Simulation], Result] = Simulation.run,
+) -> Replay:
+    """As `replay_log`, for logs that have been read. `folder` may hold the pools file."""
     candidates = [infer_scenario(log, folder, others=others)]
     # Recorded arrivals cannot stand in for a resource profile that never got an executor.
     may_fix = not simulate_allocation and log.profiles.keys() <= {each.profile for each in log.executors.values()}
@@ -86,7 +106,8 @@ def replay_log(
         replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites, kept))
         if _miss(replays[-1]) <= _GOOD_ALLOCATION:
             break
-    return min(replays, key=_miss)
+    best = min(replays, key=_miss)
+    return replace(best, scenario=best.scenario.model_copy(update={"replay_error": round(best.error, 6)}))
 
 
 def _run_to_recorded_endings(inferred: Inferred, run: Callable[[Simulation], Result]) -> tuple[Inferred, Result]:
@@ -107,19 +128,6 @@ def _call_sites(log: Recording) -> dict[str, str]:
         if job.stages and (site := sites.get(f"stage-{job.stages[-1]}")):
             sites[job_name(job.id)] = site
     return sites
-
-
-def job_time(result: Result) -> float:
-    """The seconds of the makespan in which some job was running."""
-    total, covered, end = 0.0, 0.0, result.end
-    for start, stop in sorted(
-        (job.submitted, end if job.finished is None else job.finished)
-        for job in result.jobs
-        if job.submitted is not None
-    ):
-        total += max(0.0, stop - max(start, covered))
-        covered = max(covered, stop)
-    return round(total, 6)
 
 
 def _miss(replay: Replay) -> float:

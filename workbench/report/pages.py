@@ -21,7 +21,7 @@ from sparksim.report.sweep import sweep_data
 from sparksim.report.timeline import timeline
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
-from sparksim.support.wording import bounded, core_hours, duration, plural
+from sparksim.support.wording import bounded, core_hours, duration, plural, span_of
 
 # Okabe and Ito's palette, whose colours stay apart with every common kind of colour blindness.
 CAUSE_COLOURS = {
@@ -105,5 +105,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours, "bounded": bounded}
+    environment.filters["span_of"] = span_of
     environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS, "captions": CAPTIONS}
     return environment

@@ -38,5 +38,6 @@ def sweep_data(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         "columns": keys,
         "rows": [point._asdict() for point in points],
         "enough": [each._asdict() for each in sweep.enough],
+        "doubt": sweep.doubt,
         "seeds": len({run.seed for run in sweep.runs}),
     }

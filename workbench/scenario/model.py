@@ -120,6 +120,12 @@ class Scenario(Section):
     spark: Version = Field(default="4.3", description="Whose defaults and rules apply.")
     seed: Annotated[int, Field(ge=-(2**63), le=2**64 - 1), WHOLE] = 0
     check: bool = Field(default=False, description="Apply the invariants, as --check does.")
+    replay_error: float = Field(
+        default=0,
+        ge=-1,
+        allow_inf_nan=False,
+        description="The fraction by which it misses its log's job time. Ranges allow for it.",
+    )
     conf: Annotated[dict[Name, SettingValue], FIRST_ERROR] = Field(
         default_factory=dict, description="Spark's own keys and value grammar."
     )

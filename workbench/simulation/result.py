@@ -177,3 +177,16 @@ class Result:
         """What `--json` prints."""
         data: dict[str, Any] = orjson.loads(b"".join(self.json_chunks()))
         return data
+
+
+def job_time(result: Result) -> float:
+    """The seconds of the makespan in which some job was running."""
+    total, covered, end = 0.0, 0.0, result.end
+    for start, stop in sorted(
+        (job.submitted, end if job.finished is None else job.finished)
+        for job in result.jobs
+        if job.submitted is not None
+    ):
+        total += max(0.0, stop - max(start, covered))
+        covered = max(covered, stop)
+    return round(total, 6)

@@ -17,6 +17,15 @@ def duration(seconds: float) -> str:
     return f"{seconds / 86400:,.1f}d" if abs(seconds) < 1e4 * 86400 else f"{seconds / (365.25 * 86400):.3g}y"
 
 
+def rough(seconds: float) -> str:
+    """With no more digits than a prediction deserves."""
+    return duration(float(f"{seconds:.3g}"))
+
+
+def span_of(low: float, high: float | None) -> str:
+    return bounded(rough(low), True) if high is None else f"{rough(low)} to {rough(high)}"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

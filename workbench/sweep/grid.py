@@ -14,6 +14,7 @@ from sparksim.scenario.notices import notices
 from sparksim.scenario.pools import local_pools_file
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
+from sparksim.simulation.prediction import prediction_of
 from sparksim.support.errors import InputError, quoted
 from sparksim.support.files import note_input
 from sparksim.support.locations import shown_location
@@ -48,6 +49,7 @@ def sweep(
     seeds: int = 1,
     *,
     change: Callable[..., Scenario] = override,
+    options: Changes | None = None,
     workers: int | None = None,
     address: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -56,7 +58,7 @@ def sweep(
     """Every combination of the values in `vary`, each with `seeds` seeds from the scenario's own.
 
     A key is `executors`, `cores`, `data`, `even`, `partitions.` and a stage's name, or a setting.
-    `change` applies them: pass `what_if` for a scenario from a log.
+    `change` applies them: pass `what_if` for a scenario from a log. `options` are applied before them.
     `notify` is told what else has to change with them.
     """
     vary = {_PARTITIONS + key if key in scenario.rdds and key not in _OPTIONS else key: vary[key] for key in vary}
@@ -64,13 +66,14 @@ def sweep(
     total = prod(map(len, axes.values())) * seeds
     if not 1 <= total <= MAX_RUNS:
         raise InputError(f"a sweep takes 1 to the limit of {MAX_RUNS:,} runs, not {total:,}")
+    start = change(scenario, options) if options else scenario
     grid = [
-        (dict(zip(axes, values, strict=True)), scenario.seed + offset)
+        (dict(zip(axes, values, strict=True)), start.seed + offset)
         for values in product(*axes.values())
         for offset in range(seeds)
     ]
-    _try_values(scenario, change, [chosen for chosen, _ in grid[::seeds]], notify)
-    play = partial(_run, scenario, change)
+    _try_values(start, change, [chosen for chosen, _ in grid[::seeds]], notify)
+    play = partial(_run, scenario, change, options)
     results = run_all(play, grid, workers=workers, address=address, progress=progress, notify=notify, keep_going=True)
     runs = [
         Run(chosen, seed, error=result.error) if isinstance(result, Failure) else result
@@ -143,13 +146,23 @@ def _axis(key: str, values: Iterable[object]) -> list[int | str]:
     return [*texts]
 
 
-def _run(scenario: Scenario, change: Callable[..., Scenario], cell: tuple[Settings, int]) -> Run:
+def _run(
+    scenario: Scenario, change: Callable[..., Scenario], options: Changes | None, cell: tuple[Settings, int]
+) -> Run:
     chosen, seed = cell
+
+    def changed(measured: Scenario) -> Scenario:
+        return at_point(change(measured, options) if options else measured, change, chosen, seed=seed)
+
     try:
-        result = Simulation(at_point(scenario, change, chosen, seed=seed)).run()
+        result = Simulation(changed(scenario)).run()
     except InputError as error:
         return Run(chosen, seed, error=str(error))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
         return Run(chosen, seed, error=f"job {stuck.name} is stuck: {stuck.error}")
     failed = sum(job.status != "succeeded" for job in result.jobs)
-    return Run(chosen, seed, result.makespan, result.core_seconds, failed, at_least=result.at_least)
+    run = Run(chosen, seed, result.makespan, result.core_seconds, failed, at_least=result.at_least)
+    if not scenario.cluster.recorded:
+        return run
+    found = prediction_of(scenario, changed, result, workers=1)
+    return run._replace(job_time=found.job_time, low=found.low, high=found.high, widest=found.widest)

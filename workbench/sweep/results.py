@@ -3,10 +3,12 @@
 import csv
 import io
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from sparksim.policies import settings
+from sparksim.simulation.prediction import doubt_in_words
 
 # More executors have stopped helping once the makespan is within this share of the best.
 CLOSE_ENOUGH = 0.05
@@ -23,6 +25,11 @@ class Run(NamedTuple):
     failed_jobs: int = 0  # failed or cancelled
     error: str | None = None  # why it gave no result, or was stuck
     at_least: bool = False  # its figures are only lower bounds
+    # For a scenario from a log: the time with a job running, its range, and the doubt that widens that most.
+    job_time: float | None = None
+    low: float | None = None
+    high: float | None = None
+    widest: str | None = None
 
 
 class Point(NamedTuple):
@@ -36,6 +43,10 @@ class Point(NamedTuple):
     errors: int
     failed_jobs: int  # the most in one run
     at_least: bool = False
+    job_time: float | None = None  # the mean
+    low: float | None = None
+    high: float | None = None
+    widest: str | None = None
 
 
 class Enough(NamedTuple):
@@ -81,6 +92,13 @@ class Sweep:
                 found.append(Enough(dict(others), key, size, size == max(curve)))
         return found
 
+    @property
+    def doubt(self) -> str | None:
+        """What widens the widest range most, in words."""
+        ranged = (point for point in self.points if point.low and point.widest)
+        point = max(ranged, key=lambda point: _high(point) / (point.low or 1), default=None)
+        return doubt_in_words(point.widest) if point and point.widest else None
+
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
         return {name: [row._asdict() for row in getattr(self, name)] for name in ("runs", "points", "enough")}
 
@@ -88,9 +106,10 @@ class Sweep:
         """A row for each run."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
-        writer.writerow([*self.runs[0].settings, *Run._fields[1:]])
+        end = None if any(run.widest for run in self.runs) else Run._fields.index("job_time")
+        writer.writerow([*self.runs[0].settings, *Run._fields[1:end]])
         for run in self.runs:
-            cells = (*run.settings.values(), *run[1:])
+            cells = (*run.settings.values(), *run[1:end])
             # A spreadsheet would take such text for a formula.
             writer.writerow(
                 f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells
@@ -105,4 +124,13 @@ def _point(runs: list[Run]) -> Point:
     hours = fmean(run.core_seconds for run in runs if run.core_seconds is not None) / 3600
     errors, failed = len(runs) - len(times), max(run.failed_jobs for run in runs)
     figures = round(fmean(times), 6), min(times), max(times), round(hours, 9)
-    return Point(runs[0].settings, *figures, errors, failed, any(run.at_least for run in runs))
+    point = Point(runs[0].settings, *figures, errors, failed, any(run.at_least for run in runs))
+    if not (ranged := [run for run in runs if run.widest]):
+        return point
+    gloomiest = max(ranged, key=_high)
+    time, low = round(fmean(run.job_time or 0 for run in ranged), 6), min(run.low or 0 for run in ranged)
+    return point._replace(job_time=time, low=low, high=gloomiest.high, widest=gloomiest.widest)
+
+
+def _high(row: Run | Point) -> float:
+    return inf if row.high is None else row.high

@@ -20,9 +20,15 @@
       r / 3,
     );
 
+  // A range is of the time with a job running, so the driver's pauses are added to it.
+  const whisker = (point) =>
+    point.low == null
+      ? [point.fastest, point.slowest]
+      : [point.low, point.high ?? point.job_time].map((end) => end + point.makespan - point.job_time);
+
   function chart(parent, key, yAxis) {
     const highest = Math.max(
-      ...lines.flatMap(({ points }) => points.map((point) => point?.[key === "makespan" ? "slowest" : key] ?? 0)),
+      ...lines.flatMap(({ points }) => points.map((point) => (point && (key === "makespan" ? whisker(point)[1] : point[key])) ?? 0)),
       0,
     );
     const annotate = (plot) =>
@@ -32,8 +38,8 @@
           const x = plot.valToPos(positions[at], "x", true),
             y = (value) => plot.valToPos(value, "y", true),
             r = 5 * uPlot.pxRatio;
-          if (key === "makespan" && point.slowest > point.fastest) {
-            const [low, high] = [y(point.fastest), y(point.slowest)];
+          if (key === "makespan" && whisker(point)[1] > whisker(point)[0]) {
+            const [low, high] = whisker(point).map(y);
             line(
               plot.ctx,
               [

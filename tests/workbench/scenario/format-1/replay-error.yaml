@@ -1,0 +1,9 @@
+format: 1
+replay_error: -0.02
+cluster: {executors: 2, cores: 1, recorded: true}
+rdds:
+  stage-0: {partitions: 4, time: 1s}
+jobs:
+  - {rdd: stage-0}
+expect:
+  makespan: 2s

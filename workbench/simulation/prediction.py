@@ -1,0 +1,114 @@
+"""A changed run's time with a job running, and its range. Every output takes its words for that from here."""
+
+from collections.abc import Callable
+from functools import partial
+from math import exp, hypot, log
+from typing import Any, NamedTuple
+
+from sparksim.actors import SimulationError
+from sparksim.scenario import Scenario
+from sparksim.scenario.doubts import DOUBTS, Change, WhatIf
+from sparksim.simulation.result import Result, job_time
+from sparksim.simulation.simulation import Simulation
+from sparksim.support.parallel import Failure, run_all
+from sparksim.support.wording import rough, span_of
+
+Measure = Callable[[Result], float]
+
+# Two runs of one program on one cluster differ by about so much, and a log is only one of them.
+RERUNS_DIFFER = 0.05
+_WORTH_PROCESSES = 5_000  # tasks in a run
+
+# What each doubt is about, and what would narrow it.
+_WORDS = {doubt.name: (doubt.about, doubt.remedy) for doubt in DOUBTS} | {
+    "chance": ("how much one run differs from the next", None),
+    "replay": ("what the model misses even in the unchanged run", None),
+    "unfinished": ("how long the tasks take that never finished in the log", "A run in which they finish"),
+}
+
+
+class Prediction(NamedTuple):
+    """Seconds with a job running."""
+
+    job_time: float
+    low: float
+    high: float | None  # None where the log cannot bound it
+    # By each doubt's name, the low and high that it would give alone. The one that widens the range most is first.
+    doubts: dict[str, tuple[float, float | None]]
+
+    @property
+    def widest(self) -> str:
+        return next(iter(self.doubts))
+
+    @property
+    def headline(self) -> str:
+        if self.high is None:
+            return f"at least {rough(self.low)} with a job running, and the log gives no upper bound"
+        return f"about {rough(self.job_time)} with a job running, likely {span_of(self.low, self.high)}"
+
+    def __str__(self) -> str:
+        return f"{self.headline}. {doubt_in_words(self.widest)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        doubts = [
+            {"name": name, "low": low, "high": high, "about": _WORDS[name][0], "narrowed_by": _WORDS[name][1]}
+            for name, (low, high) in self.doubts.items()
+        ]
+        return self._asdict() | {"widest": self.widest, "doubts": doubts}
+
+
+def doubt_in_words(name: str) -> str:
+    about, remedy = _WORDS[name]
+    return f"The widest doubt is {about}." + (f" {remedy}{',' * (',' in remedy)} would narrow it." if remedy else "")
+
+
+def prediction_of(
+    measured: Scenario,
+    change: Change,
+    result: Result | None = None,
+    *,
+    workers: int | None = None,
+    measure: Measure = job_time,
+) -> Prediction:
+    """Simulates each doubt's readings of `change(measured)`, whose own `result` may be given if it has been run.
+
+    By default, long runs go on all cores. Doubts are taken to be independent, so their effects add as squares.
+    """
+    what_if = WhatIf(measured, change, change(measured))
+    result = result or Simulation(what_if.after).run()
+    readings = [(doubt.name, each) for doubt in DOUBTS for each in doubt.readings(what_if) if each != what_if.after]
+    if workers is None and len(result.tasks) < _WORTH_PROCESSES:
+        workers = 1
+    outcomes = run_all(partial(_outcome, measure), [scenario for _, scenario in readings], workers=workers)
+
+    time, at_least = measure(result), result.at_least
+    times = {"chance": [time / (1 + RERUNS_DIFFER), time * (1 + RERUNS_DIFFER)]}
+    if measured.replay_error > -1:
+        times["replay"] = [time / (1 + measured.replay_error)]
+    for (name, _), outcome in zip(readings, outcomes, strict=True):
+        if isinstance(outcome, Failure):
+            raise SimulationError(f"a run for the range ({name}) gave no result: {outcome.error}")
+        if outcome.statuses == result.job_statuses() and outcome.time:  # a run that ends otherwise is no measure
+            times.setdefault(name, []).append(outcome.time)
+            at_least |= outcome.at_least
+    return _combined(time, {name: (min(time, *each), max(time, *each)) for name, each in times.items()}, at_least)
+
+
+class _Outcome(NamedTuple):
+    time: float
+    statuses: dict[str, str]
+    at_least: bool
+
+
+def _outcome(measure: Measure, scenario: Scenario) -> _Outcome:
+    result = Simulation(scenario).run()
+    return _Outcome(measure(result), result.job_statuses(), result.at_least)
+
+
+def _combined(time: float, spans: dict[str, tuple[float, float]], at_least: bool) -> Prediction:
+    down, up = (hypot(*(log(span[end] / time) for span in spans.values())) if time else 0 for end in (0, 1))
+    doubts: dict[str, tuple[float, float | None]] = {"unfinished": (time, None)} if at_least else {}
+    for name, (low, high) in sorted(spans.items(), key=lambda item: item[1][0] - item[1][1]):
+        if low < high or name == "chance":
+            doubts[name] = round(low, 6), round(high, 6)
+    return Prediction(time, round(time / exp(down), 6), None if at_least else round(time * exp(up), 6), doubts)
