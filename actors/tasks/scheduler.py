@@ -96,8 +96,9 @@ class TaskScheduler(SimActor):
 
     @handles(m.KillTaskAttempt)
     def kill_task_attempt(self, message: m.KillTaskAttempt) -> bool:
+        """A copy is forgotten here as soon as its executor disconnects, though its task set waits to hear why."""
         for manager in self._task_sets:
-            if task := manager.running.get(message.task_id):
+            if (task := manager.running.get(message.task_id)) and task.executor_id in self._executors.by_id:
                 manager.kill(task, message.reason, interrupt=True)
                 return True
         return False

@@ -107,3 +107,8 @@ def test_after_running_out_of_memory_new_pods_run_one_task_at_a_time(spark, mode
     settings = [f"kubernetes.allocation.recoveryMode.enabled={mode}"] if mode else []
     result = run("executor.instances=1", *settings, tasks=1, cores=4, faults=[{"out_of_memory": "work"}], spark=spark)
     assert [each for _, each in result.seen(m.SparkListenerExecutorAdded, "cores")] == cores
+
+
+def test_a_task_cannot_be_killed_while_the_reason_for_its_executors_loss_is_pending():
+    faults = [{"kill_executor": 1, "at": 7}, {"kill_task": 0, "at": 7.5}]
+    assert run("executor.instances=1", tasks=1, faults=faults).sent(m.KillTask) == []
