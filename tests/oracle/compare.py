@@ -46,7 +46,6 @@ def situations(scenario, recording):
         "a barrier stage": any(stage.rdd in barriers for stage in recording.result.stages),
         "a stage shared by jobs": any(n > 1 for n in Counter(stage for job in jobs for stage in job.stages).values()),
         "a stage with a resource profile": bool(recording.result.stage_cpus),
-        "merged resource profiles": " profile=3" in text,
         "executors for a profile": any(
             "manager target" in line and "profile=0" not in line for line in recording.transcript
         ),

@@ -39,14 +39,14 @@ def test_spark_itself_takes_results_from_two_versions_of_indeterminate_output(sp
     transcript = replay_defect(spark, "incomplete-rollback-3.5")
     # Task 2 read the first `a`. Its result is taken after `a` has begun again, and task 4 reads the second.
     assert events(transcript, "StageSubmitted", "TaskEnd", "JobEnd") == [
-        "StageSubmitted 0.0 tasks=1",
+        "StageSubmitted 0.0 tasks=1 profile=0",
         "TaskEnd 0 Success counts=false",
-        "StageSubmitted 1.0 tasks=2",
+        "StageSubmitted 1.0 tasks=2 profile=0",
         "TaskEnd 1 FetchFailed counts=false",
-        "StageSubmitted 0.1 tasks=1",
+        "StageSubmitted 0.1 tasks=1 profile=0",
         "TaskEnd 2 Success counts=false",
         "TaskEnd 3 Success counts=false",
-        "StageSubmitted 1.1 tasks=1",
+        "StageSubmitted 1.1 tasks=1 profile=0",
         "TaskEnd 4 Success counts=false",
         "JobEnd 0 true",
     ]

@@ -80,7 +80,7 @@ def test_a_barrier_job_that_is_cancelled_as_it_waits_for_slots_lets_go_of_its_st
 
 def test_the_generated_scenarios_reach_every_mechanism(cases):
     reached = Counter(name for _, scenario, recording in cases for name in situations(scenario, recording))
-    assert len(reached) == 17
+    assert len(reached) == 22
     assert min(reached.values()) >= 3, reached
 
 
@@ -130,7 +130,7 @@ def test_spark_itself_mixes_two_versions_of_indeterminate_output(spark):
     transcript = replay_defect(spark, "stale-output-of-earlier-job")
     submitted = [line.split(maxsplit=3)[3] for line in transcript if " StageSubmitted " in line]
     # The second job recomputes half of `a`, as stage 3, and yet keeps the half of `b` that read the old `a`.
-    assert submitted[-3:] == ["3.0 tasks=1", "4.0 tasks=1", "5.0 tasks=2"]
+    assert submitted[-3:] == ["3.0 tasks=1 profile=0", "4.0 tasks=1 profile=0", "5.0 tasks=2 profile=0"]
     assert transcript[-1].endswith(("caller 1 succeeded", "JobEnd 1 true"))
 
 
@@ -139,7 +139,10 @@ def test_spark_itself_keeps_output_that_an_aborted_rollback_should_have_cleared(
     ends = [line.split(maxsplit=3)[3] for line in transcript if " JobEnd " in line]
     submitted = [line.split(maxsplit=3)[3] for line in transcript if " StageSubmitted " in line]
     # Half of `a` is recomputed, and the second job still takes one of the two partitions of `b` from the first.
-    assert (ends, submitted[-3:]) == (["0 false", "1 true"], ["0.1 tasks=1", "4.0 tasks=1", "5.0 tasks=2"])
+    assert (ends, submitted[-3:]) == (
+        ["0 false", "1 true"],
+        ["0.1 tasks=1 profile=0", "4.0 tasks=1 profile=0", "5.0 tasks=2 profile=0"],
+    )
 
 
 def test_spark_itself_never_ends_a_locality_wait_in_local_mode(harness):
