@@ -24,7 +24,7 @@ _ORIGINS = {
     "CoGroupedRDD": Origin.SHUFFLE,
     "ShuffledRowRDD": Origin.SQL_SHUFFLE,
 }
-_RESHAPERS = ("CoalescedRDD", "CartesianRDD", "UnionRDD")
+_RESHAPERS = ("CoalescedRDD", "CartesianRDD")
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "Sort")
 _READERS = ("AQEShuffleRead", "CustomShuffleReader")
 _WRITTEN = ("data size", "shuffle records written")
@@ -55,6 +55,8 @@ def origin_of(rdds: list[Json]) -> Origin:
         # Before Spark 1.4 an RDD names no parents, so only those of a known kind count as the stage's first.
         if kind is not Origin.OTHER if parents is None else not ids.intersection(parents):
             kinds.add(kind)
+    if any(rdd.get("Name") == "UnionRDD" for rdd in rdds) and not kinds <= {Origin.FILES, Origin.BLOCKS}:
+        return Origin.OTHER  # only scans can be taken together as one
     return kinds.pop() if len(kinds) == 1 else Origin.OTHER
 
 

@@ -52,8 +52,8 @@ class Simulation(Playback):
     Nothing happens until it is advanced. What is asked of it between steps takes effect at the current time, as the
     first thing in the next step. An exception from a policy, a subscriber or a driver program ends it.
 
-    With no scenario there are two executors of two cores. `executors`, `cores`, `conf` and `seed` change the scenario
-    as they do on the command line.
+    With no scenario there are two executors of two cores. `executors`, `cores`, `conf`, `partitions`, `even`, `data`
+    and `seed` change the scenario as they do on the command line.
     """
 
     def __init__(

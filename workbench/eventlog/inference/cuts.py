@@ -83,7 +83,7 @@ def _files(draft: Draft, node: StageNode, under: Conditions) -> Yaml:
         )
     except Problem:
         return {"by": "blocks"}
-    draft.guess("The files that a scan reads ({}) are taken to be of one size, with rows all through them.", node.name)
+    draft.guess("The files that a scan reads ({}) are taken to be alike, and splittable if the log allows.", node.name)
     return rule | {"splittable": split <= whole or node.partitions > plan.files}
 
 
