@@ -135,6 +135,16 @@ LOOKALIKES = {
         NO_PLACE,
         (Health, "launched_nothing", nothing),
     ),
+    "a task that is excluded from the only executor, which is its profile's, gets no other": (
+        "excluded-beside-other-profile",
+        HANG,
+        parse_scenario(
+            "{conf: {spark.excludeOnFailure.enabled: true, spark.dynamicAllocation.enabled: true}, profiles: {p: {}},"
+            " cluster: {on_demand: true}, rdds: {a: {partitions: 1, profile: p}}, jobs: [{rdd: a}],"
+            " faults: [{fail_task: a}]}"
+        ),
+        (Health, "launched_nothing", nothing),
+    ),
     "an outdated success is passed on": (
         "late-completion-notice",
         HANG,
