@@ -25,7 +25,7 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/engine.py
 
-# Predictions against real reruns: make predictions LOGS=folder.
+# Predictions against real reruns: make predictions LOGS=folder adds the workloads in that folder.
 predictions: install
 	$(BIN)/python benchmarks/predictions.py $(LOGS)
 

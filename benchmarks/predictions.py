@@ -2,7 +2,8 @@
 
     python benchmarks/predictions.py [FOLDER] [--pairs]
 
-FOLDER has `sql/pairs.tsv` and `families/truth.tsv`, with their logs. `--pairs` also lists each prediction.
+The SQL logs are in tests/logs/sql. FOLDER has `truth.tsv` and the logs of other people's workloads, whose licence keeps
+them out of this repository. `--pairs` also lists each prediction.
 """
 
 import csv
@@ -22,7 +23,8 @@ from sparksim.scenario import resolve
 from sparksim.scenario.changes import Changes, parse_conf
 from sparksim.simulation.prediction import Prediction, prediction_of
 
-FOLDER = Path(__file__).parents[2] / "shared/eventlogs"
+ROOT = Path(__file__).parents[1]
+SQL, FOLDER = ROOT / "tests/logs/sql", ROOT.parent / "shared/eventlogs/families"
 SIZES, OTHERS, BOTH = "SQL, another cluster size", "SQL, other partitions, data or skew handling", "Both of those"
 NOISY, FAMILIES, MIDDLE = "SQL that computes and spills", "Other people's workloads", "Those, from two logs"
 
@@ -58,14 +60,14 @@ def rows_of(path):
     return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
 
 
-def sql_pairs(folder):
-    for row in rows_of(folder / "pairs.tsv"):
+def sql_pairs():
+    for row in rows_of(SQL / "pairs.tsv"):
         words = row["options"].split()
         options = {name.removeprefix("--"): value for name, value in zip(words[::2], words[1::2], strict=True)}
         conf = parse_conf([options.pop("conf")] if "conf" in options else [])
         changes = Changes.of(data=options.pop("data", None), conf=conf, **{k: int(v) for k, v in options.items()})
         check = NOISY if row["from"].startswith("ranking") else SIZES if row["kind"] == "size" else OTHERS
-        yield Pair(check, folder / row["from"], changes, float(row["job_time_s"]), int(row["first_job"]))
+        yield Pair(check, SQL / row["from"], changes, float(row["job_time_s"]), int(row["first_job"]))
 
 
 def family_pairs(folder):
@@ -136,14 +138,15 @@ def listed(verdict):
 
 def main():
     folder = Path(next((each for each in sys.argv[1:] if each != "--pairs"), FOLDER))
-    sets = {folder / "sql": sql_pairs, folder / "families": family_pairs}
-    verdicts = []
-    for pair in (pair for path, pairs in sets.items() if path.is_dir() for pair in pairs(path)):
+    pairs, verdicts = list(sql_pairs()), []
+    if (folder / "truth.tsv").exists():
+        pairs += family_pairs(folder)
+    else:
+        print(f"There is no truth.tsv in {folder}, so only the SQL logs are used.", file=sys.stderr)
+    for pair in pairs:
         verdicts.append(judge(pair))
         if "--pairs" in sys.argv:
             print(listed(verdicts[-1]), flush=True)
-    if not verdicts:
-        sys.exit(f"there is no sql/ or families/ in {folder}; name the folder that has them")
     print(
         "| Change | Pairs | sparksim | Linear scaling | Packing | Range holds | High / low |",
         "|---" * 7 + "|",

@@ -5,21 +5,25 @@ A doubt on which the change does not bear has no readings, so it costs no run. d
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from math import log2
+from functools import cached_property, partial
+from math import inf, log2
+from operator import add, attrgetter, mul
+from statistics import median
 from typing import Any, NamedTuple
 
 from sparksim.scenario import limits, resolve
+from sparksim.scenario.arrivals import is_dynamic
 from sparksim.scenario.lineage import partition_counts
 from sparksim.scenario.model import Scenario
-from sparksim.scenario.rdds import Contention, Distribution, Rdd
+from sparksim.scenario.rdds import Contention, Rdd
 
 Change = Callable[[Scenario], Scenario]
+Updates = dict[str, dict[str, Any]]  # by an RDD's name, new values for its keys
 
 # The part of the time that a log leaves unexplained which a reading puts down to one cause.
 _UNSEEN = 1 / 3
-# How far a measured figure may be out, as a factor either way.
-_OVERHEAD, _STORAGE, _RECOMPUTE = 2, 1.25, 2
+# How far a figure may be out, as a factor either way: one that a log shows roughly, and one that it only hints at.
+_MEASURED, _GUESSED = 1.25, 2
 # Rows take some ten times their shuffled size in memory, so less than this fits in Spark's default executor.
 _NEVER_SPILLS = 32 * 2**20
 # Spilling writes rows out and reads them back. What that adds to a task for each doubling of its rows, and at most.
@@ -60,11 +64,15 @@ class WhatIf:
             name for name, rdd in self.before.rdds.items() if rdd.time != self.after.rdds[name].time
         }
 
-    def edited(self, updates: dict[str, dict[str, Any]]) -> Scenario:
+    def edited(self, updates: Updates) -> Scenario:
         """With other values for these keys of the changed RDDs."""
         return _with_rdds(self.after, updates)
 
-    def remeasured(self, updates: dict[str, dict[str, Any]]) -> Scenario:
+    def on_cluster(self, **values: Any) -> Scenario:
+        """With other values for these keys of the changed cluster."""
+        return self.after.model_copy(update={"cluster": self.after.cluster.model_copy(update=values)})
+
+    def remeasured(self, updates: Updates) -> Scenario:
         """As if the log had given other values for these keys of its RDDs."""
         return self.change(_with_rdds(self.before, updates)) if updates else self.after
 
@@ -72,14 +80,14 @@ class WhatIf:
 class Doubt(NamedTuple):
     name: str
     about: str
-    remedy: str  # the run that would settle it
+    remedy: str | None  # the run that would narrow it
     readings: Callable[[WhatIf], Iterator[Scenario]]
 
 
-def _contention(what_if: WhatIf, key: str, at_once: Callable[[Shape], int]) -> Iterator[Scenario]:
+def _contention(key: str, at_once: Callable[[Shape], int], what_if: WhatIf) -> Iterator[Scenario]:
     """Half the share that was seen; or, on the busier of the two clusters, part of what was not seen as well."""
-    less: dict[str, dict[str, Any]] = {}
-    more: dict[str, dict[str, Any]] = {}
+    less: Updates = {}
+    more: Updates = {}
     for name, rdd in what_if.after.rdds.items():
         seen: Contention | None = getattr(rdd, key)
         old, new = map(at_once, what_if.shapes[name])
@@ -93,39 +101,75 @@ def _contention(what_if: WhatIf, key: str, at_once: Callable[[Shape], int]) -> I
 
 def _overhead(what_if: WhatIf) -> Iterator[Scenario]:
     measured = {name: rdd for name, rdd in what_if.before.rdds.items() if name in what_if.recut and rdd.overhead}
-    for factor in 1 / _OVERHEAD, _OVERHEAD:
+    for factor in 1 / _GUESSED, _GUESSED:
         yield what_if.remeasured({name: {"overhead": rdd.overhead * factor} for name, rdd in measured.items()})
 
 
 def _warm_up(what_if: WhatIf) -> Iterator[Scenario]:
-    """A stage that ran in one wave shows no warm task, so part of even its quickest may have been warm-up."""
+    """Part of even the quickest task was warm-up, in a stage that ran in one wave. So it was for what it cached."""
+    rdds, claimed = what_if.before.rdds, set[str]()
+    updates: Updates = {}
+    for name, (old, new) in what_if.shapes.items():
+        own = [each for each in (name, *rdds[name].narrow) if each not in claimed]
+        claimed.update(own if not rdds[name].cache else ())
+        more_waves = new.partitions > new.in_cluster
+        if rdds[name].ran_cold and old.partitions == old.in_cluster and (more_waves or name in what_if.recut):
+            cold = {each: _UNSEEN * max(0, min(_times(rdds[each])) - rdds[each].overhead) for each in own}
+            updates |= {each: _retimed(rdds[each], partial(add, -part)) for each, part in cold.items()}
+            updates[name] = updates.get(name, {}) | {"setup": rdds[name].setup + sum(cold.values())}
+    yield what_if.remeasured(updates)
+
+
+def _hot_key(what_if: WhatIf) -> Iterator[Scenario]:
+    """A key stays in one task, and a log shows only that none is larger than its partition."""
     updates = {}
     for name, (old, new) in what_if.shapes.items():
-        rdd = what_if.before.rdds[name]
-        if old.partitions == old.in_cluster and (new.partitions > new.in_cluster or name in what_if.recut):
-            times = rdd.time if isinstance(rdd.time, tuple) else (rdd.time,) if isinstance(rdd.time, float) else ()
-            if not rdd.cache and (cold := _UNSEEN * (min(times, default=0) - rdd.overhead)) > 0:
-                warm = tuple(time - cold for time in times)
-                updates[name] = {"time": warm if len(warm) > 1 else warm[0], "setup": rdd.setup + cold}
-    yield what_if.remeasured(updates)
+        was, now = what_if.before.rdds[name], what_if.after.rdds[name]
+        if was.shuffle and new.partitions > old.partitions > 0:
+            key = now.overhead + _UNSEEN * (median(_times(was)) - was.overhead)
+            *rest, longest = sorted(_times(now) * (new.partitions // len(_times(now))))
+            if key > longest > 0:
+                left = max(0, 1 - (key - longest) / (sum(rest) or inf))
+                updates[name] = {"time": (*(time * left for time in rest), key)}
+    yield what_if.edited(updates)
 
 
 def _placement(what_if: WhatIf) -> Iterator[Scenario]:
     """No task waits for its input's hosts; or each block has one copy fewer."""
-    rdds = what_if.before.rdds
-    moved = {name: rdd.replicas for name, rdd in rdds.items() if rdd.replicas and what_if.is_resized}
+    rdds = what_if.before.rdds if what_if.is_resized else {}
+    moved = {
+        name: rdd.replicas
+        for name, rdd in rdds.items()
+        if rdd.replicas and rdd.locations != what_if.after.rdds[name].locations
+    }
     yield what_if.edited({name: {"locations": (), "replicas": None} for name in moved})
     yield what_if.remeasured({name: {"replicas": copies - 1} for name, copies in moved.items() if copies > 1})
 
 
+def _startup(what_if: WhatIf) -> Iterator[Scenario]:
+    """It bears on executors that the log did not see asked for: new ones on demand, and those that replace a loss."""
+    before, after = what_if.before, what_if.after
+    if (offer := after.cluster.on_demand) and (
+        len(after.faults) > len(before.faults) or (what_if.is_resized and is_dynamic(after))
+    ):
+        for factor in 1 / _GUESSED, _GUESSED:
+            yield what_if.on_cluster(on_demand=offer.model_copy(update={"startup": offer.startup * factor}))
+
+
+def _luck(what_if: WhatIf) -> Iterator[Scenario]:
+    """Spark shuffles its offers, which decides the tasks that a fault strikes."""
+    for step in (1, 2) if what_if.after.faults else ():
+        yield what_if.after.model_copy(update={"seed": what_if.after.seed ^ step})
+
+
 def _cache(what_if: WhatIf) -> Iterator[Scenario]:
     cluster, cached = what_if.after.cluster, [rdd.cache_size for rdd in what_if.after.rdds.values() if rdd.cache_size]
-    if not cluster.storage_memory or cluster.recorded_evictions or sum(cached) * _STORAGE <= cluster.storage_memory:
+    if not cluster.storage_memory or cluster.recorded_evictions or sum(cached) * _MEASURED <= cluster.storage_memory:
         return
+    cost = _GUESSED if cluster.recompute_slowdown == 1 else _MEASURED
     for power in -1, 1:
-        room, slowdown = cluster.storage_memory / _STORAGE**power, cluster.recompute_slowdown * _RECOMPUTE**power
-        changed = cluster.model_copy(update={"storage_memory": round(room), "recompute_slowdown": max(1, slowdown)})
-        yield what_if.after.model_copy(update={"cluster": changed})
+        room, slowdown = cluster.storage_memory / _MEASURED**power, cluster.recompute_slowdown * cost**power
+        yield what_if.on_cluster(storage_memory=round(room), recompute_slowdown=max(1, slowdown))
 
 
 def _spill(what_if: WhatIf) -> Iterator[Scenario]:
@@ -135,36 +179,43 @@ def _spill(what_if: WhatIf) -> Iterator[Scenario]:
         old, new = (max(_NEVER_SPILLS, each.shuffled * each.on_executor / max(1, each.partitions)) for each in shapes)
         rdd, factor = what_if.after.rdds[name], 1 + min(_SPILL_MOST, _SPILL_STEP * abs(log2(new / old)))
         if new > old:
-            slower[name] = {"time": _scaled(rdd, factor)}
+            slower[name] = _retimed(rdd, partial(mul, factor))
         elif new < old:
-            quicker[name] = {"time": _scaled(rdd, 1 / factor)}
+            quicker[name] = _retimed(rdd, partial(mul, 1 / factor))
     yield from map(what_if.edited, (quicker, slower))
 
 
-_OTHER_SIZE = "A run with another number of executors, given to --calibrate"
 DOUBTS = (
     Doubt(
         "contention",
         "how much tasks slow each other down across the cluster",
-        _OTHER_SIZE,
-        lambda what_if: _contention(what_if, "cluster_contention", lambda shape: shape.in_cluster),
+        "--calibrate with a run on another number of executors",
+        partial(_contention, "cluster_contention", attrgetter("in_cluster")),
     ),
     Doubt(
         "crowding",
         "how much an executor's tasks slow each other down",
-        "A run with other cores per executor, given to --calibrate",
-        lambda what_if: _contention(what_if, "executor_contention", lambda shape: shape.on_executor),
+        "--calibrate with a run on executors of another size",
+        partial(_contention, "executor_contention", attrgetter("on_executor")),
     ),
-    Doubt("overhead", "how much of a task's time is fixed", "A run with partitions nearer the new size", _overhead),
-    Doubt("warm_up", "how much of a task's time was warm-up", "A run on fewer cores, given to --calibrate", _warm_up),
-    Doubt("placement", "where the input would lie", _OTHER_SIZE, _placement),
+    Doubt(
+        "warm_up",
+        "how much of a task's time was warm-up",
+        "--calibrate with a run in which stages have more tasks than there are cores",
+        _warm_up,
+    ),
     Doubt(
         "cache",
         "what fits in the cache, and what a miss costs",
-        "A run on fewer executors, given to --calibrate",
+        "--calibrate with a run in which the cache overflows",
         _cache,
     ),
-    Doubt("spill", "whether tasks spill to disk", "A run with as much data for each task", _spill),
+    Doubt("overhead", "how much of a task's time is fixed", "a run whose tasks are nearer the new size", _overhead),
+    Doubt("hot_key", "whether one key fills much of a partition", "a run with more partitions", _hot_key),
+    Doubt("spill", "whether tasks spill to disk", "a run with as much data on each executor at once", _spill),
+    Doubt("placement", "where the input would lie", "a run on the new number of executors", _placement),
+    Doubt("startup", "how soon a new executor comes", "a run that asks for as many executors", _startup),
+    Doubt("luck", "which tasks the faults strike", None, _luck),
 )
 
 
@@ -182,14 +233,16 @@ def _shapes(scenario: Scenario) -> dict[str, Shape]:
     return shapes
 
 
-def _with_rdds(scenario: Scenario, updates: dict[str, dict[str, Any]]) -> Scenario:
+def _with_rdds(scenario: Scenario, updates: Updates) -> Scenario:
     rdds = {name: scenario.rdds[name].model_copy(update=update) for name, update in updates.items()}
     return scenario.model_copy(update={"rdds": scenario.rdds | rdds})
 
 
-def _scaled(reader: Rdd, factor: float) -> Distribution | tuple[float, ...] | float:
-    if isinstance(reader.time, Distribution):
-        return reader.time.scaled(factor)
-    if isinstance(reader.time, tuple):
-        return tuple(min(time * factor, limits.SECONDS) for time in reader.time)
-    return min((1 if reader.time is None else reader.time) * factor, limits.SECONDS)
+def _times(rdd: Rdd) -> tuple[float, ...]:
+    """Its list of times, or its one time. A time that is drawn or left out was not measured, and counts as none."""
+    return rdd.time if isinstance(rdd.time, tuple) else (rdd.time if isinstance(rdd.time, int | float) else 0,)
+
+
+def _retimed(rdd: Rdd, new: Callable[[float], float]) -> dict[str, Any]:
+    times = tuple(min(new(time), limits.SECONDS) for time in _times(rdd))
+    return {"time": times if len(times) > 1 else times[0]} if any(_times(rdd)) else {}

@@ -138,6 +138,7 @@ class Rdd(Section):
     planning: Seconds = Field(default=0, description="Driver time to prepare a stage that ends in this RDD.")
     setup: Seconds = Field(default=0, description="Each executor's one-off time to load a stage that ends in this RDD.")
     profile: Name | None = Field(default=None, description="The resource profile that its stage runs with.")
+    ran_cold: bool = Field(default=False, description="No warm task was seen, so part of `time` may be warm-up.")
     cold_start: Seconds = Field(default=0, description="The part of `setup` that went on executors' very first tasks.")
     warmup: Annotated[tuple[Seconds, ...], FIRST_ERROR] = Field(
         default=(), description="Extra time for each task in an executor's second wave of the stage, its third, ..."

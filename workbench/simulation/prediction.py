@@ -23,7 +23,7 @@ _WORTH_PROCESSES = 5_000  # tasks in a run
 _WORDS = {doubt.name: (doubt.about, doubt.remedy) for doubt in DOUBTS} | {
     "chance": ("how much one run differs from the next", None),
     "replay": ("what the model misses even in the unchanged run", None),
-    "unfinished": ("how long the tasks take that never finished in the log", "A run in which they finish"),
+    "unfinished": ("how long the tasks take that never finished in the log", "a run in which they finish"),
 }
 
 
@@ -59,7 +59,7 @@ class Prediction(NamedTuple):
 
 def doubt_in_words(name: str) -> str:
     about, remedy = _WORDS[name]
-    return f"The widest doubt is {about}." + (f" {remedy}{',' * (',' in remedy)} would narrow it." if remedy else "")
+    return f"The widest doubt is {about}." + (f" To narrow it, use {remedy}." if remedy else "")
 
 
 def prediction_of(

@@ -54,6 +54,7 @@ def share_setups(draft: Draft, others: Sequence[OtherRun]) -> None:
     for node in draft.stage_nodes:
         runs = [(draft, node), *((run.draft, run.stages[node]) for run in others if node in run.stages)]
         shown = [each.setup for _, each in runs if each.ran_warm]
+        node.ran_cold = not shown
         for owner, each in runs:
             if shown and not each.ran_warm:
                 each.setup = max(each.setup, min(round(fmean(shown)), each.longest_setup(owner.held)))
@@ -63,7 +64,8 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
     """The `cluster_contention` and `executor_contention` of each RDD that has any.
 
     One log shows the wait for shuffle data, which comes through the executor's own network link. It cannot show
-    whether the rest of the time off the CPU went on something shared, so that is only a bound.
+    whether the rest of the time off the CPU went on something shared, so that is only a bound. On one executor
+    even CPU time may grow, as its cores share their memory and the garbage collector.
     """
     found: dict[Node, Yaml] = {}
     for node in draft.stage_nodes:
@@ -73,7 +75,7 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
         waiting = min(1, sum(task.fetch_wait for task in tasks) / running)
         off_cpu = max(waiting, 1 - sum(task.cpu_time or 0 for task in tasks) / running)
         at_once = _at_once(draft, node)
-        shares = [(0.0, off_cpu), (waiting, off_cpu)]
+        shares = [(0.0, off_cpu), (waiting, 1.0)]
         runs = [
             (_at_once(run.draft, same), same.work / expected, _size(run.draft) == _size(draft))
             for run in others

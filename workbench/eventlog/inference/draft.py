@@ -60,6 +60,7 @@ class StageNode(Node):
     setup: int = 0
     overhead: float = 0
     keys: int = 0
+    ran_cold: bool = False  # no log shows a warm task of it
     cold_start: int = 0  # the part of the set-up that executors paid because they had run nothing before
     warmup: list[int] = field(default_factory=list)  # the extra time of a task in each later wave
     waves: dict[int, int] = field(default_factory=dict)  # by task id: how many its executor had run, for each core

@@ -207,6 +207,7 @@ def _rdd(node: Node, is_shuffled: bool) -> Yaml:
             "keys": node.keys,
             "setup": seconds(node.setup),
             "profile": profile_name(node.stage.profile),
+            "ran_cold": node.ran_cold,
             "cold_start": seconds(node.cold_start),
             "warmup": [seconds(time) for time in node.warmup],
             "frees": [cache.name for cache in node.frees],

@@ -2,7 +2,7 @@ format: 1
 replay_error: -0.02
 cluster: {executors: 2, cores: 1, recorded: true}
 rdds:
-  stage-0: {partitions: 4, time: 1s}
+  stage-0: {partitions: 4, time: 1s, ran_cold: true}
 jobs:
   - {rdd: stage-0}
 expect:

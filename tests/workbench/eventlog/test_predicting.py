@@ -1,0 +1,105 @@
+"""Ranges against real reruns, and the same prediction from every command."""
+
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import sparksim
+from benchmarks.predictions import SQL, judge, sql_pairs
+from sparksim.cli.main import app
+from sparksim.support.errors import InputError
+from sparksim.support.wording import span_of
+from tests.workbench.eventlog.samples import RECORDED, recorded
+
+QUERY = SQL / "revenue-2x4.zstd"
+FIGURES = ("job_time", "low", "high", "widest")
+
+
+def printed(*arguments):
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def answer(*arguments):
+    return json.loads(printed(*arguments, "--json"))
+
+
+def test_ranges_hold_what_spark_did_and_are_narrow():
+    verdicts = [judge(pair) for pair in sql_pairs() if pair.log == QUERY]
+    assert len(verdicts) == 5
+    assert [each for each in verdicts if not (each.holds and each.ratio < 1.6)] == []
+
+
+def test_every_command_gives_the_same_range(tmp_path):
+    file, page, table = tmp_path / "imported.yaml", tmp_path / "page.html", tmp_path / "runs.csv"
+    log, change = recorded("w2-4cores"), ("--executors", 1)
+    printed("import", log, "-o", file)
+    found = sparksim.predict(log, executors=1)
+    assert found == sparksim.predict(file, executors=1) == sparksim.explain(log, executors=1, advice=False).prediction
+    assert found.low < found.job_time < found.high
+    words, figures = span_of(found.low, found.high), {name: getattr(found, name) for name in FIGURES}
+
+    for command in ("replay", log), ("run", file), ("explain", log, "--no-advice"), ("explain", file, "--no-advice"):
+        text = " ".join(printed(*command, *change, "--html", page).split())
+        assert str(found) in text
+        assert "error" not in text
+        assert words in page.read_text()
+        assert answer(*command, *change)["prediction"] == found.to_dict()
+        assert "prediction" not in answer(*command)
+
+    for source, options in (log, ("--vary", "executors=1")), (file, (*change, "--vary", "data=1")):
+        sweep = ("sweep", source, *options, "--workers", 1)
+        assert words in printed(*sweep, "--html", page, "--csv", table)
+        assert words in page.read_text()
+        [row], data = csv.DictReader(table.read_text().splitlines()), answer(*sweep)
+        assert {name: row[name] for name in FIGURES} == {name: str(value) for name, value in figures.items()}
+        assert figures.items() <= data["runs"][0].items()
+        assert figures.items() <= data["points"][0].items()
+
+
+def test_a_change_of_memory_is_refused():
+    with pytest.raises(InputError, match="cannot predict"):
+        sparksim.predict(recorded("lesson"), conf={"spark.executor.memory": "8g"})
+
+
+CHANGES = [
+    (QUERY, "--executors 3"),
+    (QUERY, "--cores 2"),
+    (QUERY, "--data 2.5"),
+    (QUERY, "--conf spark.sql.files.maxPartitionBytes=1m"),
+    (QUERY, "--conf spark.default.parallelism=20"),
+    (SQL / "revenue-partitions-3.zstd", "--conf spark.sql.shuffle.partitions=12"),
+    (SQL / "hot-key-unsplit.zstd", "--conf spark.sql.adaptive.skewJoin.enabled=true"),
+    (recorded("w1-4cores"), "--partitions stage-2=7 --even stage-1"),
+    (
+        recorded("w1-4cores"),
+        "--conf spark.dynamicAllocation.enabled=true --conf spark.dynamicAllocation.maxExecutors=3",
+    ),
+    (recorded("dynamic-allocation"), "--executors 2"),
+    (recorded("dynamic-allocation"), "--conf spark.dynamicAllocation.maxExecutors=1"),
+    (recorded("locality-wait-3s"), "--executors 3 --seed 4"),
+    (recorded("speculation"), "--conf spark.speculation=false"),
+    (recorded("executor-lost-map"), "--executors 4 --cores 1 --data 2"),
+]
+FOR_LOGS_ONLY = [
+    (recorded("concurrent-fifo"), ("--pools", RECORDED / "fair-pools.xml")),
+    (recorded("w1-4cores"), ("--fault", "{kill_host: 127.0.0.2, at: 3s, since_job: job-1}")),
+    (recorded("w1-2cores"), ("--calibrate", recorded("w1-8cores"), "--executors", 2)),
+]
+
+
+@pytest.mark.parametrize(("log", "options"), CHANGES + FOR_LOGS_ONLY, ids=lambda it: getattr(it, "stem", None))
+def test_import_and_run_give_replays_answer(tmp_path, log, options):
+    file, also_for_run = tmp_path / "imported.yaml", isinstance(options, str)
+    options = options.split() if also_for_run else options
+    replayed = answer("replay", log, *options)
+    assert replayed["tasks"] != replayed["replayed"]["tasks"]
+    printed("import", log, *options, "-o", file)
+    assert answer("run", file)["tasks"] == replayed["tasks"]
+    if also_for_run:
+        printed("import", log, "-o", file)
+        later = answer("run", file, *options)
+        assert (later["tasks"], later["prediction"]) == (replayed["tasks"], replayed["prediction"])
