@@ -34,7 +34,7 @@ class Subject:
         """Exactly what `run`, or for a log `replay`, would simulate if given these options."""
         every = Change().then(self.options).then(change or Change())
         apply: Callable[..., Scenario] = override
-        if self.source.cluster.recorded:
+        if self.is_log:
             from sparksim.eventlog.whatif import what_if as apply
         changed = apply(self.source, every, notify=notify)
         if not every.fair_pools:

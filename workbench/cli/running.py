@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -43,10 +43,7 @@ def _collect_rarely() -> None:
 
 def with_options(scenario: Scenario, changes: Changes, notify: Notify = warn) -> Scenario:
     """Applies the command line's changes, and prints any warnings."""
-    change: Callable[..., Scenario] = override
-    if scenario.cluster.recorded:
-        from sparksim.eventlog.whatif import what_if as change
-    changed = change(scenario, changes, notify=notify)
+    changed = override(scenario, changes, notify=notify)
     for notice in notices(changed):
         notify(notice)
     return changed

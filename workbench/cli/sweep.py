@@ -57,7 +57,7 @@ def sweep(
     replay = open_replay(source, changes, what_if=True) if looks_like_log(source) else None
     measured = replay.scenario if replay else load(source)
     scenario = with_changes(measured, changes) if replay else with_options(measured, changes)
-    change = what_if if measured.cluster.recorded else override
+    change = what_if if replay else override
 
     with progress_line() as show:
         result = sweeping.sweep(

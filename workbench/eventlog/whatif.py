@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
-from sparksim.eventlog.inference.settings import BAKED_IN
 from sparksim.scenario import Scenario, build_scenario
 from sparksim.scenario import faults as f
 from sparksim.scenario.arrivals import is_dynamic
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.overrides import override
 from sparksim.scenario.values import Notify, ignore
-from sparksim.support.errors import InputError
 
 
 def what_if(
@@ -25,11 +23,6 @@ def what_if(
 ) -> Scenario:
     """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
     changes = (changes or Changes()).then(Changes.of(faults=faults, **options))
-    if baked := sorted(changes.conf.keys() & BAKED_IN):
-        raise InputError(
-            f"--conf {baked[0]}: a log's jobs, plans and first executors are taken as recorded, so a replay "
-            "cannot predict this setting's effect; leave it out, or use --executors and --cores"
-        )
     if not scenario.cluster.recorded:
         scenario = scenario.model_copy(update={"cluster": scenario.cluster.model_copy(update={"recorded": True})})
     scenario = override(scenario, replace(changes, calibrate=()), notify=notify)

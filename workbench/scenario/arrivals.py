@@ -23,11 +23,21 @@ from sparksim.scenario.resolve import FIRST_WAVE
 from sparksim.scenario.values import Notify, microseconds
 from sparksim.support.errors import InputError, quoted, some
 
+# These made the log's jobs, plans and executors what they are. A replay takes those as they came.
+BAKED_IN = frozenset(
+    each.key
+    for each in (settings.ADAPTIVE, settings.CORES_MAX, settings.MIN_REGISTERED_RATIO, settings.MAX_REGISTERED_WAIT)
+)
 _TRAITS = {"id", "host", "profile", "slowdown", "warmup"}  # what an executor keeps, whether it is listed or granted
 
 
 def rearranged(scenario: Scenario, changes: Changes, notify: Notify) -> tuple[Scenario, Changes]:
     """The scenario with the executors that are asked for, and the changes that are left to make."""
+    if baked := sorted(changes.conf.keys() & BAKED_IN):
+        raise InputError(
+            f"--conf {baked[0]}: a log's jobs, plans and first executors are taken as recorded, so a replay "
+            "cannot predict this setting's effect; leave it out, or use --executors and --cores"
+        )
     listed, given = scenario.cluster.executors, dict(changes.conf)
     is_edited = isinstance(listed, int) or any(each.count != 1 for each in listed or ())
     if not changes or is_edited or Master.parse(scenario.cluster.master).is_local:

@@ -60,9 +60,13 @@ def test_every_command_gives_the_same_range(tmp_path):
         assert figures.items() <= data["points"][0].items()
 
 
-def test_a_change_of_memory_is_refused():
-    with pytest.raises(InputError, match="cannot predict"):
-        sparksim.predict(recorded("lesson"), conf={"spark.executor.memory": "8g"})
+@pytest.mark.parametrize("setting", ["spark.executor.memory=8g", "spark.sql.adaptive.enabled=false"])
+def test_what_cannot_be_predicted_is_refused(tmp_path, setting):
+    log, file = recorded("lesson"), tmp_path / "imported.yaml"
+    printed("import", log, "-o", file)
+    for command in ("replay", log), ("run", file):
+        with pytest.raises(InputError, match="cannot predict"):
+            printed(*command, "--conf", setting)
 
 
 CHANGES = [

@@ -82,7 +82,7 @@ def test_one_partition_may_hide_a_hot_key():
 )
 def test_more_rows_on_an_executor_at_once_may_spill(output, change, expected):
     rdds = {"a": {"partitions": 1, "time": 0, "output": output}, "b": {"shuffle": "a", "partitions": 8, "time": 1}}
-    assert spans(sparksim.predict(measured(rdds), **change)) == expected
+    assert spans(sparksim.predict(measured(rdds, conf={"spark.locality.wait": "0s"}), **change)) == expected
 
 
 def test_a_cache_that_only_just_fits_may_not():

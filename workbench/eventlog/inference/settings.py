@@ -8,15 +8,10 @@ from sparksim.eventlog.recording import Recording
 from sparksim.policies import Master, ResourceProfile, SettingError, SparkConf, settings
 from sparksim.policies.conf import Time
 from sparksim.policies.versions import Release, has_fair_default_pool, nearest_modelled, release_of
+from sparksim.scenario.arrivals import BAKED_IN
 from sparksim.scenario.cuts import CUT_SETTINGS
 from sparksim.scenario.pools import read_pools
 from sparksim.support.errors import InputError
-
-# These made the log's jobs, plans and executors what they are. A replay takes those as they came.
-BAKED_IN = frozenset(
-    each.key
-    for each in (settings.ADAPTIVE, settings.CORES_MAX, settings.MIN_REGISTERED_RATIO, settings.MAX_REGISTERED_WAIT)
-)
 
 
 def infer_settings(draft: Draft) -> SparkConf:
