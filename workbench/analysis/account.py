@@ -5,8 +5,10 @@ from enum import StrEnum
 from functools import cached_property
 
 from sparksim.analysis.breakdown import Breakdown
-from sparksim.analysis.highlights import Stretch, highlights, memory_losses, stretches
+from sparksim.analysis.findings import Finding, findings
+from sparksim.analysis.highlights import Stretch, highlights, stretches
 from sparksim.analysis.history import History
+from sparksim.analysis.queries import Query, queries
 from sparksim.analysis.why import Why
 from sparksim.simulation.result import Result
 
@@ -25,11 +27,6 @@ CAPTIONS: dict[str, str] = {
     RunKind.REPLAYED: "A simulation of the log, unchanged. Its task and stage ids, placements and times are its own.",
     RunKind.CHANGED: "A simulation of the log, changed. Its task and stage ids, placements and times are its own.",
 }
-
-
-def status_word(status: str, *, recorded: bool) -> str:
-    """A job with no end in a log was not stuck: the log was cut, or is still being written."""
-    return "unfinished" if recorded and status == "stuck" else status
 
 
 @dataclass(repr=False, eq=False)
@@ -53,4 +50,12 @@ class Account:
 
     @cached_property
     def highlights(self) -> list[str]:
-        return highlights(self.why, self.breakdown, self.result) + memory_losses(self.history)
+        return highlights(self.history, self.why, self.breakdown, self.result, self.findings)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self.history, self.breakdown)
+
+    @cached_property
+    def queries(self) -> list[Query]:
+        return queries(self.history, self.breakdown)

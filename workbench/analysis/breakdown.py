@@ -38,7 +38,7 @@ class Cause(StrEnum):
 _MEANINGS = {
     Cause.DRIVER_PAUSES: "no job ran, or the driver started no task",
     Cause.WAITING_FOR_EXECUTORS: "tasks waited for executors to come",
-    Cause.ALL_SLOTS_BUSY: "every slot was doing useful work",
+    Cause.ALL_SLOTS_BUSY: "every slot was running a task",
     Cause.TOO_FEW_TASKS: "slots were free, with no task to run",
     Cause.STRAGGLERS_OR_SKEW: "a task ran far longer than its peers",
     Cause.LOCALITY_WAIT: "tasks refused free slots, to be near data",

@@ -6,14 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from sparksim.analysis.account import Account, RunKind, status_word
+from sparksim.analysis.account import Account, RunKind
 from sparksim.analysis.advice import Advice, advise
 from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.candidates import Candidates
+from sparksim.analysis.findings import Finding
 from sparksim.analysis.highlights import Stretch
 from sparksim.analysis.history import History
+from sparksim.analysis.queries import Query
+from sparksim.analysis.records import status_word
 from sparksim.analysis.subject import Subject
 from sparksim.analysis.why import Why
+from sparksim.eventlog.names import LogNames
 from sparksim.messages import SECOND
 from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.changes import ChangeOptions, Changes
@@ -77,6 +81,26 @@ class Explanation:
         return self.explained.highlights
 
     @property
+    def findings(self) -> list[Finding]:
+        return self.explained.findings
+
+    @property
+    def queries(self) -> list[Query]:
+        return self.explained.queries
+
+    @property
+    def names(self) -> LogNames:
+        return self.explained.history.names
+
+    @property
+    def names_hint(self) -> str | None:
+        return (
+            "explain --names adds descriptions and table names, which may hold secrets."
+            if self.names.withheld
+            else None
+        )
+
+    @property
     def runs(self) -> dict[str, Result]:
         """Each run by its name, the simulated one last."""
         runs = {RunKind.RECORDED: self.replay.recorded, RunKind.REPLAYED: self.replay.replayed} if self.replay else {}
@@ -130,6 +154,8 @@ class Explanation:
             "core_hours": round(self.result.core_seconds / 3600, 6),
             "at_least": self.result.at_least,
             "breakdown": self.breakdown.seconds,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "queries": [query.to_dict() for query in self.queries],
             "advice": [trial.to_dict() for trial in savings],
             "other_advice": [trial.to_dict() for trial in advice.kept if trial not in savings],
             "rejected": [trial.to_dict() for trial in advice.rejected],
@@ -147,6 +173,7 @@ class Explanation:
                     "stage_attempt": each.attempt and each.attempt.info.attempt,
                     "tasks": each.tasks,
                     "causes": {cause.value: time / SECOND for cause, time in each.shares.most_common()},
+                    **each.known_as.to_dict(),
                 }
                 for each in self.critical_path
             ],
@@ -156,6 +183,7 @@ class Explanation:
         if self.replay:
             data |= {"recorded_makespan": self.replay.recorded.makespan, "replay_error": round(self.replay.error, 6)}
             data |= {"simulated_makespan": self.simulated.result.makespan, "notes": self.notes}
+            data |= {"names": self.names.to_dict()}
         return data
 
     def to_html(self) -> str:
@@ -174,18 +202,27 @@ def explain(
     source: Scenario | str | os.PathLike[str],
     *,
     advice: bool = True,
+    names: bool = False,
     workers: int | None = 1,
     **changes: Unpack[ChangeOptions],
 ) -> Explanation:
-    """Runs a scenario, a scenario file or an event log, and explains it. `workers=None` tries changes on all cores."""
-    explanation = observe(source, Changes.of(**changes), workers=workers)
+    """Runs a scenario, a scenario file or an event log, and explains it. `workers=None` tries changes on all cores.
+
+    `names` shows a log's descriptions and table names, which may hold secrets.
+    """
+    explanation = observe(source, Changes.of(**changes), workers=workers, names=names)
     if advice:
         explanation.try_changes(workers)
     return explanation
 
 
 def observe(
-    source: Scenario | str | os.PathLike[str], options: Changes, play: Play = Simulation.run, workers: int | None = 1
+    source: Scenario | str | os.PathLike[str],
+    options: Changes,
+    play: Play = Simulation.run,
+    workers: int | None = 1,
+    *,
+    names: bool = False,
 ) -> Explanation:
     """Runs it with a history, and tries nothing yet."""
     from sparksim.eventlog.containers import looks_like_log
@@ -195,7 +232,7 @@ def observe(
     location = os.fspath(source)
     is_bundled = location in gallery() and not os.path.isfile(location)  # noqa: PTH113
     if not is_bundled and looks_like_log(location):
-        return _replay(location, options, play, workers)
+        return _replay(location, options, play, workers, names)
     warnings: list[str] = []
     scenario = load_scenario(location, notify=warnings.append)
     explanation = _run(scenario.name or shown_location(location), Subject(scenario, options), play, workers)
@@ -218,7 +255,7 @@ def _run(title: str, subject: Subject, play: Play, workers: int | None) -> Expla
     return Explanation(title, subject, run, warnings=warnings, prediction=prediction)
 
 
-def _replay(location: str, options: Changes, play: Play, workers: int | None) -> Explanation:
+def _replay(location: str, options: Changes, play: Play, workers: int | None, names: bool) -> Explanation:
     from sparksim.eventlog.replay import job_time, replay_log
 
     unchanged = not options
@@ -230,7 +267,9 @@ def _replay(location: str, options: Changes, play: Play, workers: int | None) ->
 
     # Recorded arrivals of executors would not answer to a change, so allocation is always simulated.
     run = play_with_history if unchanged else Simulation.run
-    replay = replay_log(location, simulate_allocation=True, keep_log=True, calibrate=options.calibrate, run=run)
+    replay = replay_log(
+        location, simulate_allocation=True, keep_log=True, names=names, calibrate=options.calibrate, run=run
+    )
     subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
     if unchanged:
         return of_replay(replay, Account(RunKind.REPLAYED, histories[-1], replay.replayed), subject)
@@ -245,6 +284,7 @@ def of_replay(replay: "Replay", simulated: Account, subject: Subject | None = No
     """Explains a log that was replayed with `keep_log`, beside its unchanged or its changed simulation."""
     from sparksim.analysis.recorded import recorded_history
 
+    simulated.history.names = replay.names
     history = recorded_history(replay.log, replay.scenario, replay.recorded) if replay.log else None
     return Explanation(
         replay.scenario.name or "event log",

@@ -3,16 +3,28 @@
 from dataclasses import dataclass
 from itertools import groupby
 
-from sparksim.analysis.breakdown import Breakdown, Cause, Shares, total
+from sparksim.analysis.breakdown import Breakdown, Cause, Shares, Step, total
+from sparksim.analysis.findings import Finding, FindingKind
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt
+from sparksim.analysis.records import Attempt, known_as
 from sparksim.analysis.why import Why
+from sparksim.analysis.why.losses import losses
+from sparksim.analysis.why.waits import why_full
+from sparksim.eventlog.names import KnownAs
+from sparksim.messages import SECOND
 from sparksim.simulation.result import Result
-from sparksim.support.wording import plural
 
 _MOST_CAUSES = 3
 _NOTABLE = 0.10
+# A real cluster has many hiccups shorter than this.
+_LEAST_IN_A_LOG = SECOND // 2
 _ORDINARY = Cause.ALL_SLOTS_BUSY, Cause.TOO_FEW_TASKS
+# The causes that a finding accounts for better than the scheduler can.
+_TOLD_BY = {
+    Cause.TOO_FEW_TASKS: {FindingKind.TOO_FEW_TASKS},
+    Cause.STRAGGLERS_OR_SKEW: {FindingKind.SKEW},
+    Cause.ALL_SLOTS_BUSY: {FindingKind.SPILL, FindingKind.GC, FindingKind.FETCH_WAIT, FindingKind.TINY_TASKS},
+}
 
 
 @dataclass(frozen=True)
@@ -25,16 +37,17 @@ class Stretch:
     attempt: Attempt | None
     tasks: list[int]
     shares: Shares
+    known_as: KnownAs
+
+    @property
+    def where(self) -> str:
+        if attempt := self.attempt:
+            return f"stage {attempt.label}{known_as('stage', attempt.stage_id, attempt.info.rdd.name)}"
+        return "between jobs" if self.job is None else f"job {self.job}, before its first stage"
 
     @property
     def cause(self) -> Cause:
         return self.shares.most_common(1)[0][0]
-
-    @property
-    def where(self) -> str:
-        if self.attempt:
-            return f"stage {self.attempt.title}"
-        return "between jobs" if self.job is None else f"job {self.job}, before its first stage"
 
 
 def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
@@ -46,27 +59,29 @@ def stretches(history: History, breakdown: Breakdown) -> list[Stretch]:
         job, attempt = steps[-1].leg.job, steps[-1].leg.attempt
         tasks = list(dict.fromkeys(step.leg.launch.task.task_id for step in steps if step.leg.launch))
         since, until = steps[0].leg.since, steps[-1].leg.until
-        found.append(Stretch(since, until, ids[job] if job else None, attempt, tasks, total(steps)))
+        name = history.names.stage(attempt.info.rdd.name) if attempt else history.names.job(job.name if job else "")
+        found.append(Stretch(since, until, ids[job] if job else None, attempt, tasks, total(steps), name))
     return found
 
 
-def highlights(why: Why, breakdown: Breakdown, result: Result) -> list[str]:
+def highlights(history: History, why: Why, breakdown: Breakdown, result: Result, found: list[Finding]) -> list[str]:
     """Why the first unsuccessful job ended so, and what lay behind the longest step of each large cause."""
     lines = [why.outcome(job) for job in result.jobs if job.status in ("failed", "stuck")][:1]
+    lines += losses(history, breakdown.end)
     ranked = breakdown.shares.most_common()
     notable = _NOTABLE * breakdown.shares.total()
     others = [(cause, time) for cause, time in ranked[1:] if time >= notable and cause not in _ORDINARY]
     for cause, _ in (ranked[:1] + others)[:_MOST_CAUSES]:
         step = max(breakdown.steps, key=lambda step: (step.shares[cause], step.leg.kind == "waiting"))
-        lines += why.step(step, cause)
+        if _is_told(step, cause, found) or (history.is_recorded and breakdown.shares[cause] < SECOND):
+            continue
+        if history.is_recorded and cause is Cause.ALL_SLOTS_BUSY:
+            lines += why_full(history, breakdown)
+        elif not history.is_recorded or step.shares[cause] >= _LEAST_IN_A_LOG:
+            lines += why.step(step, cause)
     return list(dict.fromkeys(lines))
 
 
-def memory_losses(history: History) -> list[str]:
-    if not (losses := history.out_of_memory):
-        return []
-    return [
-        f"The application lost {plural(len(losses), 'executor')} ({losses[0].description}). If a task needs more "
-        "memory than it has, retries do not help. Raise spark.executor.memory or spark.executor.memoryOverhead, run "
-        "fewer tasks on each executor, or make the partitions smaller. Memory use itself is not simulated."
-    ]
+def _is_told(step: Step, cause: Cause, found: list[Finding]) -> bool:
+    name = step.leg.attempt and step.leg.attempt.info.rdd.name
+    return any(each.kind in _TOLD_BY.get(cause, ()) and name in each.rdds for each in found)

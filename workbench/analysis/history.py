@@ -11,11 +11,14 @@ from sparksim.analysis.records import (
     ExecutorHistory,
     JobHistory,
     Launch,
+    Metrics,
     Outage,
     StageHistory,
     known_as,
 )
 from sparksim.analysis.transcript import Transcript
+from sparksim.eventlog.names import LogNames
+from sparksim.eventlog.spark_json import TaskMetrics
 from sparksim.messages import NEVER
 from sparksim.policies import Master, SparkConf
 from sparksim.policies.conf import Setting
@@ -38,6 +41,8 @@ class History:
         self.conf = simulation.env.conf if simulation else SparkConf(scenario.conf, scenario.spark)
         # False for a log that does not list them.
         self.knows_settings = True
+        # Empty unless the run is a log's, or a simulation of one.
+        self.names = LogNames()
         self.profiles = (
             simulation.env.profiles if simulation else resolve.profiles(scenario, resolve.spark_conf(scenario))
         )
@@ -56,6 +61,7 @@ class History:
         self.rollbacks: list[m.StageRolledBack] = []
         self._labels = simulation.script.labels if simulation else {}
         self._order = count()
+        self._reads = TaskMetrics()
         self._latest: dict[Partition, Launch] = {}
         self._requeued: dict[tuple[Attempt, int], int] = {}
         self._marked: dict[tuple[Attempt, int], int] = {}
@@ -110,7 +116,37 @@ class History:
         if job_id not in self.jobs:
             return "a job whose start is not in the log"
         number = self.job_label(job_id)
-        return f"job {number}{known_as('job', number, self.jobs[job_id].name)}"
+        return f"job {number}{self.job_aside(number, self.jobs[job_id].name)}"
+
+    def job_aside(self, number: int | None, name: str) -> str:
+        """What goes in brackets after a job's id."""
+        known = self.names.job(name)
+        query = "" if known.query is None else f"query {known.query}"
+        return known_as("job", number, name, ", ".join(filter(None, (query, str(known)))))
+
+    def stage_aside(self, stage: m.StageInfo) -> str:
+        """What goes in brackets after a stage's id."""
+        return known_as("stage", stage.stage_id, stage.rdd.name, self.names.stage(stage.rdd.name))
+
+    def attempt_title(self, attempt: Attempt) -> str:
+        return attempt.label + self.stage_aside(attempt.info)
+
+    def stage_label(self, stage: m.StageInfo) -> int:
+        """Its id or, in a simulation of a log, that of the log's stage."""
+        name = stage.rdd.name
+        return int(name.removeprefix("stage-")) if name in self.names.stages else stage.stage_id
+
+    def metrics(self, launch: Launch) -> Metrics:
+        """A log's, or those that the scenario implies."""
+        if self.is_recorded:
+            return launch.metrics or Metrics()
+        final, partition = launch.attempt.info.rdd, launch.task.partition
+        size, rows = self._reads.read(final, partition)
+        # A log's times are in its scenario whatever made them long, so they say nothing of the work.
+        steps = () if self.names.stages else final.stage_rdds()
+        work = sum(m.of_partition(rdd.time, partition) for rdd in steps if rdd.partitions == final.partitions)
+        threw = isinstance(launch.reason, m.ExceptionFailure) and "MemoryError" in launch.reason.description
+        return Metrics(rows, size, work=work, out_of_memory=threw)
 
     def targets_of(self, profile: int) -> list[m.ExecutorTargetChanged]:
         return [change for change in self.targets if change.profile == profile]

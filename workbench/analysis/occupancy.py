@@ -41,6 +41,10 @@ class Level:
     def peak(self, since: int, until: int) -> int:
         return max(map(self.at, (since, *self.changes(since, until))))
 
+    def area(self, since: int, until: int) -> int:
+        """The count summed over this time."""
+        return sum(self.at(a) * (b - a) for a, b in pairwise([since, *self.changes(since, until), until]))
+
     def at_least(self, amount: int) -> list[Interval]:
         """When it stood at this positive amount or higher."""
         return [times for times, value in zip(pairwise(self.times), self.values, strict=False) if value >= amount]

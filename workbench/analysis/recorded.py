@@ -6,7 +6,7 @@ from operator import itemgetter
 from sparksim import messages as m
 from sparksim.analysis.declines import infer_declines
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt
+from sparksim.analysis.records import Attempt, Metrics
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.profiles import profile_name
 from sparksim.eventlog.recording import LogJob, LogStage, Recording, StageAttempt, Task
@@ -39,6 +39,7 @@ def recorded_history(log: Recording, scenario: Scenario, result: Result) -> Hist
     """`scenario` is the one inferred from the log, which has its settings, and `result` the log's own."""
     history = History(scenario)
     history.knows_settings = log.lists_settings
+    history.names = log.names
     retelling = _Retelling(log, result, history.profiles)
     for event in retelling.events():
         history.hear(event)
@@ -241,10 +242,24 @@ class _Retelling:
             each.finished <= attempt.submitted and not each.error for each in attempts if each is not attempt
         )
         for launch in attempt.launches:
+            launch.metrics = _metrics(self._log.tasks[launch.task.task_id])
             if launch.reason is None:
                 launch.ended = max(launch.started, min(over, history.executors[launch.task.executor_id].removed))
             if launch.partition is None and attempt.info.shuffle_id is not None:
                 launch.redo = NEVER if was_whole or attempt.info.shuffle_id != attempt.stage_id else launch.redo
+
+
+def _metrics(task: Task) -> Metrics:
+    return Metrics(
+        rows=task.records,
+        bytes=task.input_bytes + task.shuffle_read,
+        rows_written=task.records_written,
+        gc=task.gc_time * MILLISECOND,
+        fetch_wait=task.fetch_wait * MILLISECOND,
+        spilled=task.spilled or task.spilled_on_disk,
+        spilled_on_disk=task.spilled_on_disk,
+        out_of_memory=task.out_of_memory,
+    )
 
 
 def _partitions(stage: LogStage) -> int:

@@ -15,9 +15,30 @@ STRAGGLER_FACTOR = 1.5
 Fate = Literal["useful", "failed", "overtaken"]
 
 
-def known_as(noun: str, number: int | None, name: str) -> str:
-    """The name in brackets, unless it only repeats the number, as the names made up for a log do."""
-    return "" if name == f"{noun}-{number}" else f" ({name})"
+def known_as(noun: str, number: int | None, name: str, more: object = "") -> str:
+    """The name and what more is known, in brackets. A name made up for a log, which repeats the number, is left out."""
+    parts = [part for part in ("" if name == f"{noun}-{number}" else name, str(more)) if part]
+    return f" ({', '.join(parts)})" if parts else ""
+
+
+def status_word(status: str, *, recorded: bool) -> str:
+    """A job with no end in a log was not stuck: the log was cut, or is still being written."""
+    return "unfinished" if recorded and status == "stuck" else status
+
+
+class Metrics(NamedTuple):
+    """What a launch read, and what it lost time to."""
+
+    rows: int = 0
+    bytes: int = 0
+    rows_written: int = 0
+    # The time that a scenario gives its partition.
+    work: int = 0
+    gc: int = 0
+    fetch_wait: int = 0
+    spilled: int = 0
+    spilled_on_disk: int = 0
+    out_of_memory: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -34,10 +55,16 @@ class Launch:
     # How much of its time goes to making again what was made before and lost.
     redo: int = 0
     review: m.SpeculationReviewed | None = None
+    # As a log gives them.
+    metrics: Metrics | None = None
 
     @property
     def started(self) -> int:
         return self.task.launch_time
+
+    @property
+    def took(self) -> int:
+        return self.ended - self.started
 
     @property
     def partition(self) -> int | None:
@@ -102,10 +129,6 @@ class Attempt:
     @property
     def label(self) -> str:
         return f"{self.info.stage_id}.{self.info.attempt}"
-
-    @property
-    def title(self) -> str:
-        return self.label + known_as("stage", self.stage_id, self.info.rdd.name)
 
 
 @dataclass(eq=False)

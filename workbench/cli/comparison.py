@@ -64,7 +64,7 @@ def _jobs(replay: Replay, runs: Mapping[str, Result]) -> Iterator[str]:
     names, bounds = list(by_name[0]), [result.at_least for result in runs.values()]
     rows = [
         [
-            clip(f"{names[index]} {replay.call_sites.get(names[index], '')}", 30),
+            clip(f"{names[index]} {replay.names.job(names[index])}", 30),
             *map(_outcome, jobs[index], bounds),
             *_change([_took(job) if job and job.status == "succeeded" else 0 for job in jobs[index]], bounds),
         ]

@@ -19,6 +19,9 @@ def explain(
     executor: Annotated[str | None, typer.Option(metavar="ID", help="Why this executor was idle, or kept.")] = None,
     job: Annotated[str | None, typer.Option(metavar="ID", help="Where this job's time went.")] = None,
     advice: Annotated[bool, typer.Option(help="Simulate changes, and rank those that help.")] = True,
+    names: Annotated[
+        bool, typer.Option("--names", help="Show descriptions and table names, which may hold secrets.")
+    ] = False,
     *,
     changes: "Changes",
     workers: Annotated[
@@ -32,7 +35,7 @@ def explain(
     """Say where a run's time went, and what would help."""
     from sparksim.analysis.explanation import observe
     from sparksim.cli.console import say, warn, write_json
-    from sparksim.cli.findings import answers_text, explanation_text, try_changes
+    from sparksim.cli.findings import advice_text, answers_text, explanation_text, try_changes
     from sparksim.cli.running import exporting, play
     from sparksim.expectations import unexpectedly_stuck
     from sparksim.simulation import Simulation
@@ -47,19 +50,21 @@ def explain(
         with exporting(simulation, event_log, inputs):
             return play(simulation, trace=trace)
 
-    explanation = observe(source, changes, played, workers)
+    explanation = observe(source, changes, played, workers, names=names)
     for warning in explanation.warnings:
         warn(warning)
     asked = {"job": job, "stage": stage, "task": task, "executor": executor}
     answers = {kind: getattr(explanation.why, kind)(which) for kind, which in asked.items() if which is not None}
+    if not json:  # trying changes can take minutes, and this needs none of them
+        print(answers_text(answers.values()) if answers else explanation_text(explanation), flush=True)
     if advice and (json or html or not answers):
         try_changes(explanation, workers)
     if html:
         write_output(html, explanation.to_html(), inputs)
     if json:
         write_json(explanation.to_dict() | ({"why": answers} if answers else {}))
-    else:
-        print(answers_text(answers.values()) if answers else explanation_text(explanation))
+    elif explanation.advice and not answers:
+        print(f"\n{advice_text(explanation.advice, explanation.advice_basis)}")
     if stuck := unexpectedly_stuck(explanation.simulated.history.scenario.expect, explanation.simulated.result):
         say(f"job {stuck[0]} is stuck{' in the simulation' if explanation.replay else ''}")
         raise typer.Exit(1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from sparksim.analysis.account import Account, RunKind
 from sparksim.analysis.advice import Advice
 from sparksim.analysis.explanation import Explanation
+from sparksim.analysis.findings import Finding
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Subject
 from sparksim.analysis.why.words import span
@@ -19,8 +20,11 @@ from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
 from sparksim.support.files import check_output, write_output
 from sparksim.support.locations import shown_location
+from sparksim.support.wording import duration
 
-_STRETCHES_SHOWN = 5
+_ROWS_SHOWN, _FINDINGS_SHOWN = 5, 6
+# A row with less of the makespan than this is nothing to act on.
+_LEAST_SHOWN, _LEAST_QUERY = 0.01, 0.02
 _MOST_LINES = 6
 # Trying changes takes a dozen runs or so. Past this many tasks, `run --html` leaves that to `explain --html`.
 ADVISED_WITH_RUN = 20_000
@@ -54,15 +58,22 @@ def answers_text(answers: Iterable[list[str]]) -> str:
 
 
 def explanation_text(explanation: Explanation) -> str:
+    """All but the advice."""
     sections = [
         list(_wrapped("", f"{clip(explanation.title, 40)}: {explanation.headline}")),
         _wrapped("", f"Predicted: {explanation.prediction}") if explanation.prediction else [],
+        list(_findings(explanation.findings)),
         list(_breakdown(explanation)),
+        list(_queries(explanation)),
         list(_critical_path(explanation)),
         ["Why", *_bullets(explanation.highlights)] if explanation.highlights else [],
-        list(_advice(explanation.advice, explanation.advice_basis)) if explanation.advice else [],
+        list(filter(None, [explanation.names_hint])),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def advice_text(advice: Advice, basis: str | None) -> str:
+    return "\n".join(_advice(advice, basis))
 
 
 def _wrapped(label: str, text: str) -> list[str]:
@@ -74,27 +85,63 @@ def _bullets(lines: Iterable[str]) -> Iterator[str]:
         yield from _wrapped("- ", line)
 
 
+def _findings(findings: list[Finding]) -> Iterator[str]:
+    if findings:
+        yield "Findings"
+    told: set[str] = set()
+    for finding in findings[:_FINDINGS_SHOWN]:
+        yield f"- {finding.heading}"
+        yield from _wrapped("  ", finding.summary)
+        yield from _wrapped("  ", "What helps is as above." if finding.cure in told else finding.cure)
+        told.add(finding.cure)
+    if len(findings) > _FINDINGS_SHOWN:
+        yield f"and {len(findings) - _FINDINGS_SHOWN:,} more (--json has all)"
+
+
+def _queries(explanation: Explanation) -> Iterator[str]:
+    queries, least = explanation.queries, _LEAST_QUERY * explanation.result.makespan
+    rows = [
+        (
+            f"{each.id}{f' ({name})' if (name := str(each.known_as)) else ''}",
+            each.status.replace("succeeded", ""),
+            f"{len(each.jobs):,}",
+            duration(each.end - each.start),
+        )
+        for each in queries[:_ROWS_SHOWN]
+        if each.end - each.start >= least
+    ]
+    if rows:
+        title = "SQL queries" if len(rows) == len(queries) else f"SQL queries, the longest of {len(queries):,}"
+        yield from fitted((title, "", "jobs", "took"), rows, loose=0, right=(2, 3))
+
+
 def _breakdown(explanation: Explanation) -> Iterator[str]:
     shares = explanation.breakdown.shares
     whole = shares.total()
     rows = [
-        (cause.label, span(time), f"{time / whole:.0%}", cause.meaning) for cause, time in shares.most_common() if time
+        (cause.label, span(time), f"{time / whole:.0%}", cause.meaning)
+        for cause, time in shares.most_common()
+        if time > _LEAST_SHOWN * whole
     ]
     if rows:
         yield from table(("Where the time went", "", "", ""), rows, right=(1, 2))
 
 
 def _critical_path(explanation: Explanation) -> Iterator[str]:
-    path = explanation.critical_path
-    longest = sorted(path, key=lambda each: each.since - each.until)[:_STRETCHES_SHOWN]
-    rows = [
-        (each.where, span(each.since), span(each.until - each.since), each.cause.label)
-        for each in sorted(longest, key=lambda each: each.since)
-    ]
-    if rows:
-        yield from fitted(("Critical path", "from", "for", "mostly"), rows, loose=0, right=(1, 2))
-    if len(path) > len(rows):
-        yield f"and {len(path) - len(rows):,} shorter stretches (--json has all)"
+    path, least = explanation.critical_path, _LEAST_SHOWN * explanation.breakdown.shares.total()
+    notable = (each for each in path if each.until - each.since >= least)
+    longest = sorted(notable, key=lambda each: each.since - each.until)[:_ROWS_SHOWN]
+    longest.sort(key=lambda each: each.since)
+    rows = [(each.where, span(each.since), span(each.until - each.since), each.cause.label) for each in longest]
+    if not rows:
+        return
+    title = "Critical path" if len(rows) == len(path) else f"Critical path, the longest of {len(path):,}"
+    header, *lines = fitted((title, "from", "for", "mostly"), rows, loose=0, right=(1, 2))
+    yield header
+    for line, stretch in zip(lines, longest, strict=True):
+        yield line
+        if name := str(stretch.known_as):  # in a column it would be cut before its operators
+            yield from labelled("", name, 2, 2)
 
 
 def _advice(advice: Advice, basis: str | None) -> Iterator[str]:

@@ -61,7 +61,7 @@ def replay(
     if json:
         extra = {"replayed": base.replayed, "prediction": prediction.to_dict()} if prediction else {}
         facts = {"replay_error": round(base.error, 6), "guesses": guesses, "notes": base.notes}
-        write_bytes(result.json_chunks(recorded=base.recorded, **extra, **facts))
+        write_bytes(result.json_chunks(recorded=base.recorded, **extra, **facts, names=base.names.to_dict()))
     else:
         print(comparison(base, runs, guesses, prediction))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):

@@ -18,7 +18,7 @@ def annotated_yaml(replay: Replay) -> str:
             lines += textwrap.wrap(printable(sentence), _WIDTH, initial_indent="# - ", subsequent_indent="#   ")
 
     def with_call_site(entry: re.Match[str]) -> str:
-        site = replay.call_sites.get(entry[1])
+        site = str(replay.names.stage(entry[1]))
         return f"  # {printable(site)}\n{entry[0]}" if site else entry[0]
 
     body = re.sub(r"^  (stage-\d+): \{", with_call_site, dump_scenario(replay.scenario), flags=re.MULTILINE)

@@ -11,8 +11,10 @@ from sys import intern
 from typing import Any
 
 from sparksim.eventlog import gaps, limits
+from sparksim.eventlog.call_sites import call_site
 from sparksim.eventlog.dropped import Dropped
 from sparksim.eventlog.limits import LogError
+from sparksim.eventlog.naming import NameReader
 from sparksim.eventlog.plans import PlanReader, origin_of
 from sparksim.eventlog.properties import is_resource, modelled_settings, partition_settings, resource_requests
 from sparksim.eventlog.recording import (
@@ -38,8 +40,6 @@ Json = dict[str, Any]
 SIMULATION_EVENT = "sparksim.Simulation"
 
 _LOCALITIES = {name: name for name in ("PROCESS_LOCAL", "NODE_LOCAL", "NO_PREF", "RACK_LOCAL", "ANY")}
-# Any other stage name is text that the user set. PySpark gives the script's folder too, which is dropped.
-_CALL_SITE = re.compile(r"([\w$]{1,60} at )(?:/\S{0,300}/)?([\w.<>$-]{1,80}:\d{1,7})")
 _LOCAL_MASTER = re.compile(r"local(\[(\d{1,6}|\*)(\s*,\s*\d{1,6})?\])?")
 _REMOVALS = {  # the reason is free text, from whichever cluster manager
     Removal.SILENT: r"heartbeat timed out",
@@ -65,7 +65,7 @@ _MIDDLE_PART = (
 
 
 class EventReader:
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, recording: Recording, *, names: bool = False) -> None:
         self.log = recording
         self._introduced = False  # by an event that only the start of a log has
         self._now = 0  # the latest time seen, for events that carry none
@@ -79,7 +79,8 @@ class EventReader:
         self._undated_jobs: list[LogJob] = []
         self._unlinked_stages: set[int] = set()
         self._block_managers: dict[str, int] = {}  # when each executor's registered
-        self._plans = PlanReader()
+        self._names = NameReader(free_text=names)
+        self._plans = PlanReader(self._names.plan)
 
     def handlers(self) -> dict[str, Callable[[Json], object]]:
         return {
@@ -117,6 +118,7 @@ class EventReader:
         gaps.link_stages(log, self._unlinked_stages)
         gaps.end_jobs(log, self.dropped, self._now)
         gaps.match_profiles(log)
+        log.names = self._names.finish(log)
         gaps.add_executors(log, self.dropped, self._block_managers)
         if not log.lists_settings:
             log.guesses.append("The log does not list its settings, so it is taken to have run with the defaults.")
@@ -244,6 +246,7 @@ class EventReader:
         for info in event.get("Stage Infos", ()):
             self._stage(info)
         self.log.jobs.setdefault(job.id, job)
+        self._names.job(job.id, properties)
         if "Submission Time" not in event:
             self._undated_jobs.append(job)
 
@@ -264,10 +267,9 @@ class EventReader:
             return stage
         rdds = info["RDD Info"]
         rdds = [rdds] if isinstance(rdds, dict) else rdds
-        site = _CALL_SITE.fullmatch(info.get("Stage Name") or "")
         stage = self.log.stages[stage_id] = LogStage(
             id=stage_id,
-            call_site=site[1] + site[2] if site else None,
+            call_site=call_site(info.get("Stage Name"), info.get("Details")),
             rdds=tuple(self._rdd(rdd) for rdd in rdds),
             parents=tuple(sorted({_count(parent) for parent in info.get("Parent IDs", ())})),
             task_count=_task_count(info["Number of Tasks"]),
@@ -278,6 +280,7 @@ class EventReader:
         )
         if "Parent IDs" not in info:
             self._unlinked_stages.add(stage_id)
+        self._names.stage(stage, info)
         return stage
 
     def _rdd(self, info: Json) -> LogRdd:
@@ -307,6 +310,7 @@ class EventReader:
             self.dropped.stage_starts.add(stage.id)
         attempt = self._attempt(info)
         self._plans.stage_completed(stage, info)
+        self._names.stage_completed(stage, info)
         self.dropped.task_ids_unused += "Failed to serialize task" in (info.get("Failure Reason") or "")
         if attempt.finished is None:  # a cancellation can complete an attempt again (CAN-2)
             attempt.finished, attempt.failed = finished, "Failure Reason" in info
@@ -378,6 +382,8 @@ class EventReader:
         deserialize_time = _metric(metrics, "Executor Deserialize Time")
         cpu_time = _metric(metrics, "Executor CPU Time") // 1_000_000 if "Executor CPU Time" in metrics else None
         fetch_wait, input_bytes = _metric(read, "Fetch Wait Time"), _metric(source, "Bytes Read")
+        gc_time, spilled = _metric(metrics, "JVM GC Time"), _metric(metrics, "Memory Bytes Spilled")
+        spilled_on_disk = _metric(metrics, "Disk Bytes Spilled")
         for block in metrics.get("Updated Blocks") or ():  # by default, only before 2.3
             self._note_block(block["Block ID"], _metric(block["Status"], "Memory Size"))
         task = self._task(event)
@@ -389,6 +395,8 @@ class EventReader:
         task.input_bytes, task.read_files = input_bytes, source.get("Data Read Method") == "Hadoop"
         task.shuffle_written, task.shuffle_read, task.records = written, fetched, records
         task.records_written = rows_written
+        task.gc_time, task.spilled, task.spilled_on_disk = gc_time, spilled, spilled_on_disk
+        task.out_of_memory = outcome == "ExceptionFailure" and _threw_out_of_memory(reason)
         if event.get("Task Type") == "ShuffleMapTask":
             self._map_stages.add(task.stage)
         if outcome == "ExecutorLostFailure":
@@ -442,6 +450,12 @@ def _metric(metrics: Json, name: str) -> int:
 
 def _text(value: object) -> str | None:
     return intern(value) if isinstance(value, str) and value else None
+
+
+def _threw_out_of_memory(reason: Json) -> bool:
+    """Also as the cause of another exception, as in a write, and in a Python worker."""
+    thrown = f"{reason.get('Class Name')}\n{reason.get('Full Stack Trace')}"
+    return bool(re.search(r"^(Caused by: )?[\w.]*MemoryError\b", thrown, re.MULTILINE))
 
 
 def _batch(properties: Json) -> Batch | None:

@@ -27,7 +27,7 @@ _ORIGINS = {
 _RESHAPERS = ("CoalescedRDD", "CartesianRDD")
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "Sort")
 _READERS = ("AQEShuffleRead", "CustomShuffleReader")
-_WRITTEN = ("data size", "shuffle records written")
+WRITTEN = ("data size", "shuffle records written")
 _JOINS = ("SortMergeJoin", "ShuffledHashJoin")
 _SPLITTABLE: dict[str, Literal["left", "right", "both"]] = {
     **dict.fromkeys(("Inner", "Cross"), "both"),
@@ -40,7 +40,7 @@ _BY_KEY = re.compile(r"(?:hash|range)partitioning\((?:.*, (\d{1,9})\)(?!.*more f
 # Before Spark 3.1, `false` marks a number that the program gave.
 _GIVEN = re.compile(r"\), (?:REPARTITION_BY_NUM|REPARTITION_WITH_NUM|false)\b")
 # What the reader needs only sharpens a what-if, and vendors' plans differ, so one that is odd is passed over.
-_ODD = ValueError, LookupError, TypeError, AttributeError
+ODD = ValueError, LookupError, TypeError, AttributeError
 
 
 def origin_of(rdds: list[Json]) -> Origin:
@@ -70,7 +70,8 @@ class _Operator:
 
 
 class PlanReader:
-    def __init__(self) -> None:
+    def __init__(self, on_plan: Callable[[Json], None]) -> None:
+        self._on_plan = on_plan
         self._operators: dict[int, _Operator] = {}  # by each of their accumulators
         self._driver_values: dict[int, list[int]] = {}
         self._stages: list[tuple[LogStage, list[int]]] = []
@@ -83,7 +84,7 @@ class PlanReader:
         }
 
     def stage_completed(self, stage: LogStage, info: Json) -> None:
-        with suppress(*_ODD):
+        with suppress(*ODD):
             if ids := [each["ID"] for each in info["Accumulables"] if each["ID"] in self._operators]:
                 self._stages.append((stage, ids))
 
@@ -102,12 +103,13 @@ class PlanReader:
                         plan.pieces |= _repeats(sizes)
 
     def _driver_updates(self, event: Json) -> None:
-        with suppress(*_ODD):
+        with suppress(*ODD):
             for accumulator, updates in groupby(event["accumUpdates"], key=lambda update: int(update[0])):
                 self._driver_values[accumulator] = [max(0, int(value)) for _, value in updates]
 
     def _plan(self, event: Json) -> None:
-        with suppress(*_ODD):
+        self._on_plan(event)
+        with suppress(*ODD):
             # Each operator, with those above it in its own stage, and whether execution is adaptive there.
             stack: list[tuple[Json, tuple[Json, ...], bool]] = [(event["sparkPlanInfo"], (), False)]
             while stack:
@@ -115,7 +117,7 @@ class PlanReader:
                 name = _name(node)
                 if operator := _operator(node, above, adaptive):
                     # The stage that reads an exchange adds to its other metrics.
-                    own = (it for key, it in _metrics(node).items() if name != "Exchange" or key.startswith(_WRITTEN))
+                    own = (it for key, it in _metrics(node).items() if name != "Exchange" or key.startswith(WRITTEN))
                     self._operators.update(dict.fromkeys(own, operator))
                 above = (node,) if name == "Exchange" else (*above, node)
                 stack += [(child, above, adaptive or name == "AdaptiveSparkPlan") for child in node["children"]]

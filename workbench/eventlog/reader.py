@@ -24,11 +24,14 @@ _EVENT_PREFIX = b'{"Event":"'
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 
 
-def read_log(location: str | Path) -> Recording:
-    """Raises LogError, which names the log and the cause, if nothing in it can be used."""
+def read_log(location: str | Path, *, names: bool = False) -> Recording:
+    """Raises LogError, which names the log and the cause, if nothing in it can be used.
+
+    With `names` it keeps descriptions and table names, which may hold secrets.
+    """
     recording = Recording(name=PurePosixPath(shown_location(location)).name)
     with _opened(location) as parts:
-        _read_parts(parts, recording)
+        _read_parts(parts, recording, names)
     return recording
 
 
@@ -41,8 +44,8 @@ def _opened(location: str | Path) -> Iterator[list[Part]]:
         raise LogError(f"{shown_location(location)}: {error}") from error
 
 
-def _read_parts(parts: list[Part], recording: Recording) -> None:
-    events = EventReader(recording)
+def _read_parts(parts: list[Part], recording: Recording, names: bool) -> None:
+    events = EventReader(recording, names=names)
     handlers = events.handlers()
     damaged: list[str] = []
     seen_event = False

@@ -1,12 +1,14 @@
 """What an event log says happened, without its bulk and without its secrets.
 
 Times are Spark's: milliseconds since 1970. Free text (descriptions, error messages, RDD names, SQL plans) can quote
-paths, queries and data, so none of it is kept.
+paths, queries and data, so none of it is kept, unless `names` were asked for.
 """
 
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal, NamedTuple
+
+from sparksim.eventlog.names import LogNames
 
 
 @dataclass(slots=True)
@@ -37,6 +39,10 @@ class Task:
     shuffle_read: int = 0
     records: int = 0
     records_written: int = 0
+    gc_time: int = 0
+    spilled: int = 0  # bytes, as they were in memory
+    spilled_on_disk: int = 0
+    out_of_memory: bool = False  # it threw for want of it
     counts_as_failure: bool = False
     fetch_source: str | None = None  # for FetchFailed: the executor that did not answer
     fetch_map: int | None = None
@@ -206,6 +212,7 @@ class Recording:
     storage_memory: dict[str, int] = field(default_factory=dict)  # bytes, by executor
     block_sizes: dict[int, dict[int, int]] = field(default_factory=dict)  # bytes in memory, by RDD id and partition
     triggers: dict[str, list[tuple[int, int]]] = field(default_factory=dict)  # by stream: each start and end
+    names: LogNames = field(default_factory=LogNames)
     notes: list[str] = field(default_factory=list)  # what is missing or damaged
     guesses: list[str] = field(default_factory=list)  # what was filled in
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sparksim.eventlog.guess import still_assumed
-from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.scenario import Inferred, infer_scenario
+from sparksim.eventlog.names import LogNames
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
 from sparksim.eventlog.recording import Recording
@@ -28,7 +28,7 @@ class Replay:
     replayed: Result
     guesses: list[str]  # what the log does not say, and what was assumed
     notes: list[str]  # what is missing from the log or damaged
-    call_sites: dict[str, str]  # by the name of a stage's RDD or of a job, where the log has one
+    names: LogNames
     log: Recording | None = None  # if it was asked for
 
     def assumed(self, changed: Iterable[Scenario]) -> list[str]:
@@ -62,6 +62,7 @@ def replay_log(
     *,
     simulate_allocation: bool = False,
     keep_log: bool = False,
+    names: bool = False,
     calibrate: Iterable[str | Path] = (),
     run: Callable[[Simulation], Result] = Simulation.run,
 ) -> Replay:
@@ -69,10 +70,11 @@ def replay_log(
 
     Dynamic allocation is simulated where that reproduces the log. `simulate_allocation` insists on it, as a what-if
     must: recorded arrivals would not answer to the change. `calibrate` names other runs of the same application.
+    `names` keeps descriptions and table names.
     """
     folder = None if "://" in str(location) else Path(location).parent
     return replay_recording(
-        read_log(location),
+        read_log(location, names=names),
         [read_log(other) for other in calibrate],
         folder,
         simulate_allocation=simulate_allocation,
@@ -96,14 +98,14 @@ def replay_recording(
     may_fix = not simulate_allocation and log.profiles.keys() <= {each.profile for each in log.executors.values()}
     if may_fix and SparkConf(candidates[0].scenario.conf)[settings.DYNAMIC_ALLOCATION]:
         candidates.append(infer_scenario(log, folder, simulate_allocation=False, others=others))
-    recorded, notes, call_sites = recorded_result(log, candidates[0].horizon), log.notes, _call_sites(log)
+    recorded, notes, known = recorded_result(log, candidates[0].horizon), log.notes, log.names
     notes = [*notes, *(f"{other.name}: {note}" for other in others for note in other.notes)]
     kept = log if keep_log else None
     del log, others  # the run needs as much memory again
     replays = []
     for candidate in candidates:
         inferred, result = _run_to_recorded_endings(candidate, run)
-        replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, call_sites, kept))
+        replays.append(Replay(inferred.scenario, recorded, result, inferred.guesses, notes, known, kept))
         if _miss(replays[-1]) <= _GOOD_ALLOCATION:
             break
     best = min(replays, key=_miss)
@@ -120,14 +122,6 @@ def _run_to_recorded_endings(inferred: Inferred, run: Callable[[Simulation], Res
             inferred = inferred.holding(inferred.endings if hold_all else escaped)
             result = run(Simulation(inferred.scenario))
     return inferred, result
-
-
-def _call_sites(log: Recording) -> dict[str, str]:
-    sites = {f"stage-{stage.id}": stage.call_site for stage in log.stages.values() if stage.call_site}
-    for job in log.jobs.values():
-        if job.stages and (site := sites.get(f"stage-{job.stages[-1]}")):
-            sites[job_name(job.id)] = site
-    return sites
 
 
 def _miss(replay: Replay) -> float:

@@ -151,16 +151,22 @@ class TaskMetrics:
         if not succeeded or task.binary is None:
             return metrics
         final, partition = task.binary.rdd, task.partition
-        inputs = self._inputs(final)
-        if fetched := sum(round(rdd.share(partition) * size) for rdd, size in inputs):
+        fetched, records = self.read(final, partition)
+        if fetched:
             blocks = {"Remote Blocks Fetched": 0, "Local Blocks Fetched": 0, "Fetch Wait Time": 0}
             metrics["Shuffle Read Metrics"] = blocks | {"Remote Bytes Read": fetched, "Local Bytes Read": 0}
-        if records := sum(m.of_partition(rdd.records, partition) for rdd, _ in inputs):
+        if records:
             metrics["Input Metrics"] = {"Bytes Read": 0, "Records Read": records}
         if isinstance(task.binary.output, m.ShuffleDependency):
             written = m.of_partition(final.output, partition)
             metrics["Shuffle Write Metrics"] = {"Shuffle Bytes Written": written, "Shuffle Write Time": 0}
         return metrics
+
+    def read(self, final: m.RDDNode, partition: int) -> tuple[int, int]:
+        """The shuffle bytes and the records that a task reads."""
+        inputs = self._inputs(final)
+        fetched = sum(round(rdd.share(partition) * size) for rdd, size in inputs)
+        return fetched, sum(m.of_partition(rdd.records, partition) for rdd, _ in inputs)
 
     def _inputs(self, final: m.RDDNode) -> list[tuple[m.RDDNode, int]]:
         """The RDDs of the stage that read anything, each with the bytes in its shuffles."""

@@ -87,6 +87,7 @@ def stage_graph(account: Account) -> dict[str, Any]:
             (s.info.rdd.name, (s.attempts[0] if s.attempts else s).info.tasks, len(s.attempts), status(s))
             for s in stages
         ),
+        "about": words.column(str(history.names.stage(stage.info.rdd.name)) for stage in stages),
         "took": [sum(min(a.finished, end) - min(a.submitted, end) for a in stage.attempts) for stage in stages],
         "critical": [int(stage.info.stage_id in critical) for stage in stages],
         "finals": differences(finals.get(job.id or 0, -1) for job in account.result.jobs if job.submitted is not None),

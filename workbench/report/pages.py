@@ -15,6 +15,7 @@ from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Subject
+from sparksim.eventlog.names import LogNames
 from sparksim.report.decisions import critical_steps, stage_graph, waits
 from sparksim.report.messages import sequence
 from sparksim.report.sweep import sweep_data
@@ -62,7 +63,8 @@ def notebook_frame(page: str) -> str:
 
 
 def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], explanation: Explanation | None) -> str:
-    data: dict[str, Any] = {"runs": [timeline(name, result) for name, result in runs.items()]}
+    known = explanation.names if explanation else LogNames()
+    data: dict[str, Any] = {"runs": [timeline(name, result, known) for name, result in runs.items()]}
     scripts = ["common.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
     if explanation:
         names, explained = list(runs), explanation.explained

@@ -5,7 +5,9 @@ from heapq import heappop, heappush
 from itertools import accumulate, pairwise
 from typing import Any
 
-from sparksim.analysis.account import CAPTIONS, RunKind, status_word
+from sparksim.analysis.account import CAPTIONS, RunKind
+from sparksim.analysis.records import status_word
+from sparksim.eventlog.names import LogNames
 from sparksim.messages import SECOND
 from sparksim.simulation.result import ExecutorRow, Result, TaskRow
 
@@ -32,7 +34,7 @@ def differences(values: Iterable[int]) -> list[int]:
     return [value - before for before, value in pairwise([0, *values])]
 
 
-def timeline(name: str, result: Result) -> dict[str, Any]:
+def timeline(name: str, result: Result, names: LogNames) -> dict[str, Any]:
     words, tasks, stages = Words(), result.tasks, result.stages
     recorded = name == RunKind.RECORDED
     jobs = [job for job in result.jobs if job.submitted is not None]
@@ -63,6 +65,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
         | {
             "id": differences(job.id or 0 for job in jobs),
             "name": words.column(job.name for job in jobs),
+            "about": words.column(str(names.job(job.name)) for job in jobs),
             "status": words.column(status_word(job.status, recorded=recorded) for job in jobs),
             "error": words.column(job.error for job in jobs),
         },
@@ -70,6 +73,7 @@ def timeline(name: str, result: Result) -> dict[str, Any]:
             "id": differences(stage.id for stage in stages),
             "attempt": [stage.attempt for stage in stages],
             "name": words.column(stage.rdd for stage in stages),
+            "about": words.column(str(names.stage(stage.rdd)) for stage in stages),
         },
         "tasks": times((task.launched, task.finished) for task in tasks)
         | {

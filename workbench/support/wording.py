@@ -26,6 +26,15 @@ def span_of(low: float, high: float | None) -> str:
     return bounded(rough(low), True) if high is None else f"{rough(low)} to {rough(high)}"
 
 
+def data_size(count: float) -> str:
+    """In powers of 1,000."""
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} PB"
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

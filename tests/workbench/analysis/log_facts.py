@@ -54,6 +54,7 @@ class LogFacts:
         return duration((task["Finish Time"] - task["Launch Time"]) / 1000)
 
     def check(self, line):
+        line = re.sub(r"((?:[Ss]tage|[Jj]ob) [\d.]+) \((?:[^()]|\(\))*\)", r"\1", line)  # names have tests of their own
         for name, pattern in _CLAIMS.items():
             for found in re.findall(pattern, line):
                 self.checked.add(name)

@@ -87,7 +87,8 @@ def test_a_log_alone_gives_the_causes_that_the_schedulers_decisions_do(name, tmp
 
 @needs_public
 def test_the_straggler_of_the_public_log():
-    assert "Task 517 of stage 0.0 ran for 713.475s on executor 41" in explain(LOCALITY, advice=False).highlights[1]
+    lines = explain(LOCALITY, advice=False).why.stage(0)
+    assert any(line.startswith("Task 517 of stage 0.0") and "713.475s on executor 41" in line for line in lines)
 
 
 def one_stage(tasks, folder, edit=lambda events: events, **options):

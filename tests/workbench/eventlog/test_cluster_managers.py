@@ -116,7 +116,7 @@ def test_a_job_that_ran_out_of_memory_is_not_helped_by_more_tries(tmp_path, spar
     events = [json.loads(line) for line in log.read_text().splitlines()]
     write_events(log, [each | {"Removed Reason": reason} if "Removed Reason" in each else each for each in events])
     explanation = explain(log)
-    assert "lost 4 executors (out of memory)" in explanation.highlights[-1]
+    assert "executors 1, 2, 3 and 4 (out of memory)" in explanation.findings[0].summary
     assert "maxFailures" not in json.dumps(explanation.to_dict()["advice"] + explanation.to_dict()["rejected"])
     assert predict(log).jobs[0].finished == 96
     (job,) = predict(log, conf={"spark.task.maxFailures": 8}).jobs

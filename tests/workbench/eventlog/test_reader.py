@@ -98,7 +98,7 @@ def test_a_file_that_is_only_named_like_a_part_is_passed_over(tmp_path):
 
 
 def test_text_in_another_charset_costs_no_event(tmp_path):
-    (tmp_path / "log").write_bytes(LESSON.replace(b'"Details":"', b'"Details":"caf\xe9 '))
+    (tmp_path / "log").write_bytes(LESSON.replace(b'"Callsite":"', b'"Callsite":"caf\xe9 '))
     assert same_as_lesson(tmp_path / "log")
 
 

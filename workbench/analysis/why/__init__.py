@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from sparksim.analysis.breakdown import Breakdown, Cause, Step, total
 from sparksim.analysis.history import History
 from sparksim.analysis.why.executors import why_executor
-from sparksim.analysis.why.jobs import job_outcome, why_not_started
+from sparksim.analysis.why.jobs import job_outcome, next_job, why_not_started
 from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.stages import why_again, why_stage
@@ -88,7 +88,7 @@ class Why:
         since, until, kind, attempt, launch, job = step.leg
         when = f"from {span(since)} to {span(until)}"
         if job is None:
-            yield f"No job was running {when}: the driver program was doing something else."
+            yield f"No job was running {when}: the driver program was doing something else.{next_job(history, until)}"
         elif attempt is None:
             yield from why_not_started(job)
             if kind != "barrier_check":
@@ -114,7 +114,7 @@ class Why:
             use = breakdown.occupancy.of(attempt)
             moments = [since, *use.busy.changes(since, until), *use.slots.changes(since, until)]
             free = min(moments, key=lambda time: use.busy.at(time) - use.slots.at(time))
-            stage = f"Stage {attempt.title} has {plural(attempt.info.tasks, 'task')}"
+            stage = f"Stage {history.attempt_title(attempt)} has {plural(attempt.info.tasks, 'task')}"
             if cause is Cause.TOO_FEW_TASKS:
                 idle = f"{use.slots.at(free) - use.busy.at(free):,} of {plural(use.slots.at(free), 'slot')}"
                 yield f"{stage}. {when.capitalize()}, while task {launch.task.task_id} ran, up to {idle} stood free."

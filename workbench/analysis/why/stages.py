@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, total
 from sparksim.analysis.history import History
-from sparksim.analysis.records import Attempt, ExecutorHistory, Launch, StageHistory, known_as
+from sparksim.analysis.records import Attempt, ExecutorHistory, Launch, StageHistory
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
@@ -122,7 +122,7 @@ def _attempt(history: History, breakdown: Breakdown, attempt: Attempt, *, retrie
         end = f"{'failed' if attempt.error else 'succeeded'} at {span(attempt.finished)}"
         end += f": {attempt.error}" if attempt.error and not retried else ""  # the next attempt tells of it
     yield (
-        f"Stage {attempt.title} was submitted at {span(attempt.submitted)} with "
+        f"Stage {history.attempt_title(attempt)} was submitted at {span(attempt.submitted)} with "
         f"{plural(attempt.info.tasks, 'task')}, and {end}."
     )
     yield from why_again(history, breakdown, attempt)
@@ -152,14 +152,16 @@ def _longest_wait(history: History, breakdown: Breakdown, attempts: list[Attempt
 
 def _never_ran(history: History, stage: StageHistory) -> Iterator[str]:
     stage_id = stage.info.stage_id
-    yield f"Stage {stage_id}{known_as('stage', stage_id, stage.info.rdd.name)} never ran."
+    yield f"Stage {stage_id}{history.stage_aside(stage.info)} never ran."
     job_id, job = next((job_id, job) for job_id, job in history.jobs.items() if stage_id in job.stage_ids)
-    written = any(
-        attempt.finished <= job.finished and not attempt.error and attempt.info.shuffle_id == stage.info.shuffle_id
+    writers = [
+        attempt
         for attempt in history.attempts.values()
-    )
-    if stage.info.shuffle_id is not None and written:
-        yield "DAGScheduler: skipped it, as an earlier stage had already written its shuffle output."
+        if attempt.finished <= job.finished and not attempt.error and attempt.info.shuffle_id == stage.info.shuffle_id
+    ]
+    if stage.info.shuffle_id is not None and writers:
+        writer = f"stage {writers[0].stage_id} of {history.job_title(writers[0].job_id)}"
+        yield f"DAGScheduler: skipped it, as {writer} had already written its shuffle output."
     elif job.status == "succeeded":
         yield "DAGScheduler: skipped it, as what depends on it was already cached or written."
     else:

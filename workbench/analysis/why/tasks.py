@@ -1,6 +1,7 @@
 """The story of one launch."""
 
 from collections.abc import Iterator
+from statistics import median_low
 
 from sparksim import messages as m
 from sparksim.analysis.breakdown import Breakdown, total
@@ -10,6 +11,7 @@ from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.waits import why_waited
 from sparksim.analysis.why.words import causes, no_end, span, task_name
 from sparksim.policies import settings
+from sparksim.support.wording import plural
 
 
 def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator[str]:
@@ -17,7 +19,7 @@ def why_task(history: History, breakdown: Breakdown, launch: Launch) -> Iterator
     end = f"ended at {span(launch.ended)} with {launch.reason.describe()}" if launch.reason else no_end(history)
     what = f"has index {task.index} in" if launch.partition is None else f"is partition {launch.partition} of"
     yield (
-        f"Task {task.task_id} {what} stage {attempt.title}. "
+        f"Task {task.task_id} {what} stage {history.attempt_title(attempt)}. "
         f"It started at {span(launch.started)} on executor {task.executor_id} ({task.locality.name}), and {end}."
     )
     yield _origin(history, launch)
@@ -43,9 +45,18 @@ def why_slow(history: History, breakdown: Breakdown, launch: Launch) -> str:
     )
     took = span(ran) if launch.reason else f"at least {span(ran)}"
     return (
-        f"{task_name(launch).capitalize()} ran for {took} on executor {launch.task.executor_id}, "
-        f"and the stage's median task for {span(median or 0)}."
+        f"{task_name(launch).capitalize()}{history.stage_aside(launch.attempt.info) * history.is_recorded} ran for "
+        f"{took} on executor {launch.task.executor_id}, and the stage's median task for {span(median or 0)}."
+        f"{_rows_read(history, launch)}"
     )
+
+
+def _rows_read(history: History, launch: Launch) -> str:
+    """This tells a task with more to do from one on a slow machine."""
+    peers = [history.metrics(each).rows for each in launch.attempt.launches if each.succeeded]
+    if not launch.succeeded or not any(peers):
+        return ""
+    return f" It read {plural(history.metrics(launch).rows, 'row')}, and the median task {median_low(peers):,}."
 
 
 def why_failed(history: History, launch: Launch) -> Iterator[str]:

@@ -52,6 +52,25 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
             yield f"Free slots that were not used account for {span(paused)} of the wait. The log does not say why."
 
 
+def why_full(history: History, breakdown: Breakdown) -> Iterator[str]:
+    """Of the stage attempt that spent longest on the critical path with every slot taken."""
+    full: Counter[Attempt] = Counter()
+    for step in breakdown.steps:
+        if step.leg.attempt:
+            full[step.leg.attempt] += step.shares[Cause.ALL_SLOTS_BUSY]
+    attempt, time = full.most_common(1)[0]
+    since, until = attempt.submitted, min(attempt.finished, breakdown.end)
+    slots = plural(breakdown.occupancy.of(attempt).slots.peak(since, until), "slot")
+    yield (
+        f"Stage {history.attempt_title(attempt)} has {plural(attempt.info.tasks, 'task')} for {slots}, and none was "
+        f"free for {span(time)}. That takes more slots, or less work, to shorten."
+    )
+    for launch in attempt.launches[-1:]:
+        yield from _slots_taken(history, attempt, launch.ready, launch.started, by_others=True)
+        yield from why_few_slots(history, attempt, history.executors[launch.task.executor_id])
+    yield from _at_the_maximum(history, attempt.info.profile, since, until)
+
+
 def refusal(history: History, decline: Decline, attempt: Attempt, slots: str) -> str:
     """What a stage did about these free slots, and why."""
     if history.is_recorded:
@@ -114,7 +133,9 @@ def _at_the_maximum(history: History, profile: int, since: int, until: int) -> I
         yield f"ExecutorAllocationManager: may ask for no more than {limit} (spark.dynamicAllocation.maxExecutors)."
 
 
-def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> Iterator[str]:
+def _slots_taken(
+    history: History, attempt: Attempt, since: int, until: int, *, by_others: bool = False
+) -> Iterator[str]:
     held: Counter[Attempt] = Counter()
     profile = history.profiles[attempt.info.profile]
     for launch in history.launches.values():
@@ -125,6 +146,8 @@ def _slots_taken(history: History, attempt: Attempt, since: int, until: int) -> 
     if not held.total():
         return
     holder, time = held.most_common(1)[0]
+    if by_others and holder is attempt:
+        return
     job = history.job_title(holder.job_id)
     whose = "its own stage" if holder is attempt else f"stage {holder.label}"
     whose += f" of {job}" if holder.job_id != attempt.job_id else ""

@@ -69,7 +69,7 @@
       ? `${count(tasks, "task")}, ${time(graph.took[row] / MICRO, graph.took[row] < 120 * MICRO ? 2 : 0)}`
       : count(tasks, "task");
     const state = attempts > 1 ? `${count(attempts, "attempt")}, ${status}` : status;
-    const title = name === `stage-${id}` ? `Stage ${id}` : `Stage ${id}: ${name}`;
+    const title = [`Stage ${id}`, knownAs(id, name, graph.words[graph.about[row]])].filter(Boolean).join(": ");
     add(group, "text", clip(title, 21), { x: 23, y: 18, "font-weight": 600, fill: attempts ? INK : QUIET });
     add(group, "text", size, { x: 23, y: 34, fill: QUIET });
     add(group, "text", state, { x: 23, y: 49, fill: QUIET });

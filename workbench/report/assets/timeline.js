@@ -46,8 +46,11 @@ function marksOf(run, task) {
   return found;
 }
 
-const stageName = ({ stages, words }, row) =>
-  row < 0 ? "unknown stage" : `stage ${stages.id[row]}.${stages.attempt[row]} (${words[stages.name[row]]})`;
+function stageName({ stages, words }, row) {
+  if (row < 0) return "unknown stage";
+  const known = knownAs(stages.id[row], words[stages.name[row]], words[stages.about[row]]);
+  return `stage ${stages.id[row]}.${stages.attempt[row]}${known && ` (${known})`}`;
+}
 
 function describeWait(tasks, task) {
   const waited = tasks.starts[task] - tasks.ready?.[task];
@@ -206,7 +209,7 @@ function jobChart(parent, { jobs, words }) {
         isFirst("failed", x + width, y) && marks.failed(context, x + width - 14, y, 14, height),
     },
     describe: (job) => [
-      `Job ${jobs.id[job]} · ${words[jobs.name[job]]}`,
+      `Job ${jobs.id[job]} · ${words[jobs.about[job]] || words[jobs.name[job]]}`,
       `${status(job)}, after ${time(jobs.ends[job] - jobs.starts[job])}, from ${time(jobs.starts[job])} to ${time(jobs.ends[job])}`,
       words[jobs.error[job]],
     ],
@@ -251,14 +254,14 @@ function pathChart(parent, path) {
 function timelineLegend() {
   const legend = byId("legend"),
     { stages, words } = EXPLAINED;
-  const names = new Map([...stages.id].map((id, row) => [id, words[stages.name[row]]]));
+  const names = new Map([...stages.id].map((id, row) => [id, [words[stages.name[row]], words[stages.about[row]]]]));
   const bar = (context, colour) => {
     context.fillStyle = colour;
     context.fillRect(0, 0, 26, 14);
   };
   if (names.size <= PALETTE.length) {
-    for (const [id, name] of names)
-      legendEntry(legend, name === `stage-${id}` ? `stage ${id}` : `stage ${id}: ${clip(name, 24)}`, (context) =>
+    for (const [id, [name, about]] of names)
+      legendEntry(legend, [`stage ${id}`, clip(knownAs(id, name, about), 48)].filter(Boolean).join(": "), (context) =>
         bar(context, stageColour(id, name)),
       );
   } else {
