@@ -87,8 +87,8 @@ def test_a_log_alone_gives_the_causes_that_the_schedulers_decisions_do(name, tmp
 
 @needs_public
 def test_the_straggler_of_the_public_log():
-    lines = explain(LOCALITY, advice=False).why.stage(0)
-    assert any(line.startswith("Task 517 of stage 0.0") and "713.475s on executor 41" in line for line in lines)
+    [skew] = (each for each in explain(LOCALITY, advice=False).findings if each.kind == "skew")
+    assert (skew.stage, skew.evidence["task"], skew.evidence["task_seconds"]) == (0, 517, 713.475)
 
 
 def one_stage(tasks, folder, edit=lambda events: events, **options):

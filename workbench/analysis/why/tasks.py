@@ -56,7 +56,7 @@ def _rows_read(history: History, launch: Launch) -> str:
     peers = [history.metrics(each).rows for each in launch.attempt.launches if each.succeeded]
     if not launch.succeeded or not any(peers):
         return ""
-    return f" It read {plural(history.metrics(launch).rows, 'row')}, and the median task {median_low(peers):,}."
+    return f" It read {plural(history.metrics(launch).rows, 'row')}, against a median of {median_low(peers):,}."
 
 
 def why_failed(history: History, launch: Launch) -> Iterator[str]:
