@@ -34,8 +34,8 @@ def match(draft: Draft, other: Draft) -> OtherRun:
         times = {node: 1 + sum(each.held[task.id] for task in node.stage.tasks) for node in each.stage_nodes}
         if sum(times[node] for node in shared) < _SAME_APPLICATION * sum(times.values()):
             raise InputError(
-                f"--calibrate {other.log.name} is of a different application: the two logs have {len(stages)} "
-                f"stages in common, of {len(ours)} and {len(theirs)}; give another run of the same program"
+                f"--calibrate {other.log.name} is of a different application, or of another query plan: the logs have "
+                f"{len(stages)} stages in common, of {len(ours)} and {len(theirs)}; give a run of the same stages"
             )
     stages = {node: same for node, same in stages.items() if node.job.status == same.job.status == "succeeded"}
     sources = [pair for pair in stages.items() if not any(node.found or node.stage.parents for node in pair)]
@@ -79,7 +79,7 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
         runs = [
             (_at_once(run.draft, same), same.work / expected, _size(run.draft) == _size(draft))
             for run in others
-            if (same := run.stages.get(node)) and same.work and (expected := _work_of(node, same.partitions, run.data))
+            if (same := run.stages.get(node)) and same.work and (expected := _work_like(node, same, run.data))
         ]
         # Runs with executors of the same size show the cluster's share. What that leaves of the rest is the executor's.
         alike = [(other[0] / at_once[0] - 1, ratio - 1) for other, ratio, same_size in runs if same_size]
@@ -106,9 +106,12 @@ def infer_contention(draft: Draft, others: Sequence[OtherRun]) -> dict[Node, Yam
     return found
 
 
-def _work_of(node: StageNode, partitions: int, data: float) -> float:
-    """What the stage's tasks would take together with other partitions and data, if nothing slowed them."""
-    return max(0, node.work - node.partitions * node.overhead) * data + partitions * node.overhead
+def _work_like(node: StageNode, other: StageNode, data: float) -> float:
+    """What the stage's tasks would take together with the other's partitions and rows, if nothing slowed them."""
+    rows = [sum(task.records for task in each.first_successes().values()) for each in (node, other)]
+    if all(rows) and not (node.misses or other.misses):  # a task that recomputes reads rows twice
+        data = rows[1] / rows[0]
+    return max(0, node.work - node.partitions * node.overhead) * data + other.partitions * node.overhead
 
 
 def _size(draft: Draft) -> int:
