@@ -103,8 +103,11 @@ class ExecutorProcessLost(ExecutorLossReason):
     """The connection broke, or the heartbeats stopped."""
 
 
+RELEASED = "killed by the driver"
+
+
 class ExecutorKilled(ExecutorLossReason):
-    description: str = "killed by the driver"
+    description: str = RELEASED
     caused_by_app: bool = False
 
 

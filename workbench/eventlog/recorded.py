@@ -71,8 +71,9 @@ def recorded_result(log: Recording, horizon: int) -> Result:
         for each in log.executors.values()
     ]
     makespan = max(0, horizon - min(job.submitted for job in log.jobs.values())) / 1000
+    tail = max(0, (log.ended or 0) - horizon) / 1000
     profiles = LoggedProfiles(log, SparkConf(log.conf, nearest_modelled(log.release or (3,))))
-    return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted)).with_profiles(
+    return Result(makespan, jobs, stages, tasks, executors, list(log.resubmitted), stops_after=tail).with_profiles(
         profiles,
         {stage.id: profiles.number(stage.profile) for stage in log.stages.values() if stage.profile},
         {executor.id: profiles.number(executor.profile) for executor in log.executors.values()},

@@ -109,7 +109,9 @@ def replay_recording(
         if _miss(replays[-1]) <= _GOOD_ALLOCATION:
             break
     best = min(replays, key=_miss)
-    return replace(best, scenario=best.scenario.model_copy(update={"replay_error": round(best.error, 6)}))
+    tail = recorded.stops_after
+    scenario = best.scenario.model_copy(update={"replay_error": round(best.error, 6), "stops_after": tail})
+    return replace(best, scenario=scenario, replayed=replace(best.replayed, stops_after=tail))
 
 
 def _run_to_recorded_endings(inferred: Inferred, run: Callable[[Simulation], Result]) -> tuple[Inferred, Result]:

@@ -5,14 +5,19 @@ A kind is told by its first key. A key's last word says what it names, so `kill_
 
 from abc import abstractmethod
 from collections.abc import Callable
+from random import Random
+from statistics import median
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, TypeVar, Union
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from sparksim import messages as m
-from sparksim.scenario.shapes import ListOf, as_list, choice
+from sparksim.scenario.rdds import Distribution
+from sparksim.scenario.shapes import ListOf, Map, One, as_list, by_shape, choice
 from sparksim.scenario.values import Count, Counts, Name, Positive, Problem, Seconds, Section
 from sparksim.support.errors import suggest
+
+_LEAST_GAP = 0.01  # seconds
 
 K = TypeVar("K", bound="type[TimedFault | TaskFault]")
 
@@ -54,8 +59,36 @@ class TimedFault(Section):
         return becomes.model_validate(dict(zip(becomes.model_fields, [target_of(self)], strict=False)))
 
 
+def _at_or_every(schema: dict[str, Any]) -> None:
+    schema["required"].remove("at")
+    schema["anyOf"] = [{"required": ["at"]}, {"required": ["every"]}]
+
+
 class Loss(TimedFault):
     """Takes an executor or a host away. Its message goes to the cluster manager."""
+
+    model_config = ConfigDict(json_schema_extra=_at_or_every)
+    every: Annotated[One[Seconds] | Map[Distribution], by_shape("a time or a distribution")] | None = Field(
+        default=None, description="From `at` on, it strikes `any` executor or host after each such time."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_the_start(cls, data: Any) -> Any:
+        repeats = isinstance(data, dict) and data.get("every") is not None
+        return data | {"at": 0} if repeats and data.get("at") is None else data
+
+    @model_validator(mode="after")
+    def _can_repeat(self) -> Self:
+        if self.every is not None and target_of(self) != "any":
+            raise Problem("a loss with `every` draws its own targets; write `any` here", kind_of(self))
+        if self.every is not None and median(map(self.gap, [Random(0)] * 25)) < _LEAST_GAP:
+            raise Problem("losses cannot come more often than every 10ms", "every")
+        return self
+
+    def gap(self, random: Random) -> float:
+        """The seconds until it next strikes."""
+        return self.every.draws(random, 1)[0] if isinstance(self.every, Distribution) else self.every or 0
 
 
 @_kind("kill_executor", Odds(3, "losses", 0.5, 3))
@@ -254,8 +287,18 @@ def target_of(fault: TimedFault | TaskFault) -> Any:
     return getattr(fault, kind_of(fault))
 
 
+def is_random(fault: TimedFault | TaskFault) -> bool:
+    return isinstance(fault, Loss) and fault.every is not None
+
+
+def named_by(fault: TimedFault | TaskFault) -> list[tuple[str, Any]]:
+    """Its keys that have a value, less a target that is drawn."""
+    drawn = kind_of(fault) if is_random(fault) else None
+    return [(key, value) for key, value in vars(fault).items() if value is not None and key != drawn]
+
+
 def executor_of(fault: TimedFault | TaskFault) -> str | None:
-    return next((value for key, value in fault if key.endswith("executor") and value is not None), None)
+    return next((value for key, value in named_by(fault) if key.endswith("executor")), None)
 
 
 def _checked(fault: Any) -> Any:

@@ -126,6 +126,9 @@ class Scenario(Section):
         allow_inf_nan=False,
         description="The fraction by which it misses its log's job time. Ranges allow for it.",
     )
+    stops_after: Seconds | None = Field(
+        default=None, description="How long the application holds its executors after its last job. It only adds cost."
+    )
     conf: Annotated[dict[Name, SettingValue], FIRST_ERROR] = Field(
         default_factory=dict, description="Spark's own keys and value grammar."
     )

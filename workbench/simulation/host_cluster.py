@@ -62,13 +62,13 @@ class HostCluster:
         if due < now:
             raise Problem(f"{due / m.SECOND:g}s is in the past, as it is {now / m.SECOND:g}s now", "at")
         may_come = self._grows and due > now
-        for key, value in fault:
+        for key, value in f.named_by(fault):
             what = key.rpartition("_")[2]
-            if what == "job" and value is not None:
+            if what == "job":
                 require(value, jobs, "job")
-            elif what == "executor" and value is not None and not may_come and not self._is_used(value):
+            elif what == "executor" and not may_come and not self._is_used(value):
                 require(value, self._hosts, "executor")
-            elif what == "host" and value is not None and not may_come:
+            elif what == "host" and not may_come:
                 require(value, dict.fromkeys(self._hosts.values()), "host")
             if key == kind and what == "executor" and self._joins.get(value, 0) > due:
                 raise Problem(f"executor {value} does not join until {self._joins[value] / m.SECOND:g}s")

@@ -79,11 +79,11 @@ class Simulation(Playback):
         self.context = SparkContext(env, first_rdd_id=len(self.rdds), first_shuffle_id=shuffles)
         self.readiness = Readiness(env, len(placements))
         self.script = JobScript(env, self.context, self.readiness)
-        self.faults = FaultInjector(env, self.script, self.rdds)
+        self._programs = Programs(env, self.readiness)
+        self.faults = FaultInjector(env, self.script, self._programs, self.recorder, self.rdds)
         self._jobs = HostJobs(env, self.context, self.script, self.rdds)
         grows = plan.on_demand is not None or classes.cluster_manager is not actors.ClusterManager
         self._cluster = HostCluster(env, scenario, placements, grows)
-        self._programs = Programs(env, self.readiness)
         if scenario.check:
             self.check()
         with self._playing():
@@ -136,7 +136,8 @@ class Simulation(Playback):
         result = self.recorder.result(unfinished, unsubmitted, self.script.labels, self.env.profiles)
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
-        return replace(result, at_least=is_lower_bound(result, self._open_ended))
+        at_least = is_lower_bound(result, self._open_ended)
+        return replace(result, at_least=at_least, stops_after=self.scenario.stops_after)
 
     # Jobs
 

@@ -8,13 +8,21 @@ from sparksim.actors.runtime import Gate, Phase, address
 from sparksim.actors.runtime.refs import ReentrantRef
 from sparksim.scenario import faults as f
 from sparksim.scenario.values import microseconds
+from sparksim.simulation.driver.hazard import Hazard
 from sparksim.simulation.driver.jobs import JobScript
+from sparksim.simulation.driver.programs import Programs
+from sparksim.simulation.recorder import Recorder
 
 
 class FaultInjector:
-    def __init__(self, env: Environment, script: JobScript, rdd_names: Collection[str]) -> None:
+    def __init__(
+        self, env: Environment, script: JobScript, programs: Programs, recorder: Recorder, rdd_names: Collection[str]
+    ) -> None:
         self._env = env
         self._script = script
+        self._programs = programs
+        self._recorder = recorder
+        self._hazards: list[Hazard] = []
         # A listener may add a fault while the cluster manager is on the stack.
         self._executors = ReentrantRef("fault", env.inbox(address.CLUSTER_MANAGER))
         self._rdd_names = rdd_names
@@ -33,8 +41,7 @@ class FaultInjector:
         elif fault.since_job is not None:
             self._awaiting.setdefault(fault.since_job, []).append(fault)
         else:
-            clock = self._env.dispatcher
-            clock.schedule(max(clock.now, microseconds(fault.at)), Phase.FAULT, self._strike, fault)
+            self._plan(fault, max(self._env.dispatcher.now, microseconds(fault.at)))
 
     def gate(self, queue: f.Queue, executor_id: str | None = None) -> Gate:
         """Where to hold messages in order to stall this queue."""
@@ -49,7 +56,14 @@ class FaultInjector:
 
     def _job_requested(self, event: m.JobRequested) -> None:
         for fault in self._awaiting.pop(event.properties.name, ()):
-            self._env.dispatcher.schedule(event.time + microseconds(fault.at), Phase.FAULT, self._strike, fault)
+            self._plan(fault, event.time + microseconds(fault.at))
+
+    def _plan(self, fault: f.TimedFault, time: int) -> None:
+        self._env.dispatcher.schedule(time, Phase.FAULT, self._strike, fault, idle=f.is_random(fault))
+
+    def _has_work(self) -> bool:
+        """Whether a job is running, or may yet come."""
+        return self._programs.any_running or not all(entry.ended for entry in self._script.jobs.values())
 
     def _strike(self, fault: f.TimedFault) -> None:
         match fault:
@@ -57,6 +71,8 @@ class FaultInjector:
                 self.gate(fault.delay, fault.executor).stall(microseconds(fault.by))
             case f.CancelJob():
                 self._script.cancel(fault.cancel_job)
+            case f.Loss() if f.is_random(fault):
+                self._hazards.append(Hazard(self._env, fault, len(self._hazards), self._recorder, self._has_work))
             case f.Loss():
                 self._cluster_manager.tell(fault.message())
             case f.KillTaskFault():

@@ -23,6 +23,10 @@ class Programs:
         self._readiness = readiness
         self._running: list[asyncio.Task[Any]] = []
 
+    @property
+    def any_running(self) -> bool:
+        return bool(self._running)
+
     def start(self, main: Callable[[Any], Awaitable[T]], context: object) -> asyncio.Task[T]:
         if inspect.iscoroutine(main):
             main.close()
