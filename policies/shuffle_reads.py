@@ -15,7 +15,7 @@ class ShuffleInput(NamedTuple):
     may_split: bool = False  # as a side of a join may, unless the join must see all its rows to find those unmatched
 
 
-class ShuffleRead(NamedTuple):
+class PartitionSpec(NamedTuple):
     partitions: range
     fraction: float = 1  # less for a piece of a skewed partition
 
@@ -26,7 +26,7 @@ def shuffle_partitions(conf: SparkConf, adaptive: bool) -> int:
     return initial or conf[settings.SHUFFLE_PARTITIONS]
 
 
-def plan_reads(inputs: Sequence[ShuffleInput], conf: SparkConf, parallelism: int) -> list[ShuffleRead]:
+def plan_reads(inputs: Sequence[ShuffleInput], conf: SparkConf, parallelism: int) -> list[PartitionSpec]:
     """A partition that is skewed on both sides gets a task for each pair of pieces."""
     pieces: dict[int, list[float]] = {}
     for side in inputs:
@@ -36,4 +36,4 @@ def plan_reads(inputs: Sequence[ShuffleInput], conf: SparkConf, parallelism: int
     sizes = [sum(sizes) for sizes in zip(*(side.sizes for side in inputs), strict=True)]
     alone = (range(partition, partition + 1) for partition in range(len(sizes)))
     runs = coalesce(sizes, conf, parallelism, pieces) if conf[settings.COALESCE] else alone
-    return [ShuffleRead(run, fraction) for run in runs for fraction in pieces.get(run.start, [1])]
+    return [PartitionSpec(run, fraction) for run in runs for fraction in pieces.get(run.start, [1])]

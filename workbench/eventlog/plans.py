@@ -56,7 +56,7 @@ def origin_of(rdds: list[Json]) -> Origin:
         if kind is not Origin.OTHER if parents is None else not ids.intersection(parents):
             kinds.add(kind)
     if any(rdd.get("Name") == "UnionRDD" for rdd in rdds) and not kinds <= {Origin.FILES, Origin.BLOCKS}:
-        return Origin.OTHER  # only scans can be taken together as one
+        return Origin.OTHER  # a rule is kept for each scan, but not for each shuffle
     return kinds.pop() if len(kinds) == 1 else Origin.OTHER
 
 
@@ -86,7 +86,7 @@ class PlanReader:
     def stage_completed(self, stage: LogStage, info: Json) -> None:
         with suppress(*ODD):
             if ids := [each["ID"] for each in info["Accumulables"] if each["ID"] in self._operators]:
-                self._stages.append((stage, ids))
+                self._stages.append((stage, sorted(ids)))
 
     def finish(self) -> None:
         """A later plan can say how a shuffle was read, so stages are given their facts only now."""
@@ -97,7 +97,7 @@ class PlanReader:
                     setattr(plan, name, value)
                 if operator.files:
                     count, size = (self._driver_values.get(each, [0])[-1] for each in operator.files)
-                    plan.files, plan.file_bytes = plan.files + count, plan.file_bytes + size
+                    plan.scans += [(count, size)] * bool(count and size)
                 for side in operator.sides:
                     if len(sizes := self._driver_values.get(side, [])) == stage.task_count:
                         plan.pieces |= _repeats(sizes)

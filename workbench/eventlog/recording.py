@@ -91,8 +91,7 @@ class Origin(Enum):
 class StagePlanFacts:
     """What a query's plan says of one stage."""
 
-    files: int = 0
-    file_bytes: int = 0
+    scans: list[tuple[int, int]] = field(default_factory=list)  # the files of each, and their bytes
     by_key: bool = False  # its shuffle's partitions are Spark's choice, and are read as they were written
     reducers: int | None = None  # how many those are, if the plan says
     adaptive: bool = False

@@ -2,13 +2,12 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from sparksim.policies import SettingError, SparkConf, settings
 from sparksim.policies.conf import Setting
-from sparksim.scenario import limits
-from sparksim.scenario.shapes import FIRST_ERROR, choice
-from sparksim.scenario.values import WHOLE, Bytes, Count, Name, Positive, Problem, Section, SettingValue
+from sparksim.scenario.shapes import FIRST_ERROR, as_list, choice
+from sparksim.scenario.values import Bytes, Count, Counts, Name, Positive, Problem, Section, SettingValue
 
 Rule = Literal["files", "blocks", "parallelism", "parents", "shuffle"]
 Sides = Literal["left", "right", "both"]
@@ -38,8 +37,10 @@ class Cut(Section):
         default_factory=dict, description="The settings of its own query, where they are not the scenario's."
     )
     cores: Count | None = Field(default=None, description="The cores that Spark had then. By default, the cluster's.")
-    files: Annotated[int, Field(ge=1, le=limits.PARTITIONS), WHOLE] = Field(default=1, description="How many it reads.")
-    size: Bytes = Field(default=0, description="The bytes of all those files.")
+    files: Counts = Field(default=(1,), description="How many it reads. A union of scans has a number for each.")
+    size: Annotated[
+        tuple[Bytes, ...], FIRST_ERROR, BeforeValidator(as_list, json_schema_input_type=Bytes | tuple[Bytes, ...])
+    ] = Field(default=(), description="The bytes of all those files, for each scan.")
     splittable: bool = Field(default=True, description="One file can be read by several tasks.")
     adapted: bool = Field(default=False, description="Its partitions are those that adaptive execution made.")
     join: Annotated[Sides, choice("left", "right", "both")] | None = Field(
@@ -54,8 +55,8 @@ class Cut(Section):
         for key, rule in _ONLY_FOR.items():
             if self.by != rule and getattr(self, key) != Cut.model_fields[key].default:
                 raise Problem(f"this is only for `by: {rule}`; remove it", key)
-        if self.by == "files" and not self.size:
-            raise Problem("files are cut by their `size`; give it")
+        if self.by == "files" and not (len(self.size) == len(self.files) > 0 and all(self.size + self.files)):
+            raise Problem("give each scan a `size` and a number of `files`, both above 0")
         if (self.join or self.pieces) and not self.adapted:
             raise Problem("only adaptive execution splits a join; add `adapted: true`", "adapted")
         for key, text in self.conf.items():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sparksim.policies import Master, SparkConf, settings
 from sparksim.policies.coalescing import target_size
 from sparksim.policies.file_splits import file_partitions, split_size
-from sparksim.policies.shuffle_reads import ShuffleInput, ShuffleRead, plan_reads, shuffle_partitions
+from sparksim.policies.shuffle_reads import PartitionSpec, ShuffleInput, plan_reads, shuffle_partitions
 from sparksim.scenario import limits
 from sparksim.scenario.cuts import Cut
 from sparksim.scenario.spreading import Keys, Source, Spread, in_order
@@ -102,7 +102,7 @@ class Measured:
             first += count
         return Layout(hashed.read_as(new), {"pieces": pieces})
 
-    def _reads(self, cut: Cut, keys: Keys, under: Conditions) -> tuple[Spread, list[ShuffleRead]]:
+    def _reads(self, cut: Cut, keys: Keys, under: Conditions) -> tuple[Spread, list[PartitionSpec]]:
         """Hot keys are taken to lie in the largest input."""
         hashed = keys.hashed(_allowed(shuffle_partitions(under.conf, adaptive=True)))
         total = sum(self.sizes) or 1
@@ -119,7 +119,7 @@ class Measured:
 
     def _files(self, cut: Cut, now: Conditions) -> Layout:
         """More data is more files of the same size."""
-        grown = {"files": _allowed(max(1, round(cut.files * now.data))), "size": max(1, round(cut.size * now.data))}
+        grown = {key: tuple(max(1, round(each * now.data)) for each in getattr(cut, key)) for key in ("files", "size")}
         old, new = (
             scanned(cut, self.was.conf, self.was.parallelism),
             scanned(cut.model_copy(update=grown), now.conf, now.parallelism),
@@ -138,11 +138,15 @@ class Measured:
 
 
 def scanned(cut: Cut, conf: SparkConf, parallelism: int) -> list[int]:
-    """The bytes of each partition of a scan, were its files all of one size."""
-    files = [max(1, cut.size // cut.files)] * cut.files
-    if cut.splittable:
-        _allowed(cut.size // split_size(files, conf, parallelism))
-    return file_partitions(files, conf, parallelism, splittable=cut.splittable)
+    """The bytes of each partition, were each scan's files all of one size."""
+    partitions: list[int] = []
+    _allowed(sum(cut.files))
+    for count, size in zip(cut.files, cut.size, strict=True):
+        files = [max(1, size // count)] * count
+        if cut.splittable:
+            _allowed(len(partitions) + size // split_size(files, conf, parallelism))
+        partitions += file_partitions(files, conf, parallelism, splittable=cut.splittable)
+    return partitions
 
 
 def _allowed(count: int) -> int:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from statistics import NormalDist, fmean, median_low, pstdev
 from typing import NamedTuple
 
-from sparksim.policies.shuffle_reads import ShuffleRead
+from sparksim.policies.shuffle_reads import PartitionSpec
 
 # A partition holds a hot key if it is past the median by this share of it, and by so many median deviations.
 _HOT_EXCESS, _HOT_DEVIATIONS = 0.25, 6
@@ -34,7 +34,7 @@ class Spread:
         rest = sum(values) - sum(own)
         return [taken + rest * source.share for taken, source in zip(own, self.sources, strict=True)]
 
-    def read_as(self, reads: Iterable[ShuffleRead]) -> "Spread":
+    def read_as(self, reads: Iterable[PartitionSpec]) -> "Spread":
         """With its partitions merged and split."""
         sources = []
         for run, fraction in reads:

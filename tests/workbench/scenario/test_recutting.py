@@ -45,6 +45,11 @@ def test_files_are_split_for_the_cores_and_no_larger_than_the_limit():
     assert sum(times(override(source, executors=2))) == pytest.approx(40 + 8, abs=0.05)
 
 
+def test_each_scan_of_a_union_is_split_for_the_cores():
+    source = scenario("z: {partitions: 8, cut: {by: files, files: [1, 1], size: [396MB, 196MB]}}")
+    assert len(times(override(source, executors=2))) == 16
+
+
 @pytest.mark.parametrize(
     ("rule", "options", "count"),
     [

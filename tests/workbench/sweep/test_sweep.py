@@ -84,7 +84,7 @@ def test_values_are_read_as_people_type_them():
     [
         (["executors"], "write KEY=A,B,C"),
         (["executors=2,many"], "'many' is not a whole number"),
-        (["workers=2"], "must be executors, cores or a setting"),
+        (["workers=2"], "must be executors, cores, data"),
         (["locality.wait=0s"], "did you mean 'spark.locality.wait'"),
         (["spark.locality.wait=0s,soon"], "--vary spark.locality.wait: 'soon' is not valid"),
         (["spark.executor.memory=1g,2g"], "--vary spark.executor.memory"),

@@ -73,9 +73,14 @@ def _rule(draft: Draft, head: Node, node: StageNode, under: Conditions, multiple
 def _files(draft: Draft, node: StageNode, under: Conditions) -> Yaml:
     """Before Spark 3.0 a plan does not give the files' size, so more data is only known to make more tasks."""
     plan = node.stage.plan
-    if not plan or not plan.file_bytes or not 0 < plan.files <= limits.PARTITIONS or plan.file_bytes > limits.BYTES:
+    if (
+        not plan
+        or not plan.scans
+        or any(size > limits.BYTES or files > limits.PARTITIONS for files, size in plan.scans)
+    ):
         return {"by": "blocks"}
-    rule: Yaml = {"by": "files", "files": plan.files, "size": plan.file_bytes}
+    files, sizes = zip(*plan.scans, strict=True)
+    rule: Yaml = {"by": "files", "files": files, "size": sizes}
     try:
         split, whole = (
             abs(len(scanned(Cut(**rule, splittable=each), under.conf, under.parallelism)) - node.partitions)
@@ -84,7 +89,7 @@ def _files(draft: Draft, node: StageNode, under: Conditions) -> Yaml:
     except Problem:
         return {"by": "blocks"}
     draft.guess("The files that a scan reads ({}) are taken to be alike, and splittable if the log allows.", node.name)
-    return rule | {"splittable": split <= whole or node.partitions > plan.files}
+    return rule | {"splittable": split <= whole or node.partitions > sum(files)}
 
 
 def _sql_shuffle(head: Node, node: StageNode, under: Conditions) -> Yaml | None:

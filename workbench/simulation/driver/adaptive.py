@@ -8,11 +8,11 @@ from math import ceil
 from sparksim import messages as m
 from sparksim.actors.map_output_tracker import estimated_size
 from sparksim.policies import SparkConf, settings
-from sparksim.policies.shuffle_reads import ShuffleInput, ShuffleRead, plan_reads
+from sparksim.policies.shuffle_reads import PartitionSpec, ShuffleInput, plan_reads
 from sparksim.simulation.driver.readiness import Readiness
 from sparksim.support.forking import Archive
 
-Runs = tuple[ShuffleRead, ...] | None
+Runs = tuple[PartitionSpec, ...] | None
 # For more reducers Spark reports sizes in another form, for which the true ones stand in here.
 _MOST_ROUNDED = 2000
 
@@ -76,13 +76,13 @@ def _reported_sizes(outputs: list[int], reader: m.RDDNode) -> list[int]:
     return [sums[share] for share in shares]
 
 
-def _total(value: m.PerPartition, read: ShuffleRead) -> int:
+def _total(value: m.PerPartition, read: PartitionSpec) -> int:
     run = read.partitions
     whole = value * len(run) if isinstance(value, int) else sum(value[run.start : run.stop])
     return whole if read.fraction == 1 else round(whole * read.fraction)
 
 
-def _merged(rdd: m.RDDNode, runs: Sequence[ShuffleRead]) -> m.RDDNode:
+def _merged(rdd: m.RDDNode, runs: Sequence[PartitionSpec]) -> m.RDDNode:
     return replace(
         rdd,
         partitions=len(runs),
