@@ -12,8 +12,10 @@ from sparksim.support.lazy import lazy_attribute
 if TYPE_CHECKING:
     from sparksim.actors import ActorError as ActorError
     from sparksim.actors import SimulationError as SimulationError
+    from sparksim.analysis.comparing.comparison import compare as compare
     from sparksim.analysis.explanation import Explanation as Explanation
     from sparksim.analysis.explanation import explain as explain
+    from sparksim.analysis.ranking import scan as scan
     from sparksim.bridges.realtime import AsyncioBridge as AsyncioBridge
     from sparksim.bridges.simpy_bridge import SimPyBridge as SimPyBridge
     from sparksim.eventlog.predicting import predict as predict

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from sparksim.cli import explain, fuzz, import_log, reference, replay, run, sweep
+from sparksim.cli import compare, explain, fuzz, import_log, reference, replay, run, scan, sweep
 from sparksim.cli.ending import clean_ending
 from sparksim.support.files import protecting_inputs
 from sparksim.support.locations import shown_location
@@ -38,6 +38,8 @@ app.command("replay")(replay.replay)
 app.command("import")(import_log.import_log)
 app.command("sweep")(sweep.sweep)
 app.command("explain")(explain.explain)
+app.command("compare")(compare.compare)
+app.command("scan")(scan.scan)
 app.command("list")(reference.list_scenarios)
 app.command("show")(reference.show)
 app.command("schema")(reference.schema)

@@ -22,6 +22,8 @@ Executors = Annotated[
 Cores = Annotated[int | None, typer.Option(metavar="N", help="Cores per executor.")]
 Conf = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Spark setting. May be repeated.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed for drawn times and the order of offers.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")]
+Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]
 EventLog = Annotated[

@@ -23,10 +23,8 @@ def sweep(
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Run each combination with so many seeds.")] = 1,
     *,
     changes: "Changes",
-    workers: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")
-    ] = None,
-    dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")] = None,
+    workers: options.Workers = None,
+    dask: options.Dask = None,
     json: options.Json = False,
     csv: options.Csv = None,
     html: options.Html = None,

@@ -55,22 +55,31 @@ def _local_file(location: str) -> Part:
     return Part(shown_location(path.as_posix()), size, partial(open_input, location), path)
 
 
-def _remote_files(url: str) -> tuple[list[Part], bool]:
-    is_http = url.startswith(("http://", "https://"))
-    with _explained():
-        try:
-            import fsspec  # type: ignore[import-untyped]
+def is_http(location: str) -> bool:
+    return location.startswith(("http://", "https://"))
 
-            options = _http_options() if is_http else {}
-        except ImportError:
-            raise LogError("reading a URL needs fsspec: pip install 'sparksim[remote]'") from None
-        system, path = fsspec.url_to_fs(url, **options)
+
+def file_system(url: str) -> tuple[Any, str]:
+    """fsspec's file system for a URL, and the path within it. Use both under `explained`."""
+    try:
+        import fsspec  # type: ignore[import-untyped]
+
+        options = _http_options() if is_http(url) else {}
+    except ImportError:
+        raise LogError("reading a URL needs fsspec: pip install 'sparksim[remote]'") from None
+    system, path = fsspec.url_to_fs(url, **options)
+    return system, path
+
+
+def _remote_files(url: str) -> tuple[list[Part], bool]:
+    with explained():
+        system, path = file_system(url)
         info = system.info(path)
         is_directory = info["type"] == "directory"
         found = system.find(path, detail=True) if is_directory else {path: info}
 
     def download(name: str) -> _Download:
-        with _explained():
+        with explained():
             return _Download(system.open(name, "rb"))
 
     def part(name: str) -> Part:
@@ -89,12 +98,12 @@ def _http_options() -> dict[str, Any]:
 
 class _Download(Pipe):
     def readinto(self, buffer: Any) -> int:
-        with _explained():
+        with explained():
             return super().readinto(buffer)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def explained() -> Iterator[None]:
     """Each file system has errors of its own, whose text may quote the URL. So none is shown, or kept as a cause."""
     try:
         yield

@@ -1,5 +1,5 @@
-"""Self-contained HTML pages: of one run, of several on one time axis, and of a sweep."""
+"""Self-contained HTML pages: of one run, of several on one time axis, of a sweep, and of a scan."""
 
-from sparksim.report.pages import explanation_page, notebook_frame, runs_page, sweep_page
+from sparksim.report.pages import explanation_page, notebook_frame, ranking_page, runs_page, sweep_page
 
-__all__ = ["explanation_page", "notebook_frame", "runs_page", "sweep_page"]
+__all__ = ["explanation_page", "notebook_frame", "ranking_page", "runs_page", "sweep_page"]

@@ -14,6 +14,7 @@ from sparksim.analysis.account import CAPTIONS, Account
 from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
+from sparksim.analysis.ranking import Ranking
 from sparksim.analysis.subject import Subject
 from sparksim.eventlog.names import LogNames
 from sparksim.report.decisions import critical_steps, stage_graph, waits
@@ -52,6 +53,10 @@ def sweep_page(title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[st
     """`runs` are the rows that `sweep --json` prints."""
     data = sweep_data(runs)
     return _render("sweep.html", ["common.js", "sweep.js"], data, title=title, notes=notes, sweep=data)
+
+
+def ranking_page(ranking: Ranking) -> str:
+    return _render("ranking.html", [], None, title=ranking.title, notes=(), ranking=ranking)
 
 
 def notebook_frame(page: str) -> str:

@@ -35,6 +35,11 @@ def data_size(count: float) -> str:
     return f"{count:,.1f} PB"
 
 
+def signed_duration(seconds: float) -> str:
+    rounded = round(seconds, 3) + 0.0
+    return "+" * (rounded > 0) + duration(rounded)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

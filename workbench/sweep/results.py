@@ -1,7 +1,5 @@
 """What each change in a sweep does to time and cost."""
 
-import csv
-import io
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean
@@ -9,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sparksim.policies import settings
 from sparksim.simulation.prediction import doubt_in_words
+from sparksim.support.spreadsheets import csv_text
 
 # More executors have stopped helping once the makespan is within this share of the best.
 CLOSE_ENOUGH = 0.05
@@ -104,17 +103,8 @@ class Sweep:
 
     def to_csv(self) -> str:
         """A row for each run."""
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        end = None if any(run.widest for run in self.runs) else Run._fields.index("job_time")
-        writer.writerow([*self.runs[0].settings, *Run._fields[1:end]])
-        for run in self.runs:
-            cells = (*run.settings.values(), *run[1:end])
-            # A spreadsheet would take such text for a formula.
-            writer.writerow(
-                f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell for cell in cells
-            )
-        return text.getvalue()
+        rows = ((*run.settings.values(), *run[1:]) for run in self.runs)
+        return csv_text([*self.runs[0].settings, *Run._fields[1:]], rows)
 
 
 def _point(runs: list[Run]) -> Point:

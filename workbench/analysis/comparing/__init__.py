@@ -1,0 +1,1 @@
+"""Why one recorded run of an application differs from another."""

@@ -1,0 +1,59 @@
+"""Which stage or job of one run is which of another. Ids differ, and an edit to the program moves its lines."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
+
+from sparksim.analysis.comparing.measures import RunMeasures, StageMeasures
+from sparksim.simulation.result import JobRow
+
+
+def match_stages(old: RunMeasures, new: RunMeasures) -> dict[StageMeasures, StageMeasures]:
+    """The old stage for each new one that has any. The surest signs go first, and the rest try weaker ones."""
+    ours, theirs = _in_order(old), _in_order(new)
+    signs: list[Callable[[StageMeasures], Hashable]] = [
+        lambda stage: (stage.shape, _without_line(stage.call_site)),
+        lambda stage: (stage.shape[:3], _without_line(stage.call_site)),
+        lambda stage: stage.shape,
+    ]
+    # Lines tell stages apart only while the text stands still: after an edit, one may have moved to another's line.
+    sites = [{stage.call_site for stage in stages} for stages in (ours, theirs)]
+    if sites[0] <= sites[1] or sites[1] <= sites[0]:
+        signs = [lambda stage: (stage.shape, stage.call_site), lambda stage: (stage.shape[:3], stage.call_site)]
+    found: dict[StageMeasures, StageMeasures] = {}
+    for sign in signs:
+        found |= {theirs[j]: ours[i] for i, j in _paired([*map(sign, ours)], [*map(sign, theirs)])}
+        taken = set(found.values())
+        ours, theirs = [each for each in ours if each not in taken], [each for each in theirs if each not in found]
+    return found
+
+
+def newly_failed(old: RunMeasures, new: RunMeasures) -> list[JobRow]:
+    """The jobs that failed or have no end, unless the same job did so before."""
+    ours, theirs = ([_without_line(site) for _, site in run.jobs] for run in (old, new))
+    before = {j: old.jobs[i][0].status for i, j in _paired(ours, theirs)}
+    jobs = enumerate(job for job, _ in new.jobs)
+    return [job for j, job in jobs if job.status in ("failed", "stuck") and before.get(j) != job.status]
+
+
+def _in_order(run: RunMeasures) -> list[StageMeasures]:
+    """A query's independent stages start in any order, so they go by their size."""
+    stages = (stage for stage in run.stages if stage.useful or stage.failed_tasks)
+    return sorted(stages, key=lambda stage: (stage.place, stage.rows, stage.file_bytes, stage.id))
+
+
+def _without_line(call_site: str | None) -> str | None:
+    return call_site and call_site.rpartition(":")[0]
+
+
+def _paired(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
+    """The places of equal items: the longest stretches that the two share, and then those that have moved."""
+    left, come = defaultdict[Hashable, deque[int]](deque), list[int]()
+    for kind, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
+        if kind == "equal":
+            yield from zip(range(i, i_end), range(j, j_end), strict=True)
+            continue
+        come += range(j, j_end)
+        for place in range(i, i_end):
+            left[ours[place]].append(place)
+    yield from ((left[theirs[j]].popleft(), j) for j in come if left[theirs[j]])
