@@ -1,51 +1,13 @@
-import json
-import os
-import socket
-import subprocess
-import time
-import urllib.request
 from collections import Counter
-from contextlib import contextmanager, suppress
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.writer import event_log
-from sparksim.scenario import gallery, load_scenario, parse_scenario
+from sparksim.scenario import gallery, load_scenario
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError
-from tests.oracle.spark import missing
-
-EVENTFUL = parse_scenario("""
-name: eventful
-conf: {spark.speculation: true, spark.scheduler.mode: FAIR}
-pools: {etl: {weight: 2}}
-cluster: {executors: 4, cores: 2}
-rdds:
-  lines: {partitions: 12, time: 1s, output: 1MB, records: 100, cache: true}
-  counts: {shuffle: lines, partitions: 12, time: 1s}
-  broken: {shuffle: lines, partitions: 2, time: 1s}
-  endless: {partitions: 2, time: 1h}
-jobs:
-  - {name: first, rdd: counts, pool: etl}
-  - {name: again, rdd: counts, after: first}
-  - {name: doomed, rdd: broken, after: again}
-  - {name: dropped, rdd: endless, after: doomed, cancel_after: 1s}
-faults:
-  - {fail_task: lines, partition: 1, after: 500ms}
-  - {slow_task: lines, partition: 2, time: 30s}
-  - {kill_executor: "2", at: 1500ms}
-  - {kill_executor: "3", at: 4500ms}
-  - {fail_task: broken, partition: 0, runs: all, after: 100ms}
-""")
-
-
-def export(scenario, path):
-    simulation = Simulation(scenario)
-    with event_log(simulation, path):
-        return simulation.run()
+from tests.workbench.eventlog.exports import EVENTFUL, export
 
 
 @pytest.mark.parametrize("name", gallery())
@@ -87,55 +49,13 @@ def test_a_name_that_promises_another_codec_is_refused(tmp_path):
         export(EVENTFUL, tmp_path / "log.lz4")
 
 
-@contextmanager
-def history_server(logs, scratch):
-    """Yields a function that calls the REST API of Spark's own History Server, on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    (scratch / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
-    options = {
-        "spark.history.fs.logDirectory": logs.as_uri(),
-        "spark.history.ui.port": port,
-        "java.net.preferIPv4Stack": "true",
-        "jdk.net.hosts.file": scratch / "hosts",
-        "java.io.tmpdir": scratch,
-    }
-    jars = Path(find_spec("pyspark").origin).parent / "jars" / "*"
-    command = ["java", "-XX:TieredStopAtLevel=1", *(f"-D{key}={value}" for key, value in options.items())]
-    command += ["-cp", jars, "org.apache.spark.deploy.history.HistoryServer"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def get(path):
-        with direct.open(f"http://127.0.0.1:{port}/api/v1/applications{path}", timeout=120) as response:
-            return json.load(response)
-
-    with (
-        (scratch / "server.log").open("w") as log,
-        subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}) as server,
-    ):
-        try:
-            deadline, listed = time.monotonic() + 180, []
-            while len(listed) < len(list(logs.iterdir())):
-                assert server.poll() is None, (scratch / "server.log").read_text()
-                assert time.monotonic() < deadline, (scratch / "server.log").read_text()
-                time.sleep(0.5)
-                with suppress(OSError):
-                    listed = get("")
-            yield get
-        finally:
-            server.kill()
-
-
-@pytest.mark.skipif(missing() is not None, reason=str(missing()))
-def test_sparks_history_server_sees_the_run_as_we_do(tmp_path):
-    (logs := tmp_path / "logs").mkdir()
-    result = export(EVENTFUL, logs / "eventful.zstd")
-    export(EVENTFUL.replace(name="plain"), logs / "plain")
-    with history_server(logs, tmp_path) as get:
-        applications = {each["name"]: each for each in get("")}
-        assert [each["attempts"][0]["completed"] for each in applications.values()] == [True, True]
-        app = f"/{applications['eventful']['id']}"
-        jobs, stages, executors = get(f"{app}/jobs"), get(f"{app}/stages?details=true"), get(f"{app}/allexecutors")
+@pytest.mark.xdist_group("history server")
+def test_sparks_history_server_sees_the_run_as_we_do(history_server):
+    result, get = Simulation(EVENTFUL).run(), history_server.get
+    applications = {each["name"]: each for each in get("")}
+    assert [applications[name]["attempts"][0]["completed"] for name in ("eventful", "plain")] == [True, True]
+    app = f"/{applications['eventful']['id']}"
+    jobs, stages, executors = get(f"{app}/jobs"), get(f"{app}/stages?details=true"), get(f"{app}/allexecutors")
 
     assert [(job["jobId"], job["description"], job["status"]) for job in reversed(jobs)] == [
         (job.id, job.name, "SUCCEEDED" if job.status == "succeeded" else "FAILED") for job in result.jobs
