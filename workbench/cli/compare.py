@@ -26,6 +26,7 @@ def compare(
         float | None,
         typer.Option(metavar="N%", parser=_share, help="Exit 1 if the core-hours rose by more, or a job newly failed."),
     ] = None,
+    names: options.Names = False,
     json: options.Json = False,
 ) -> None:
     """Say why one run of an application was slower or faster than another."""
@@ -36,7 +37,7 @@ def compare(
 
     if old == new == "-":
         raise InputError("standard input can hold only one of the two logs; give the other as a file")
-    compared = comparison.compare(old, new)
+    compared = comparison.compare(old, new, names=names)
     for warning in compared.warnings:
         warn(warning)
     is_gate = max_slower is not None or max_cost is not None

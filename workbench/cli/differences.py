@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sparksim.analysis.comparing.comparison import RunComparison, StageDifference
-from sparksim.cli.table import WIDTH, clip, labelled, table
+from sparksim.cli.table import clip, labelled, table
 from sparksim.support.wording import plural, signed_duration
 
 _STAGES_SHOWN = 5
@@ -44,7 +44,7 @@ def _stages(compared: RunComparison) -> Iterator[str]:
     indent = max((len(signed_duration(seconds)) for seconds, _, _ in entries), default=0) + 2
     yield from ["Where"] * bool(entries)
     for seconds, title, reason in entries:
-        yield f"{signed_duration(seconds):>{indent - 2}}  {clip(title, WIDTH - indent)}"
+        yield from labelled(signed_duration(seconds).rjust(indent - 2), title, 3, indent)
         yield from labelled("", reason, 2, indent) if reason else ()
 
 

@@ -19,9 +19,7 @@ def explain(
     executor: Annotated[str | None, typer.Option(metavar="ID", help="Why this executor was idle, or kept.")] = None,
     job: Annotated[str | None, typer.Option(metavar="ID", help="Where this job's time went.")] = None,
     advice: Annotated[bool, typer.Option(help="Simulate changes, and rank those that help.")] = True,
-    names: Annotated[
-        bool, typer.Option("--names", help="Show descriptions and table names, which may hold secrets.")
-    ] = False,
+    names: options.Names = False,
     *,
     changes: "Changes",
     workers: Annotated[

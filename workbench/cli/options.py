@@ -25,6 +25,7 @@ Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed for drawn 
 Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
+Names = Annotated[bool, typer.Option("--names", help="Show descriptions and table names, which may hold secrets.")]
 Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]
 EventLog = Annotated[
     Path | None, typer.Option(metavar="PATH", callback=_own_path, help="Write the run as a Spark event log.")

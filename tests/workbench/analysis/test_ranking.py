@@ -1,5 +1,4 @@
 import gc
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -9,6 +8,7 @@ import sparksim
 from sparksim.analysis import ranking
 from sparksim.analysis.history import History
 from sparksim.eventlog.recording import Task
+from tests.dask_cluster import local_cluster
 from tests.workbench.eventlog.samples import Log, recorded
 
 
@@ -42,18 +42,15 @@ def test_the_most_wasteful_comes_first_and_its_fix_saves_what_was_claimed(folder
 
 
 def test_processes_and_dask_give_the_same(folder):
-    distributed = pytest.importorskip("distributed", reason="needs the dask extra")
     alone = sparksim.scan(folder, workers=1)
     assert sparksim.scan(folder, workers=2) == alone
-    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
-    local["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **local) as cluster:
-        assert sparksim.scan(folder, address=cluster.scheduler_address) == alone
+    with local_cluster(1, {}) as address:
+        assert sparksim.scan(folder, address=address) == alone
 
 
 def test_a_log_that_breaks_sparksim_loses_no_other_and_is_not_quoted(folder, monkeypatch):
     def explain(location):
-        if os.path.basename(location) == "a-little":  # noqa: PTH119
+        if location.endswith("a-little"):
             raise KeyError("hunter2")
         return sparksim.explain(location)
 

@@ -45,3 +45,7 @@ def test_a_newly_failed_job_fails_the_gate_and_the_json_says_so():
     assert (data["newly_failed"], data["cause"]) == ([1], "failures")
     changes = [abs(stage["seconds"]) for stage in data["stages"]]
     assert changes == sorted(changes, reverse=True)
+
+
+def test_descriptions_are_shown_when_asked_for(logs):
+    assert "hunter2" in CliRunner().invoke(app, ["compare", *logs, "--names"]).output

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from rich.filesize import decimal
-
 from sparksim.analysis.comparing.factors import Factor, factors
 from sparksim.analysis.comparing.matching import match_stages, newly_failed
 from sparksim.analysis.comparing.measures import RunMeasures, StageMeasures, measure
 from sparksim.simulation.result import JobRow
 from sparksim.support.errors import InputError
-from sparksim.support.wording import core_hours, duration, plural
+from sparksim.support.wording import core_hours, data_size, duration, plural
 
 # Below this share of the stages' time in stages that both runs have, they may not be runs of one program.
 _ALIKE = 0.5
@@ -36,7 +34,7 @@ class StageDifference:
 
     @property
     def name(self) -> str:
-        return next((each.call_site for each in (self.new, self.old) if each and each.call_site), "")
+        return next(str(each.known_as) for each in (self.new, self.old) if each)
 
     def evidence(self, factor: Factor | None) -> str:
         """The figures that show this factor at work."""
@@ -48,7 +46,7 @@ class StageDifference:
                 return f"{old.rows:,} to {new.rows:,} rows"
             case Factor.DATA:
                 before, after = (it.file_bytes + it.shuffle_read or it.shuffle_written for it in (old, new))
-                return f"{decimal(before)} to {decimal(after)}"
+                return f"{data_size(before)} to {data_size(after)}"
             case Factor.TASKS:
                 return f"{duration(old.task_time)} to {duration(new.task_time)} of task time"
             case Factor.SLOTS if new.without_slots - old.without_slots > abs(self.causes[factor]) / 2:
@@ -177,9 +175,12 @@ class RunComparison:
         }
 
 
-def compare(old: str | os.PathLike[str], new: str | os.PathLike[str]) -> RunComparison:
-    """Reads the event logs of two runs of one application, and says why they differ."""
-    before, after = measure(old), measure(new)
+def compare(old: str | os.PathLike[str], new: str | os.PathLike[str], *, names: bool = False) -> RunComparison:
+    """Reads the event logs of two runs of one application, and says why they differ.
+
+    `names` keeps descriptions and table names, which may hold secrets.
+    """
+    before, after = measure(old, names=names), measure(new, names=names)
     pairs = match_stages(before, after)
     dynamic = before.is_dynamic or after.is_dynamic
     stages = [

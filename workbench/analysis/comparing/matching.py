@@ -3,6 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
+from operator import eq
 
 from sparksim.analysis.comparing.measures import RunMeasures, StageMeasures
 from sparksim.simulation.result import JobRow
@@ -11,15 +13,19 @@ from sparksim.simulation.result import JobRow
 def match_stages(old: RunMeasures, new: RunMeasures) -> dict[StageMeasures, StageMeasures]:
     """The old stage for each new one that has any. The surest signs go first, and the rest try weaker ones."""
     ours, theirs = _in_order(old), _in_order(new)
-    signs: list[Callable[[StageMeasures], Hashable]] = [
-        lambda stage: (stage.shape, _without_line(stage.call_site)),
-        lambda stage: (stage.shape[:3], _without_line(stage.call_site)),
-        lambda stage: stage.shape,
-    ]
     # Lines tell stages apart only while the text stands still: after an edit, one may have moved to another's line.
-    sites = [{stage.call_site for stage in stages} for stages in (ours, theirs)]
-    if sites[0] <= sites[1] or sites[1] <= sites[0]:
-        signs = [lambda stage: (stage.shape, stage.call_site), lambda stage: (stage.shape[:3], stage.call_site)]
+    sites = [{stage.known_as.call_site for stage in stages} for stages in (ours, theirs)]
+    edited = not (sites[0] <= sites[1] or sites[1] <= sites[0])
+
+    def site(stage: StageMeasures) -> str | None:
+        return _without_line(stage.known_as.call_site) if edited else stage.known_as.call_site
+
+    signs: list[Callable[[StageMeasures], Hashable]] = [
+        lambda stage: (site(stage), stage.shape, stage.known_as.operators, stage.rdds),
+        lambda stage: (site(stage), stage.shape, stage.known_as.operators),
+        lambda stage: (site(stage), stage.shape),
+        lambda stage: (stage.shape, stage.known_as.operators) if edited else stage,  # its file has another name
+    ]
     found: dict[StageMeasures, StageMeasures] = {}
     for sign in signs:
         found |= {theirs[j]: ours[i] for i, j in _paired([*map(sign, ours)], [*map(sign, theirs)])}
@@ -43,13 +49,20 @@ def _in_order(run: RunMeasures) -> list[StageMeasures]:
 
 
 def _without_line(call_site: str | None) -> str | None:
-    return call_site and call_site.rpartition(":")[0]
+    return call_site and call_site.partition(":")[0]
 
 
 def _paired(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
     """The places of equal items: the longest stretches that the two share, and then those that have moved."""
+    # Loops repeat their items. Taking off the equal ends keeps their rounds in step, and the search short.
+    start = _in_common(ours, theirs)
+    end = _in_common(ours[start:][::-1], theirs[start:][::-1])
+    yield from ((i, i) for i in range(start))
+    yield from ((len(ours) - i, len(theirs) - i) for i in range(1, end + 1))
+    middles = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
     left, come = defaultdict[Hashable, deque[int]](deque), list[int]()
-    for kind, i, i_end, j, j_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
+    for kind, *places in SequenceMatcher(None, *middles, autojunk=False).get_opcodes():
+        i, i_end, j, j_end = (start + place for place in places)
         if kind == "equal":
             yield from zip(range(i, i_end), range(j, j_end), strict=True)
             continue
@@ -57,3 +70,7 @@ def _paired(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> Iterator[tu
         for place in range(i, i_end):
             left[ours[place]].append(place)
     yield from ((left[theirs[j]].popleft(), j) for j in come if left[theirs[j]])
+
+
+def _in_common(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> int:
+    return sum(takewhile(bool, map(eq, ours, theirs)))

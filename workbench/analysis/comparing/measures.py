@@ -13,6 +13,7 @@ from sparksim.analysis.occupancy import Interval, Level, Occupancy, merged
 from sparksim.analysis.recorded import recorded_history
 from sparksim.analysis.records import Launch, StageHistory
 from sparksim.eventlog.inference.scenario import infer_scenario
+from sparksim.eventlog.names import KnownAs
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.recorded import recorded_result
 from sparksim.eventlog.recording import LogStage, Recording
@@ -28,7 +29,8 @@ class StageMeasures:
     id: int
     # What it computes, whatever its id, size or place in the program's text.
     shape: tuple[object, ...]
-    call_site: str | None
+    rdds: int
+    known_as: KnownAs
     # The first job of its query, or else its own job, and then how many stages deep its lineage is.
     place: tuple[int, int]
     # False if it failed, was cut short, or only made lost output again.
@@ -83,8 +85,8 @@ class RunMeasures:
         return not self.has_end or self.jobs[-1][0].status != "succeeded"
 
 
-def measure(location: str | os.PathLike[str]) -> RunMeasures:
-    log = read_log(os.fspath(location))
+def measure(location: str | os.PathLike[str], *, names: bool) -> RunMeasures:
+    log = read_log(os.fspath(location), names=names)
     inferred = infer_scenario(log)
     result = recorded_result(log, inferred.horizon)
     history = recorded_history(log, inferred.scenario, result)
@@ -104,7 +106,7 @@ def measure(location: str | os.PathLike[str]) -> RunMeasures:
         else:
             stage.without_slots += seconds
     _link_parents(log, stages)
-    jobs = [(job, log.stages[job.stages[-1]].call_site if job.stages else None) for job in result.jobs]
+    jobs = [(job, log.names.job(job.name).call_site) for job in result.jobs]
     is_dynamic = history.conf[settings.DYNAMIC_ALLOCATION]
     has_end = log.ended is not None
     return RunMeasures(
@@ -203,8 +205,9 @@ def _stage(
     reads_cache = any(rdd.cached for rdd in logged.rdds)
     return StageMeasures(
         id=logged.id,
-        shape=(logged.origin, len(logged.parents), logged.writes_shuffle, len(logged.rdds)),
-        call_site=logged.call_site,
+        shape=(logged.origin, len(logged.parents), logged.writes_shuffle),
+        rdds=len(logged.rdds),
+        known_as=log.names.stage(f"stage-{logged.id}"),
         place=place,
         whole=bool(useful) and any(each.zombie_cause == "all_done" for each in stage.attempts),
         tasks=max(1, *(attempt.info.tasks for attempt in stage.attempts)),
