@@ -28,6 +28,7 @@ _RESHAPERS = ("CoalescedRDD", "CartesianRDD")
 _WRAPPERS = ("WholeStageCodegen", "InputAdapter", "Sort")
 _READERS = ("AQEShuffleRead", "CustomShuffleReader")
 WRITTEN = ("data size", "shuffle records written")
+_SHUFFLED = (*_READERS, "ShuffleQueryStage")
 _JOINS = ("SortMergeJoin", "ShuffledHashJoin")
 _SPLITTABLE: dict[str, Literal["left", "right", "both"]] = {
     **dict.fromkeys(("Inner", "Cross"), "both"),
@@ -66,6 +67,7 @@ class _Operator:
 
     facts: dict[str, Any] = field(default_factory=dict)
     files: tuple[int, int] | None = None  # the accumulators of a scan's files and their bytes
+    groups: int | None = None  # that of the rows that come out of totalling a shuffle
     sides: tuple[int, ...] = ()  # those of the sizes of the partitions that a split join read
 
 
@@ -74,7 +76,7 @@ class PlanReader:
         self._on_plan = on_plan
         self._operators: dict[int, _Operator] = {}  # by each of their accumulators
         self._driver_values: dict[int, list[int]] = {}
-        self._stages: list[tuple[LogStage, list[int]]] = []
+        self._stages: list[tuple[LogStage, dict[int, object]]] = []
 
     def handlers(self) -> dict[str, Callable[[Json], object]]:
         return {
@@ -85,16 +87,18 @@ class PlanReader:
 
     def stage_completed(self, stage: LogStage, info: Json) -> None:
         with suppress(*ODD):
-            if ids := [each["ID"] for each in info["Accumulables"] if each["ID"] in self._operators]:
-                self._stages.append((stage, sorted(ids)))
+            if ids := {it["ID"]: it.get("Value") for it in info["Accumulables"] if it["ID"] in self._operators}:
+                self._stages.append((stage, ids))
 
     def finish(self) -> None:
         """A later plan can say how a shuffle was read, so stages are given their facts only now."""
         for stage, ids in self._stages:
             plan = stage.plan = StagePlanFacts()
-            for operator in {id(self._operators[each]): self._operators[each] for each in ids}.values():
+            for operator in {id(self._operators[each]): self._operators[each] for each in sorted(ids)}.values():
                 for name, value in operator.facts.items():
                     setattr(plan, name, value)
+                if operator.groups is not None and (rows := str(ids.get(operator.groups))).isdecimal():
+                    plan.groups += int(rows[:20])
                 if operator.files:
                     count, size = (self._driver_values.get(each, [0])[-1] for each in operator.files)
                     plan.scans += [(count, size)] * bool(count and size)
@@ -153,6 +157,8 @@ def _operator(node: Json, above: tuple[Json, ...], adaptive: bool) -> _Operator 
     if name in _JOINS:
         return _join(node, above)
     metrics = _metrics(node)
+    if name.endswith("Aggregate") and any(_name(each) in (*_SHUFFLED, "Exchange") for each in _inputs(node)):
+        return _Operator(groups=metrics.get("number of output rows"))
     if "number of files read" in metrics and "size of files read" in metrics:
         return _Operator(files=(metrics["number of files read"], metrics["size of files read"]))
     return None
@@ -168,7 +174,7 @@ def _join(node: Json, above: tuple[Json, ...]) -> _Operator | None:
     )
     if not kind or (needs_keys and not is_split):
         return None
-    if any(_name(each) not in (*_READERS, "ShuffleQueryStage") for each in inputs):
+    if any(_name(each) not in _SHUFFLED for each in inputs):
         return None
     sizes = (_metrics(each).get("partition data size") for each in inputs if is_split)
     return _Operator({"join": _SPLITTABLE[kind[1]]}, sides=tuple(each for each in sizes if each is not None))

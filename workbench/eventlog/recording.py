@@ -95,6 +95,7 @@ class StagePlanFacts:
     by_key: bool = False  # its shuffle's partitions are Spark's choice, and are read as they were written
     reducers: int | None = None  # how many those are, if the plan says
     adaptive: bool = False
+    groups: int = 0  # the keys that it found in totalling a shuffle's rows
     combines: bool = False  # it totals its rows by key before it writes them
     join: Literal["left", "right", "both"] | None = None  # the sides that can be split
     pieces: dict[int, int] = field(default_factory=dict)  # of the partitions that were: the first, and how many

@@ -113,6 +113,13 @@ def test_a_number_that_the_program_gave_stays(tmp_path):
     assert query_stages(what_if(scenario, conf={"spark.sql.shuffle.partitions": 3}))[1:] == (12, 12)
 
 
+def test_totals_stop_growing_only_if_the_tasks_share_their_keys(tmp_path):
+    assert scenario_of("revenue-2x4.zstd").rdds["stage-18"].keys == 20  # the regions
+    # As if the eight tasks' 160 rows had all been of different regions.
+    apart = edited(tmp_path, "revenue-2x4.zstd", ('output rows","Value":"20"', 'output rows","Value":"160"'))
+    assert what_if(apart, data=2).rdds["stage-22"].records == 320
+
+
 def test_a_change_that_alters_no_rule_keeps_every_tasks_time():
     scenario = scenario_of("hot-key-split.zstd")
     for options in {"seed": 3}, {"data": 1}, {"executors": 4, "cores": 2}, {"conf": {SPLIT: True}}:

@@ -55,7 +55,11 @@ def _weighed(points: list[tuple[int, int]], usual: float) -> float:
 
 
 def count_keys(draft: Draft) -> None:
-    """A stage that totals its rows writes one for each key that a task meets, which shows how many keys there are."""
+    """A stage that totals its rows writes one for each key that a task meets, which shows how many keys there are.
+
+    If its reader finds far more, then each task had keys of its own, as after a join on them, and output follows input.
+    """
+    found = {writer: node.stage.plan.groups for node in draft.stage_nodes if node.stage.plan for writer in node.shuffle}
     for node in draft.stage_nodes:
         if not (node.stage.plan and node.stage.plan.combines):
             continue
@@ -66,4 +70,6 @@ def count_keys(draft: Draft) -> None:
             for _ in range(_BISECTIONS):
                 middle = (low * high) ** 0.5
                 low, high = (middle, high) if distinct(rows, middle) < written else (low, middle)
-            node.keys = min(max(1, round(low)), 2**62)
+            # Shared keys would come to `low`, and keys of their own to all the rows written. The nearer in ratio wins.
+            if found.get(node, 0) <= (low * written * len(tasks)) ** 0.5 + 1:
+                node.keys = min(max(1, round(low)), 2**62)
