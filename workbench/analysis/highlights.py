@@ -16,8 +16,6 @@ from sparksim.simulation.result import Result
 
 _MOST_CAUSES = 3
 _NOTABLE = 0.10
-# A real cluster has many hiccups shorter than this.
-_LEAST_IN_A_LOG = SECOND // 2
 _ORDINARY = Cause.ALL_SLOTS_BUSY, Cause.TOO_FEW_TASKS
 # The causes that a finding accounts for better than the scheduler can.
 _TOLD_BY = {
@@ -73,11 +71,12 @@ def highlights(history: History, why: Why, breakdown: Breakdown, result: Result,
     others = [(cause, time) for cause, time in ranked[1:] if time >= notable and cause not in _ORDINARY]
     for cause, _ in (ranked[:1] + others)[:_MOST_CAUSES]:
         step = max(breakdown.steps, key=lambda step: (step.shares[cause], step.leg.kind == "waiting"))
-        if _is_told(step, cause, found) or (history.is_recorded and breakdown.shares[cause] < SECOND):
+        is_hiccup = history.is_recorded and step.shares[cause] < SECOND  # a real cluster has many
+        if is_hiccup or _is_told(step, cause, found):
             continue
         if history.is_recorded and cause is Cause.ALL_SLOTS_BUSY:
             lines += why_full(history, breakdown)
-        elif not history.is_recorded or step.shares[cause] >= _LEAST_IN_A_LOG:
+        else:
             lines += why.step(step, cause)
     return list(dict.fromkeys(lines))
 

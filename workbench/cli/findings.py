@@ -9,7 +9,7 @@ from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.findings import Finding
 from sparksim.analysis.history import History
 from sparksim.analysis.subject import Subject
-from sparksim.analysis.why.words import span
+from sparksim.analysis.words import span
 from sparksim.cli.console import progress_line
 from sparksim.cli.table import clip, fitted, labelled, table
 from sparksim.scenario import Scenario
@@ -88,12 +88,10 @@ def _bullets(lines: Iterable[str]) -> Iterator[str]:
 def _findings(findings: list[Finding]) -> Iterator[str]:
     if findings:
         yield "Findings"
-    told: set[str] = set()
     for finding in findings[:_FINDINGS_SHOWN]:
         yield f"- {finding.heading}"
         yield from _wrapped("  ", finding.summary)
-        yield from _wrapped("  ", "What helps is as above." if finding.cure in told else finding.cure)
-        told.add(finding.cure)
+        yield from _wrapped("  ", finding.cure)
     if len(findings) > _FINDINGS_SHOWN:
         yield f"and {len(findings) - _FINDINGS_SHOWN:,} more (--json has all)"
 

@@ -177,3 +177,14 @@ def test_all_waits_at_once_are_split_as_each_is_alone(source):
         assert sum(shares.values()) == launch.started - launch.ready
         alone = run.breakdown.wait(launch.attempt, launch.ready, launch.started)
         assert all(abs(shares.get(cause, 0) - alone[cause]) < 10 for cause in {*shares, *alone})
+
+
+@pytest.mark.parametrize(("lost", "told"), [("12", "The host h1 lost all"), ("1", "The application lost executor 1")])
+def test_a_host_is_named_if_all_its_executors_went_together(lost, told, tmp_path):
+    log = Log(executors=3)
+    for event in log.events[-3:-1]:
+        event["Executor Info"]["Host"] = "h1"
+    log.simple_job(0, 0, 9000, executor="3")
+    for executor in lost:
+        log.remove(executor, 2000 + int(executor), "Executor Process Lost")
+    assert explain(log.save(tmp_path), advice=False).highlights[0].startswith(told)

@@ -236,3 +236,19 @@ def test_decisions_are_built_only_for_a_history_and_it_changes_nothing():
     assert costly <= watched.env.bus.wanted.keys()
     assert costly.isdisjoint(plain.env.bus.wanted)
     assert plain.run() == watched.run()
+
+
+def test_a_skipped_stage_names_the_stage_and_job_that_wrote_its_input():
+    rdds = {"map": {"partitions": 4}, "reduce": {"shuffle": "map", "partitions": 4}}
+    jobs = [{"name": "first", "rdd": "reduce"}, {"name": "second", "rdd": "reduce", "after": "first", "delay": 2}]
+    says(observed(rdds, jobs=jobs).why.stage(2), "as stage 0 of job 0 (first) had already written")
+
+
+def test_a_lost_host_is_named():
+    run = observed(
+        {"map": {"partitions": 8, "time": 10}, "reduce": {"shuffle": "map", "partitions": 4, "planning": 2}},
+        executors=[{"count": 4, "host": "h1"}, {"count": 4, "host": "h2"}],
+        faults=[{"kill_host": "h1", "at": 11}],
+    )
+    says(run.highlights, "The host h1 was lost with its executors at 11s (executors 1, 2, 3 and 4)")
+    assert not any("h2" in line for line in run.highlights)

@@ -10,6 +10,7 @@ from sparksim.report import notebook_frame, runs_page, sweep_page
 from sparksim.scenario import gallery, load_scenario
 from sparksim.sweep import sweep
 from tests.workbench.analysis.runs import scenario
+from tests.workbench.eventlog.planted import planted
 from tests.workbench.eventlog.samples import Log, recorded
 from tests.workbench.report.browser import CHROMIUM, Visit, chromium
 
@@ -144,6 +145,17 @@ def test_the_messages_can_be_stepped_through(visit):
     for _ in range(2):
         page.page.locator("#sequence").press("ArrowUp")
     assert page.text("#sequence .current").startswith("ResourceOffers 4 free")
+
+
+def test_a_logs_names_are_shown_as_text(visit, tmp_path):
+    page = visit(explain(planted(tmp_path / "log", HOSTILE), advice=False, names=True).to_html())
+    assert "sort-merge join" in page.text("#findings")
+    for part in "#findings", "#queries":
+        assert HOSTILE in page.text(part)
+    assert HOSTILE in page.hover(".jobs", 0.6, 0.5)
+    page.page.locator("#graph .stage").last.hover()
+    assert HOSTILE in page.text("#tooltip")
+    assert page.page.locator("img").count() == 0
 
 
 def test_names_are_text_everywhere(visit):

@@ -10,11 +10,12 @@ from sparksim.analysis.findings.finding import Finding, FindingKind
 from sparksim.analysis.findings.idle import idle_cluster
 from sparksim.analysis.findings.stage import StageCase
 from sparksim.analysis.history import History
-from sparksim.analysis.why.words import some
+from sparksim.analysis.records import StageHistory
+from sparksim.analysis.words import some
 from sparksim.messages import SECOND
 from sparksim.support.wording import duration
 
-__all__ = ["Finding", "FindingKind", "findings"]
+__all__ = ["Finding", "FindingKind", "findings", "of_stage"]
 
 _OF_A_STAGE = (
     partitions.skew,
@@ -37,14 +38,26 @@ def findings(history: History, breakdown: Breakdown) -> list[Finding]:
             steps[step.leg.attempt.stage_id].append(step)
     alike: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     for stage_id, stage in history.stages.items():
-        case = StageCase(history, breakdown, stage, steps[stage_id])
-        for finding in (each for look in _OF_A_STAGE if stage.attempts for each in look(case)):
+        for finding in _all_of(StageCase(history, breakdown, stage, steps[stage_id])):
             alike[_likeness(finding)].append(finding)
     job_time = sum(step.length for step in breakdown.steps if step.leg.job) / SECOND
     found = [*_notable(list(alike.values()), max(_LEAST_SECONDS, _LEAST_SHARE * job_time))]
     found += metrics.lost_between_tasks(history)
     found.sort(key=lambda each: (each.kind is not FindingKind.OUT_OF_MEMORY, -each.seconds))
     return [*found, *idle_cluster(history, breakdown)]
+
+
+def of_stage(history: History, breakdown: Breakdown, stage: StageHistory) -> Iterator[str]:
+    """In words, measured against the stage's own time on the critical path."""
+    steps = [step for step in breakdown.steps if step.leg.attempt in stage.attempts]
+    least = _LEAST_SHARE * sum(step.length for step in steps) / SECOND
+    for finding in _all_of(StageCase(history, breakdown, stage, steps)):
+        if finding.seconds >= least or finding.kind is FindingKind.OUT_OF_MEMORY:
+            yield f"{finding.heading}. {finding.summary} {finding.cure}"
+
+
+def _all_of(case: StageCase) -> Iterator[Finding]:
+    return (finding for look in _OF_A_STAGE if case.stage.attempts for finding in look(case))
 
 
 def _likeness(finding: Finding) -> Hashable:

@@ -50,7 +50,8 @@ class Finding:
         # Spark does not time a spill, and nothing says how much of a tiny task is overhead.
         most = "up to " if self.kind in (FindingKind.SPILL, FindingKind.TINY_TASKS) else ""
         where = "of the run" if self.kind is FindingKind.IDLE_CLUSTER else "on the critical path"
-        return f"{self.kind.label}: {most}{duration(self.seconds)} {where}" if self.seconds else self.kind.label
+        label = self.kind.label + ("" if self.evidence.get("certain", True) else ", perhaps")
+        return f"{label}: {most}{duration(self.seconds)} {where}" if self.seconds else label
 
     @property
     def cure(self) -> str:

@@ -7,7 +7,7 @@ from sparksim.analysis.breakdown import Breakdown
 from sparksim.analysis.findings.finding import Finding, FindingKind
 from sparksim.analysis.history import History
 from sparksim.analysis.occupancy import Level
-from sparksim.analysis.why.words import span
+from sparksim.analysis.words import span
 from sparksim.messages import SECOND
 from sparksim.policies import settings
 from sparksim.support.wording import core_hours

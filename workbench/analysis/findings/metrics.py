@@ -1,13 +1,14 @@
 """What only real tasks suffer: spills, garbage collection, waits for shuffle data, and running out of memory."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from sparksim.analysis.breakdown import Cause, total
 from sparksim.analysis.findings.finding import Finding, FindingKind
 from sparksim.analysis.findings.stage import StageCase
 from sparksim.analysis.history import History
 from sparksim.analysis.records import ExecutorHistory, Launch
-from sparksim.analysis.why.words import some, span
+from sparksim.analysis.words import some, span
 from sparksim.messages import SECOND
 from sparksim.support.wording import data_size, plural
 
@@ -95,8 +96,8 @@ def out_of_memory(case: StageCase) -> Iterator[Finding]:
         ", and ".join(what),
         _MORE_MEMORY,
         tasks=len({*threw, *lost}),
-        executors=[executor.id for executor in executors],
         task_seconds=wasted / SECOND,
+        **_of_losses(executors, threw=bool(threw)),
     )
 
 
@@ -108,7 +109,7 @@ def lost_between_tasks(history: History) -> Iterator[Finding]:
         if each.loss and each.loss.names_memory and not any(_lost_with(history, launch) for launch in each.launches)
     ]
     if executors:
-        evidence = {"tasks": 0, "executors": [executor.id for executor in executors], "task_seconds": 0}
+        evidence = {"tasks": 0, "task_seconds": 0} | _of_losses(executors, threw=False)
         summary = f"The application lost {_losses(executors)}."
         yield Finding(FindingKind.OUT_OF_MEMORY, 0, summary, evidence, _MORE_MEMORY)
 
@@ -118,6 +119,12 @@ def _lost_with(history: History, launch: Launch) -> ExecutorHistory | None:
     executor = history.executors[launch.task.executor_id]
     cut_short = launch.fate == "failed" and launch.reason and launch.reason.name == "ExecutorLostFailure"
     return executor if cut_short and executor.loss and executor.loss.names_memory else None
+
+
+def _of_losses(executors: list[ExecutorHistory], *, threw: bool) -> dict[str, Any]:
+    """An exit code alone leaves room for another cause, such as `kill -9`."""
+    said = any(each.loss and "exit code" not in each.loss.description for each in executors)
+    return {"executors": [executor.id for executor in executors], "certain": threw or said}
 
 
 def _losses(executors: list[ExecutorHistory]) -> str:

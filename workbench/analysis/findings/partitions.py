@@ -10,7 +10,7 @@ from sparksim.analysis.breakdown import Cause, total
 from sparksim.analysis.findings.finding import Finding, FindingKind
 from sparksim.analysis.findings.stage import StageCase
 from sparksim.analysis.records import STRAGGLER_FACTOR, Launch, Metrics
-from sparksim.analysis.why.words import span
+from sparksim.analysis.words import span
 from sparksim.eventlog.names import Partitioner
 from sparksim.messages import MILLISECOND, SECOND
 from sparksim.support.wording import data_size, plural

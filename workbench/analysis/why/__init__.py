@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from sparksim.analysis.breakdown import Breakdown, Cause, Step, total
+from sparksim.analysis.findings import of_stage
 from sparksim.analysis.history import History
 from sparksim.analysis.why.executors import why_executor
 from sparksim.analysis.why.jobs import job_outcome, next_job, why_not_started
@@ -11,7 +12,7 @@ from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.stages import why_again, why_stage
 from sparksim.analysis.why.tasks import why_failed, why_slow, why_task
 from sparksim.analysis.why.waits import why_waited
-from sparksim.analysis.why.words import causes, span, task_name
+from sparksim.analysis.words import causes, span, task_name
 from sparksim.simulation.result import JobRow, Result
 from sparksim.support.errors import InputError, quoted, suggest
 from sparksim.support.wording import plural
@@ -49,9 +50,9 @@ class Why:
             names = (each.info.rdd.name for each in history.stages.values())
             mend = _range(history.stages) if name.replace(".", "").isdecimal() else suggest(name, names)
             raise InputError(f"this run has no {'stage attempt' if '.' in name else 'stage'} {quoted(stage)}; {mend}")
-        lines = [
-            line for each in found[:_MOST_NAMESAKES] for line in why_stage(history, self._breakdown, each, attempt)
-        ]
+        lines: list[str] = []
+        for each in found[:_MOST_NAMESAKES]:
+            lines += [*why_stage(history, self._breakdown, each, attempt), *of_stage(history, self._breakdown, each)]
         return lines + _more(found, "stage") + self._caveat
 
     def executor(self, executor_id: int | str) -> list[str]:
@@ -102,7 +103,7 @@ class Why:
         elif launch is None or kind == "waiting":
             who = task_name(launch).capitalize() if launch else f"Stage {attempt.label}"
             yield f"{who} waited {when}: {causes(step.shares)}."
-            yield from why_waited(history, breakdown, attempt, since, until)
+            yield from why_waited(history, breakdown, attempt, since, until, brief=history.is_recorded)
         elif cause is Cause.DRIVER_PAUSES:
             yield f"TaskScheduler: could not hear of the end of {task_name(launch)} {when}, as the driver was stalled."
         elif cause is Cause.RETRIES:

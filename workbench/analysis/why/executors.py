@@ -11,7 +11,7 @@ from sparksim.analysis.occupancy import Interval, Level, Occupancy, merged
 from sparksim.analysis.records import Attempt, Decline, ExecutorHistory
 from sparksim.analysis.why.resources import why_few_slots
 from sparksim.analysis.why.waits import refusal
-from sparksim.analysis.why.words import some, span
+from sparksim.analysis.words import some, span
 from sparksim.messages import NEVER
 from sparksim.policies import settings
 from sparksim.support.wording import plural

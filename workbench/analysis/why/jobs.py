@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sparksim.analysis.history import History
 from sparksim.analysis.records import JobHistory
-from sparksim.analysis.why.words import span
+from sparksim.analysis.words import span
 from sparksim.simulation.result import JobRow
 from sparksim.support.wording import duration, plural
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sparksim.analysis.history import History
 from sparksim.analysis.records import ExecutorHistory
-from sparksim.analysis.why.words import some, span
+from sparksim.analysis.words import some, span
 from sparksim.messages import NEVER, SECOND
 
 _MOST_HOSTS = 2

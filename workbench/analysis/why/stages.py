@@ -10,7 +10,7 @@ from sparksim.analysis.records import Attempt, ExecutorHistory, Launch, StageHis
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.tasks import why_same_executor, why_slow
 from sparksim.analysis.why.waits import why_waited
-from sparksim.analysis.why.words import causes, some, span
+from sparksim.analysis.words import causes, some, span
 from sparksim.messages import NEVER
 from sparksim.support.wording import plural
 

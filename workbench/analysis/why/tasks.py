@@ -9,7 +9,7 @@ from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Launch
 from sparksim.analysis.why.speculation import why_speculation
 from sparksim.analysis.why.waits import why_waited
-from sparksim.analysis.why.words import causes, no_end, span, task_name
+from sparksim.analysis.words import causes, no_end, span, task_name
 from sparksim.policies import settings
 from sparksim.support.wording import plural
 
@@ -82,7 +82,7 @@ def why_same_executor(history: History, attempt: Attempt) -> Iterator[str]:
         if (failed := each.previous) and failed.attempt is attempt and failed.fate == "failed"
     ]
     returned = sum(again)
-    if returned > 1 and history.is_off(settings.EXCLUDE_TASK_AND_STAGE):
+    if returned > 1 and not history.is_local and history.is_off(settings.EXCLUDE_TASK_AND_STAGE):
         yield (
             f"TaskScheduler: sent {returned:,} of the stage's {len(again):,} retries back to the executor where they "
             "had just failed, as exclusion is off (spark.excludeOnFailure.enabled)."

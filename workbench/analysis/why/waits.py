@@ -7,7 +7,7 @@ from sparksim.analysis.breakdown import Breakdown, Cause
 from sparksim.analysis.history import History
 from sparksim.analysis.records import Attempt, Decline
 from sparksim.analysis.why.resources import why_few_slots
-from sparksim.analysis.why.words import some, span
+from sparksim.analysis.words import some, span
 from sparksim.policies import Master, settings
 from sparksim.support.wording import plural
 
@@ -20,7 +20,10 @@ _INFERRED = {
 }
 
 
-def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int) -> Iterator[str]:
+def why_waited(
+    history: History, breakdown: Breakdown, attempt: Attempt, since: int, until: int, *, brief: bool = False
+) -> Iterator[str]:
+    """`brief` leaves out what is ordinary, and what a log cannot explain unless that is most of the wait."""
     shares = breakdown.wait(attempt, since, until)
     declines = [decline for decline in attempt.declines if decline.time < until and since <= _last(history, decline)]
     for cause in dict.fromkeys(decline.cause for decline in declines):
@@ -34,7 +37,7 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
         yield _executors_to_come(history, breakdown, attempt, since, until)
     use = breakdown.occupancy.of(attempt)
     if any(0 < use.slots.at(time) <= use.busy.at(time) for time in (since, (since + until) // 2, until - 1)):
-        yield from _slots_taken(history, attempt, since, until)
+        yield from _slots_taken(history, attempt, since, until, by_others=brief)
         for launch in attempt.launches[:1]:
             yield from why_few_slots(history, attempt, history.executors[launch.task.executor_id])
         yield from _at_the_maximum(history, attempt.info.profile, since, until)
@@ -48,7 +51,7 @@ def why_waited(history: History, breakdown: Breakdown, attempt: Attempt, since: 
         stalled = ", as the driver was stalled" if use.unheard.peak(since, until) else ""
         if not history.is_recorded:
             yield f"SchedulerBackend: slots were free for {span(paused)} before it offered them{stalled}."
-        elif paused >= _NOTABLE * shares.total():
+        elif paused >= (0.5 if brief else _NOTABLE) * shares.total():
             yield f"Free slots that were not used account for {span(paused)} of the wait. The log does not say why."
 
 
@@ -60,10 +63,10 @@ def why_full(history: History, breakdown: Breakdown) -> Iterator[str]:
             full[step.leg.attempt] += step.shares[Cause.ALL_SLOTS_BUSY]
     attempt, time = full.most_common(1)[0]
     since, until = attempt.submitted, min(attempt.finished, breakdown.end)
-    slots = plural(breakdown.occupancy.of(attempt).slots.peak(since, until), "slot")
+    tasks, slots = attempt.info.tasks, breakdown.occupancy.of(attempt).slots.peak(since, until)
     yield (
-        f"Stage {history.attempt_title(attempt)} has {plural(attempt.info.tasks, 'task')} for {slots}, and none was "
-        f"free for {span(time)}. That takes more slots, or less work, to shorten."
+        f"Stage {history.attempt_title(attempt)} has {plural(tasks, 'task')} for {plural(slots, 'slot')}, and none was "
+        f"free for {span(time)}. It needs less work, or more slots{'' if tasks > slots else ' and partitions'}."
     )
     for launch in attempt.launches[-1:]:
         yield from _slots_taken(history, attempt, launch.ready, launch.started, by_others=True)
