@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 _LABEL_WIDTH = 60
 
 
-class Partitioner(StrEnum):
+class PartitionedBy(StrEnum):
     """What gave a stage its number of tasks."""
 
     REPARTITION = "repartition"
@@ -48,7 +48,7 @@ class LogNames:
     stages: dict[str, KnownAs] = field(default_factory=dict)
     jobs: dict[str, KnownAs] = field(default_factory=dict)
     queries: dict[int, KnownAs] = field(default_factory=dict)
-    partitioners: dict[str, Partitioner] = field(default_factory=dict)
+    partitioners: dict[str, PartitionedBy] = field(default_factory=dict)
     # The log has descriptions or table names, and they were left out.
     withheld: bool = False
 

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from sparksim.eventlog.call_sites import call_site, telling
-from sparksim.eventlog.names import KnownAs, LogNames, Partitioner
+from sparksim.eventlog.names import KnownAs, LogNames, PartitionedBy
 from sparksim.eventlog.operators import SCAN, WRITE, in_order, operator_word
 from sparksim.eventlog.plans import ODD, WRITTEN
 from sparksim.eventlog.recording import LogJob, LogStage, Origin, Recording
@@ -18,15 +18,15 @@ Json = dict[str, Any]
 
 _LONGEST_TEXT = 1000
 _BY_ORIGIN = {
-    Origin.FILES: Partitioner.FILES,
-    Origin.BLOCKS: Partitioner.BLOCKS,
-    Origin.COLLECTION: Partitioner.COLLECTION,
-    Origin.SHUFFLE: Partitioner.SHUFFLE,
-    Origin.SQL_SHUFFLE: Partitioner.SQL_SHUFFLE,
+    Origin.FILES: PartitionedBy.FILES,
+    Origin.BLOCKS: PartitionedBy.BLOCKS,
+    Origin.COLLECTION: PartitionedBy.COLLECTION,
+    Origin.SHUFFLE: PartitionedBy.SHUFFLE,
+    Origin.SQL_SHUFFLE: PartitionedBy.SQL_SHUFFLE,
 }
 _EXCHANGES = {
-    Partitioner.REPARTITION: re.compile(r"^\w+ RoundRobin|, (REPARTITION_(BY|WITH)_NUM|false)(, \[\w+=#?\d+\])?$"),
-    Partitioner.SINGLE_PARTITION: re.compile(r"^\w+ SinglePartition"),
+    PartitionedBy.REPARTITION: re.compile(r"^\w+ RoundRobin|, (REPARTITION_(BY|WITH)_NUM|false)(, \[\w+=#?\d+\])?$"),
+    PartitionedBy.SINGLE_PARTITION: re.compile(r"^\w+ SinglePartition"),
 }
 _READERS = re.compile(r"(load|parquet|orc|json|csv|text|table) ")
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
@@ -39,9 +39,9 @@ class _Clues:
     operators: set[str] = field(default_factory=set)
     tables: set[str] = field(default_factory=set)
     description: str | None = None
-    partitioner: Partitioner | None = None
+    partitioner: PartitionedBy | None = None
     # That of the stage which reads this one's shuffle.
-    of_reader: Partitioner | None = None
+    of_reader: PartitionedBy | None = None
 
 
 class NameReader:
@@ -68,9 +68,9 @@ class NameReader:
                 if word == SCAN and "/" in rdd["Name"]:  # an RDD that reads files is named after their path
                     clues.tables.update(filter(None, [self._text(rdd["Name"])]))
                 if rdd["Name"] == "CoalescedRDD":
-                    clues.partitioner = Partitioner.REPARTITION if scope == "repartition" else Partitioner.COALESCE
+                    clues.partitioner = PartitionedBy.REPARTITION if scope == "repartition" else PartitionedBy.COALESCE
                 elif scope in ("AQEShuffleRead", "CustomShuffleReader"):
-                    clues.partitioner = clues.partitioner or Partitioner.ADAPTIVE
+                    clues.partitioner = clues.partitioner or PartitionedBy.ADAPTIVE
 
     def stage_completed(self, stage: LogStage, info: Json) -> None:
         """Operators that are compiled together share one scope, but each adds to metrics of its own."""
@@ -135,9 +135,9 @@ class NameReader:
             names.stages[name] = self._stage_name(stage, names.job(f"job-{owner.id}") if owner else KnownAs())
             inputs = {written.get(finals.get(parent, -1)) for parent in stage.parents}
             kind = self._partitioner(stage, inputs.pop() if len(inputs) == 1 else None, names.stages[name])
-            if kind is Partitioner.SQL_SHUFFLE:  # unless it has their number, the settings did not decide it
+            if kind is PartitionedBy.SQL_SHUFFLE:  # unless it has their number, the settings did not decide it
                 conf = log.conf | (owner.conf if owner else {})
-                kind = kind if conf.get(_SHUFFLE_PARTITIONS, "200") == str(stage.task_count) else Partitioner.SHUFFLE
+                kind = kind if conf.get(_SHUFFLE_PARTITIONS, "200") == str(stage.task_count) else PartitionedBy.SHUFFLE
             if kind:
                 names.partitioners[name] = kind
         return names
@@ -148,11 +148,11 @@ class NameReader:
         own = next((telling(stage.call_site) for stage in log.stages_of(job)[-1:]), None)
         return KnownAs(_best(own, known.call_site), (), query, self._descriptions.get(job.id) or known.description)
 
-    def _partitioner(self, stage: LogStage, of_input: Partitioner | None, name: KnownAs) -> Partitioner | None:
+    def _partitioner(self, stage: LogStage, of_input: PartitionedBy | None, name: KnownAs) -> PartitionedBy | None:
         own = self._stages[stage.id].partitioner
         if stage.origin is Origin.COLLECTION and name.query is None and _READERS.match(stage.call_site or ""):
-            return Partitioner.LISTING
-        return own if own is Partitioner.COALESCE else of_input or own or _BY_ORIGIN.get(stage.origin)
+            return PartitionedBy.LISTING
+        return own if own is PartitionedBy.COALESCE else of_input or own or _BY_ORIGIN.get(stage.origin)
 
     def _stage_name(self, stage: LogStage, job: KnownAs) -> KnownAs:
         clues = self._stages[stage.id]

@@ -9,8 +9,10 @@ QUESTIONS = "--stage", 18, "--job", 10, "--task", 161, "--executor", 1
 
 
 def test_no_secret_reaches_any_output_without_names(tmp_path):
-    log, out = planted(tmp_path / "log"), tmp_path / "out"
-    out.mkdir()
+    log, out = tmp_path / "logs/log", tmp_path / "out"
+    for folder in log.parent, out:
+        folder.mkdir()
+    planted(log)
     runs = [
         sparksim("explain", log, "--workers", 1, "--html", out / "explain", "--event-log", out / "export"),
         sparksim("explain", log, "--no-advice", "--json", "--trace", *QUESTIONS),
@@ -18,6 +20,8 @@ def test_no_secret_reaches_any_output_without_names(tmp_path):
         sparksim("replay", log, "--html", out / "replay"),
         sparksim("replay", log, "--json"),
         sparksim("import", log),
+        sparksim("compare", log, log, "--json"),
+        sparksim("scan", log.parent, "--workers", 1, "--json", "--html", out / "scan"),
     ]
     assert [done.returncode for done in runs] == [0] * len(runs)
     for text in (*(done.stdout + done.stderr for done in runs), *(path.read_text() for path in out.iterdir())):

@@ -11,7 +11,7 @@ from sparksim.analysis.findings.finding import Finding, FindingKind
 from sparksim.analysis.findings.stage import StageCase
 from sparksim.analysis.records import STRAGGLER_FACTOR, Launch, Metrics
 from sparksim.analysis.words import span
-from sparksim.eventlog.names import Partitioner
+from sparksim.eventlog.names import PartitionedBy
 from sparksim.messages import MILLISECOND, SECOND
 from sparksim.support.wording import data_size, plural
 
@@ -31,36 +31,40 @@ _MEASURES: dict[str, tuple[str, Callable[[int], str]]] = {
 _BY_FILES = "spark.sql.files.maxPartitionBytes"
 _BY_SQL = "spark.sql.shuffle.partitions"
 # How a stage came by its tasks, and what gives it more or fewer.
-_PARTITIONERS: dict[Partitioner | None, tuple[str, str, str]] = {
-    Partitioner.REPARTITION: ("was repartitioned to", "Give repartition a larger number", "Repartition to fewer"),
-    Partitioner.COALESCE: (
+_PARTITIONERS: dict[PartitionedBy | None, tuple[str, str, str]] = {
+    PartitionedBy.REPARTITION: ("was repartitioned to", "Give repartition a larger number", "Repartition to fewer"),
+    PartitionedBy.COALESCE: (
         "was coalesced to",
         "Give coalesce a larger number, or use repartition, which leaves the work before it parallel",
         "Give coalesce a smaller number",
     ),
-    Partitioner.SINGLE_PARTITION: (
+    PartitionedBy.SINGLE_PARTITION: (
         "gathers all its rows in",
         "Give its window or aggregate a key, or drop the limit that needs one partition",
         "",
     ),
-    Partitioner.ADAPTIVE: (
+    PartitionedBy.ADAPTIVE: (
         "was cut by adaptive execution into",
         "Have it coalesce less (spark.sql.adaptive.coalescePartitions)",
         "Raise spark.sql.adaptive.advisoryPartitionSizeInBytes",
     ),
-    Partitioner.SQL_SHUFFLE: ("reads a shuffle in", f"Raise {_BY_SQL}", f"Lower {_BY_SQL}"),
-    Partitioner.SHUFFLE: (
+    PartitionedBy.SQL_SHUFFLE: ("reads a shuffle in", f"Raise {_BY_SQL}", f"Lower {_BY_SQL}"),
+    PartitionedBy.SHUFFLE: (
         "reads a shuffle in",
         "Give the shuffle more partitions",
         "Give the shuffle fewer partitions",
     ),
-    Partitioner.FILES: (
+    PartitionedBy.FILES: (
         "reads its files in",
         f"Lower {_BY_FILES}, if the files can be split",
         f"Compact small files, or raise {_BY_FILES}",
     ),
-    Partitioner.BLOCKS: ("reads its files in", "Read the input in smaller splits", "Compact small files, or coalesce"),
-    Partitioner.COLLECTION: ("slices a collection into", "Give it more slices", "Give it fewer slices"),
+    PartitionedBy.BLOCKS: (
+        "reads its files in",
+        "Read the input in smaller splits",
+        "Compact small files, or coalesce",
+    ),
+    PartitionedBy.COLLECTION: ("slices a collection into", "Give it more slices", "Give it fewer slices"),
     None: ("has", "Give it more partitions", "Give it fewer partitions"),
 }
 
@@ -109,7 +113,9 @@ def skew(case: StageCase) -> Iterator[Finding]:
 def _cure_for_skew(case: StageCase) -> str:
     if not case.stage.info.parent_ids:
         return "Even out the input's files or partitions"
-    if {"sort-merge join", "hash join"} & set(case.history.names.stage(case.rdd).operators):
+    names = case.history.names
+    is_join = {"sort-merge join", "hash join"} & set(names.stage(case.rdd).operators)
+    if is_join or (not names.stages and len(case.stage.info.parent_ids) == 2):  # a scenario names no operators
         return "Have Spark split skewed joins (spark.sql.adaptive.skewJoin), broadcast the small side, or salt the key"
     return "Salt the hot key, filter it out, or partition by a finer one"
 
@@ -162,7 +168,7 @@ def tiny_tasks(case: StageCase) -> Iterator[Finding]:
 
 def _whole_count(case: StageCase) -> int:
     """Its tasks, or 0 if their number is not the user's to choose, as for `take` or a barrier stage."""
-    if case.history.names.partitioners.get(case.rdd) is Partitioner.LISTING:
+    if case.history.names.partitioners.get(case.rdd) is PartitionedBy.LISTING:
         return 0
     info = case.stage.attempts[0].info
     return info.tasks if info.tasks == info.rdd.partitions and not info.rdd.in_barrier_stage else 0
