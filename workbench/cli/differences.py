@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from sparksim.analysis.comparing.comparison import RunComparison, StageDifference
-from sparksim.cli.table import clip, labelled, table
+from sparksim.cli.table import labelled, table
+from sparksim.support.errors import printable
 from sparksim.support.wording import plural, signed_duration
 
 _STAGES_SHOWN = 5
@@ -14,7 +15,8 @@ _WORTH_A_LINE = 0.02
 def differences_text(compared: RunComparison) -> str:
     troubles = "".join(f"{trouble.capitalize()}. " for trouble in compared.troubles)
     opening = [
-        f"{clip(compared.old.name, 37)} to {clip(compared.new.name, 37)}",
+        f"old  {printable(compared.old.name)}",
+        f"new  {printable(compared.new.name)}",
         *labelled("", troubles + compared.headline, 4, 0),
         f"The cost went from {compared.cost}.",
     ]

@@ -17,7 +17,7 @@ from sparksim.support.files import note_input
 from sparksim.support.locations import local_paths, shown_location
 
 # Spark's rolling logs, and Databricks'.
-_PART = re.compile(r"events_\d+_.*|appstatus_.*|eventlog(-\d{4}-.*|\.gz)?")
+_PART = re.compile(r"(?:events_\d+|appstatus)_([^.]+).*|eventlog(?:-\d{4}-.*|\.gz)?")
 # A file with another ending is a log only if its first bytes say so. One with these, or none, is a log or a broken one.
 _OTHER_ENDING = re.compile(r"\.(?!(zstd?|lz4|lzf|snappy|gz|zip|json|inprogress|compact)$)[a-z][a-z0-9]*$", re.I)
 _API = "/api/v1/applications"
@@ -72,7 +72,6 @@ class _Entry(NamedTuple):
 
 
 def _in_folder(location: str) -> Listing:
-    note_input(location)
     if "://" not in location or location.startswith(("file://", "local://")):
         location = os.path.abspath(local_paths(location)[0])  # noqa: PTH100 - a Dask worker starts somewhere else
     listing, seen = Listing(), set[str]()
@@ -88,10 +87,12 @@ def _in_folder(location: str) -> Listing:
                 raise
             listing.logs.append(whole)  # reading it will say why it cannot be read
             continue
-        note_input(*(each.location for each in entries))  # a link may lead out of the folder
         strays = {each for each in entries if _is_stray(each)}
         kept = [each for each in entries if each not in strays]
-        if kept and all(_PART.fullmatch(each.name) and not each.is_folder for each in kept):
+        # The workers read these, and a pools file beside a log, where no output can learn of it.
+        note_input(*(it.location for it in entries if not (it.is_folder or it in strays) or it.name.endswith(".xml")))
+        if whole.name.rpartition("/")[2].startswith("eventlog_v2_") or _are_parts(kept):
+            note_input(folder)
             listing.logs.append(whole)
             continue
         for each in entries:
@@ -103,6 +104,12 @@ def _in_folder(location: str) -> Listing:
             else:
                 listing.logs.append(FoundLog(name, each.location))
     return Listing(sorted(listing.logs), sorted(listing.strays))
+
+
+def _are_parts(entries: list[_Entry]) -> bool:
+    """Whether they make up the log of one application."""
+    parts = [None if each.is_folder else _PART.fullmatch(each.name) for each in entries]
+    return all(parts) and len({part[1] for part in parts if part}) == 1
 
 
 def _entries(folder: str, seen: set[str]) -> list[_Entry]:

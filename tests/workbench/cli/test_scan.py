@@ -41,6 +41,11 @@ def test_no_output_replaces_a_log(logs, tmp_path, target):
     assert (tmp_path / target).read_bytes() == recorded("lesson").read_bytes()
 
 
+def test_a_report_may_lie_beside_the_logs_and_be_written_again(logs):
+    runs = [sparksim("scan", ".", "--csv", "out.csv", "--json", "--workers=1", cwd=logs) for _ in range(2)]
+    assert [json.loads(done.stdout)["skipped"] for done in runs] == [[], ["out.csv"]]
+
+
 def test_it_is_an_error_if_no_log_can_be_read(logs):
     (logs / ODD).unlink()
     done = sparksim("scan", logs, "--json")

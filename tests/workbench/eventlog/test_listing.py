@@ -38,6 +38,14 @@ def test_a_broken_log_is_listed_and_a_stray_file_is_not(tmp_path):
     assert find_logs(str(tmp_path)).strays == ["notes.txt"]
 
 
+def test_a_rolling_log_stays_whole_beside_a_marker_and_two_applications_stay_apart(tmp_path):
+    (tmp_path / "eventlog_v2_a").mkdir()
+    (tmp_path / "loose").mkdir()
+    for name in ("eventlog_v2_a/events_1_a", "eventlog_v2_a/_SUCCESS", "loose/events_1_b", "loose/events_1_c"):
+        (tmp_path / name).touch()
+    assert names(tmp_path) == ["eventlog_v2_a", "loose/events_1_b", "loose/events_1_c"]
+
+
 def test_a_folder_in_a_store(tmp_path):
     pytest.importorskip("fsspec", reason="needs the remote extra")
     shutil.copytree(FORMATS, tmp_path / "logs")

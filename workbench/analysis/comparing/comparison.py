@@ -136,7 +136,7 @@ class RunComparison:
     def troubles(self) -> list[str]:
         """What makes the new run worse than the old, however quick it is."""
         found = []
-        for status, words in (("failed", "newly failed"), ("stuck", "did not finish")):
+        for status, words in (("failed", "newly failed"), ("cancelled", "got cancelled"), ("stuck", "did not finish")):
             if ids := [job.id for job in self.newly_failed if job.status == status]:
                 more = f" and {plural(len(ids) - 1, 'more job')}" * (len(ids) > 1)
                 found.append(f"job {ids[0]}{more} {words}")
@@ -154,7 +154,8 @@ class RunComparison:
             if limit is not None and not limit >= 0:
                 raise InputError(f"the limit on the {what} must be 0 or more, not {limit}")
             if limit is not None and round(new - old * (1 + limit), 6) > 0:
-                found.append(f"the {what} rose{_percent(old, new)} past the limit of {limit * 100:g}%")
+                rise = f"by {new / old - 1:.1%}" if old else "from nothing"
+                found.append(f"the {what} rose {rise}, past the limit of {limit * 100:g}%")
         return found
 
     def to_dict(self) -> dict[str, Any]:

@@ -35,11 +35,20 @@ def match_stages(old: RunMeasures, new: RunMeasures) -> dict[StageMeasures, Stag
 
 
 def newly_failed(old: RunMeasures, new: RunMeasures) -> list[JobRow]:
-    """The jobs that failed or have no end, unless the same job did so before."""
+    """The jobs that did not succeed, unless the same job ended so before.
+
+    Adaptive execution cancels jobs that it no longer needs, so a cancelled one counts only if none succeeded after it.
+    """
     ours, theirs = ([_without_line(site) for _, site in run.jobs] for run in (old, new))
     before = {j: old.jobs[i][0].status for i, j in _paired(ours, theirs)}
-    jobs = enumerate(job for job, _ in new.jobs)
-    return [job for j, job in jobs if job.status in ("failed", "stuck") and before.get(j) != job.status]
+    jobs = [job for job, _ in new.jobs]
+    last_success = max((job.finished or 0 for job in jobs if job.status == "succeeded"), default=0)
+    return [
+        job
+        for j, job in enumerate(jobs)
+        if job.status not in ("succeeded", before.get(j))
+        and (job.status != "cancelled" or (job.finished or 0) > last_success)
+    ]
 
 
 def _in_order(run: RunMeasures) -> list[StageMeasures]:

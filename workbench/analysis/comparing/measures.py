@@ -20,6 +20,7 @@ from sparksim.eventlog.recording import LogStage, Recording
 from sparksim.messages import SECOND
 from sparksim.policies import settings
 from sparksim.simulation.result import JobRow
+from sparksim.support.locations import shown_location
 
 
 @dataclass(eq=False)
@@ -109,8 +110,9 @@ def measure(location: str | os.PathLike[str], *, names: bool) -> RunMeasures:
     jobs = [(job, log.names.job(job.name).call_site) for job in result.jobs]
     is_dynamic = history.conf[settings.DYNAMIC_ALLOCATION]
     has_end = log.ended is not None
+    name = shown_location(location)
     return RunMeasures(
-        log.name, result.makespan, result.core_seconds, [*stages.values()], jobs, has_end, is_dynamic, log.notes
+        name, result.makespan, result.core_seconds, [*stages.values()], jobs, has_end, is_dynamic, log.notes
     )
 
 

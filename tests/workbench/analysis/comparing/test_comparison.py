@@ -140,11 +140,15 @@ def test_jobs_that_no_longer_run_side_by_side(tmp_path):
     assert parts(compared(tmp_path / "old", tmp_path / "new")) == {"overlap": 10}
 
 
-def test_a_run_that_is_short_because_it_failed_does_not_pass(tmp_path):
-    good, bad = program(tmp_path / "good", STEPS), program(tmp_path / "bad", STEPS[:2], error="boom")
+@pytest.mark.parametrize(
+    ("error", "words"),
+    [("boom", "newly failed"), ("Job 1 cancelled because SparkContext was shut down", "got cancelled")],
+)
+def test_a_run_that_is_short_because_it_failed_does_not_pass(tmp_path, error, words):
+    good, bad = program(tmp_path / "good", STEPS), program(tmp_path / "bad", STEPS[:2], error=error)
     comparison = compared(good, bad)
     assert parts(comparison) == {"failures": -30}
-    assert comparison.regressions(max_slower=0.1) == ["job 1 newly failed"]
+    assert comparison.regressions(max_slower=0.1) == [f"job 1 {words}"]
     assert compared(bad, bad).regressions(max_slower=0.1) == []
 
 
