@@ -62,7 +62,8 @@ class StageDifference:
             case Factor.FAILURES if not (old.whole and new.whole):
                 return f"it did not finish in the {'new' if old.whole else 'old'} run"
             case Factor.FAILURES:
-                return f"{old.failed_tasks:,} to {new.failed_tasks:,} failed tasks"
+                lost = " to ".join(duration(it.wasted + it.retrying) for it in (old, new))
+                return f"{old.failed_tasks:,} to {new.failed_tasks:,} failed tasks; {lost} spent doing work again"
             case Factor.DRIVER | Factor.LOCALITY:
                 waits = " to ".join(duration(it.launched_late + it.without_launch) for it in (old, new))
                 return f"{waits} with tasks waiting beside free slots"
