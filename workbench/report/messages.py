@@ -7,7 +7,10 @@ from sparksim.actors.runtime.trace import fields_of
 from sparksim.analysis.transcript import LIFELINES, Delivery, Transcript, lifeline
 from sparksim.messages import SECOND
 from sparksim.support.errors import shortened
+from sparksim.support.wording import duration
 
+# How the names end of the fields that hold microseconds.
+_TIMES = ("time", "last_seen", "warmup")
 _MEANINGS: dict[type, str] = {
     m.JobSubmitted: "The program has called an action. The DAGScheduler cuts the job into stages at each shuffle.",
     m.MapStageSubmitted: "The program asks for one shuffle to be written, and for nothing more yet.",
@@ -54,8 +57,20 @@ def _message(delivery: Delivery) -> dict[str, Any]:
         "route": f"{delivery.sender} → {delivery.receiver}",
         "name": type(delivery.message).__name__,
         "about": _about(delivery.message, fields),
-        "fields": [f"{name}: {shortened(str(value), 160)}" for name, value in fields.items()],
+        "fields": [f"{name}: {shortened(_plain(name, value), 160)}" for name, value in fields.items()],
     }
+
+
+def _plain(name: str, value: object) -> str:
+    """A field without Python's quotes, and a time with its unit."""
+    match value:
+        case dict():
+            return "{" + ", ".join(f"{key}: {_plain(str(key), each)}" for key, each in value.items()) + "}"
+        case list():
+            return "[" + ", ".join(_plain(name, each) for each in value) + "]"
+        case int() if name.endswith(_TIMES):
+            return duration(value / SECOND)
+    return str(value)
 
 
 def _about(message: object, fields: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """Puts a page together. Users' text reaches it only through Jinja's escaping, or as JSON that scripts show as text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
@@ -36,6 +37,7 @@ CAUSE_COLOURS = {
     Cause.RETRIES: "#D55E00",
     Cause.RECOMPUTATION: "#CC79A7",
 }
+_CODE = re.compile(r"(`[^`]+`|(?<!\S)--[a-z][a-z-]*)")
 
 
 def explanation_page(explanation: Explanation) -> str:
@@ -52,7 +54,7 @@ def runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str] = (),
 def sweep_page(title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[str] = ()) -> str:
     """`runs` are the rows that `sweep --json` prints."""
     data = sweep_data(runs)
-    return _render("sweep.html", ["common.js", "sweep.js"], data, title=title, notes=notes, sweep=data)
+    return _render("sweep.html", ["common.js", "tooltip.js", "sweep.js"], data, title=title, notes=notes, sweep=data)
 
 
 def ranking_page(ranking: Ranking) -> str:
@@ -70,7 +72,7 @@ def notebook_frame(page: str) -> str:
 def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], explanation: Explanation | None) -> str:
     known = explanation.names if explanation else LogNames()
     data: dict[str, Any] = {"runs": [timeline(name, result, known) for name, result in runs.items()]}
-    scripts = ["common.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
+    scripts = ["common.js", "tooltip.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
     if explanation:
         names, explained = list(runs), explanation.explained
         for account in filter(None, (explanation.recorded, explanation.simulated)):
@@ -96,6 +98,13 @@ def _render(template: str, scripts: Sequence[str], data: object, **context: obje
     return _templates().get_template(template).render(scripts=scripts, payload=Markup(payload), **context)
 
 
+def _prose(sentence: object) -> Markup:
+    """One of our own sentences, with its options and the keys in backticks set as code."""
+    parts = _CODE.split(printable(str(sentence)))
+    word = Markup('<code class="word">{}</code>')
+    return Markup().join(word.format(part.strip("`")) if i % 2 else part for i, part in enumerate(parts))
+
+
 @cache
 def _templates() -> jinja2.Environment:
     assets = files(__package__) / "assets"
@@ -112,6 +121,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours, "bounded": bounded}
-    environment.filters["span_of"] = span_of
+    environment.filters |= {"span_of": span_of, "prose": _prose}
     environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS, "captions": CAPTIONS}
     return environment

@@ -31,6 +31,7 @@ const TIME_STEPS = [
 
 const byId = (id) => document.getElementById(id);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+const within = (value, least, most) => Math.max(least, Math.min(most, value));
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 // A replay may number a stage differently, but names it after the log's number, which keeps its colour the same.
 // What a stage is known by. A log's `stage-7` beside the id 7 would only repeat it.
@@ -91,24 +92,13 @@ function axis(more) {
   };
 }
 
-function showTooltip(event, lines) {
-  const tooltip = byId("tooltip");
-  tooltip.hidden = !lines;
-  if (!lines) return;
-  tooltip.replaceChildren();
-  for (const line of lines.filter(Boolean)) add(tooltip, "div", clip(line, 400));
-  const { offsetWidth: width, offsetHeight: height } = tooltip;
-  tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - width - 20))}px`;
-  tooltip.style.top = `${event.clientY + height + 24 > innerHeight ? event.clientY - height - 12 : event.clientY + 16}px`;
-}
-
-// `describe` takes the pointer's place in the element, and gives lines of text or nothing.
-function onHover(element, describe) {
-  element.addEventListener("mousemove", (event) => {
-    const box = element.getBoundingClientRect();
-    showTooltip(event, event.buttons ? null : describe(event.clientX - box.left, event.clientY - box.top));
+// With Alt, Ctrl or Command held, a key stays the browser's.
+function onKey(element, keys, action) {
+  element.addEventListener("keydown", (event) => {
+    if (!keys.includes(event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    action();
   });
-  element.addEventListener("mouseleave", (event) => showTooltip(event, null));
 }
 
 // `paint` draws the key on a canvas of 26 by 14.

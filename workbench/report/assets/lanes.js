@@ -19,8 +19,24 @@ const view = {
     byId("window").textContent = `Showing ${time(min)} to ${time(min + span)}, counted from the application's start.`;
   },
 
+  // All the lanes, and a little more than this stretch.
+  fit(from, to) {
+    const margin = (to - from) / 20 || (this.whole[1] - this.whole[0]) / 100;
+    this.widenLanes(Infinity);
+    this.show(from - margin, to + margin);
+  },
+
+  get isWhole() {
+    return this.range[1] - this.range[0] >= (this.whole[1] - this.whole[0]) * 0.9999;
+  },
+
   zoom(factor, centre = (this.range[0] + this.range[1]) / 2) {
     this.show(...this.range.map((edge) => centre + (edge - centre) * factor));
+    if (factor > 1) this.widenLanes(this.isWhole ? Infinity : factor);
+  },
+
+  widenLanes(factor) {
+    for (const plot of this.plots) plot.widenLanes?.(factor);
   },
 
   pan(fraction) {
@@ -28,9 +44,14 @@ const view = {
     this.show(this.range[0] + shift, this.range[1] + shift);
   },
 
+  // Pans, if none of this stretch is in view.
+  reveal(from, to) {
+    const half = (this.range[1] - this.range[0]) / 2;
+    if (to < this.range[0] || from > this.range[1]) this.show(from - half, from + half);
+  },
+
   reset() {
-    for (const plot of this.plots) plot.showLanes?.();
-    this.show(...this.whole);
+    this.fit(...this.whole);
   },
 
   mark(moment) {
@@ -103,17 +124,21 @@ function timeChart(
   plot.over.addEventListener(
     "wheel",
     (event) => {
-      const atWidest = view.range[1] - view.range[0] >= (view.whole[1] - view.whole[0]) * 0.9999;
-      if (atWidest && event.deltaY >= 0) return; // the page scrolls instead
+      // A pinch arrives as the wheel with Ctrl. The plain wheel always scrolls the page.
+      if (event.ctrlKey || event.metaKey)
+        view.zoom(Math.exp(within(event.deltaY / 200, -0.4, 0.4)), plot.posToVal(event.offsetX, "x"));
+      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY) && !view.isWhole) view.pan(event.deltaX / 600);
+      else return;
       event.preventDefault();
-      if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) view.pan(event.deltaX / 600);
-      else view.zoom(Math.exp(Math.max(-0.4, Math.min(0.4, event.deltaY / 200))), plot.posToVal(event.offsetX, "x"));
     },
     { passive: false },
   );
   plot.over.addEventListener("mousemove", (event) => {
     if (event.buttons === 1 && event.shiftKey) view.pan(-event.movementX / plot.over.clientWidth);
   });
+  onKey(plot.over, ["+", "="], () => view.zoom(0.5, plot.keyedMoment?.()));
+  onKey(plot.over, ["-"], () => view.zoom(2));
+  onKey(plot.over, ["0"], () => view.reset());
   fillWidth(plot, parent);
   view.plots.push(plot);
   return plot;
@@ -138,6 +163,8 @@ function laneChart(
   { lanes, starts, ends, height, showAxis, title, colour, label, under, decorate, over, describe, describeLane },
 ) {
   let shown = [0, Math.max(lanes.length, 1)];
+  // Where the keyboard is: a lane, and a position among its bars.
+  let keyed = null;
 
   function paint(context, width, height) {
     const [from, to] = view.range,
@@ -195,6 +222,11 @@ function laneChart(
     const isFirst = (kind, x, y) => drawn.size < drawn.add(`${kind} ${x >> 3} ${y >> 3}`).size;
     for (const box of decorated) decorate.paint(context, ...box, isFirst);
     over?.(context, frame);
+    if (keyed) {
+      const bar = keyedBar(),
+        left = frame.x(starts[bar]);
+      marks.keyed(context, left, frame.y(keyed.lane), frame.x(ends[bar]) - left, pitch);
+    }
   }
 
   const plot = timeChart(parent, {
@@ -205,11 +237,45 @@ function laneChart(
     yScale: { dir: -1, range: () => shown },
     yAxis: { values: () => [], grid: { show: false } },
   });
-  plot.showLanes = (first = 0, last = lanes.length) => {
+  plot.showLanes = (first, last) => {
     const top = Math.max(0, Math.floor(first + 1e-6));
     shown = [top, Math.max(top + 1, Math.min(lanes.length, Math.ceil(last - 1e-6)))];
     plot.setScale("y", { min: shown[0], max: shown[1] });
   };
+  plot.widenLanes = (factor) => {
+    const more = ((shown[1] - shown[0]) * (factor - 1)) / 2;
+    plot.showLanes(shown[0] - more, shown[1] + more);
+  };
+
+  const keyedBar = () => lanes[keyed.lane][keyed.at];
+  const inView = (moment) => within(moment, ...view.range);
+  plot.keyedMoment = () => (keyed ? (inView(starts[keyedBar()]) + inView(ends[keyedBar()])) / 2 : undefined);
+
+  // The bar at this moment in the first lane that has any, going up or down from this one.
+  function nearest(lane, down, moment) {
+    while (lanes[lane]?.length === 0) lane += down;
+    return lanes[lane] && { lane, at: Math.max(0, lastStarted(lanes[lane], starts, moment)) };
+  }
+
+  onKeys(plot.over, `${title ?? "tasks"}: the arrow keys go from bar to bar`, (across, down) => {
+    if (!keyed) keyed = nearest(shown[0], 1, view.range[0]);
+    else if (down) keyed = nearest(keyed.lane + down, down, plot.keyedMoment()) ?? keyed;
+    else keyed.at = within(keyed.at + across, 0, lanes[keyed.lane].length - 1);
+    if (!keyed) return null;
+    const bar = keyedBar(),
+      shift = keyed.lane - within(keyed.lane, shown[0], shown[1] - 1);
+    plot.batch(() => {
+      plot.showLanes(shown[0] + shift, shown[1] + shift);
+      view.reveal(starts[bar], ends[bar]);
+    });
+    plot.redraw(false);
+    return [describe(bar), plot.valToPos(plot.keyedMoment(), "x"), plot.valToPos(keyed.lane + 1, "y")];
+  });
+  onKey(plot.over, ["Enter"], () => keyed && view.fit(starts[keyedBar()], ends[keyedBar()]));
+  plot.over.addEventListener("blur", () => {
+    keyed = null;
+    plot.redraw(false);
+  });
   onHover(plot.over, (x, y) => {
     const lane = Math.floor(plot.posToVal(y, "y")),
       bars = lanes[lane] ?? [];

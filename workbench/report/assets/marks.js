@@ -64,6 +64,16 @@ const marks = {
     context.lineWidth = height >= 8 && width >= 8 ? 2 : 1;
     context.strokeRect(x + 0.5, y + 0.5, width - 1, Math.max(height - 1, 1));
   },
+  keyed(context, x, y, width, height) {
+    for (const [colour, thickness] of [
+      ["#fff", 5],
+      ["#0969da", 3],
+    ]) {
+      context.strokeStyle = colour;
+      context.lineWidth = thickness;
+      context.strokeRect(x, y, width, height);
+    }
+  },
   lost(context, x, y, _, height) {
     const cy = y + height / 2;
     marks.halo(

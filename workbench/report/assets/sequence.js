@@ -43,7 +43,7 @@
   }
 
   function show(index) {
-    slider.value = current = Math.max(0, Math.min(messages.length - 1, index));
+    slider.value = current = within(index, 0, messages.length - 1);
     const holder = byId("sequence"),
       height = TOP + ROW * ROWS + 12;
     holder.replaceChildren();
@@ -101,12 +101,8 @@
   slider.addEventListener("input", () => step(Number(slider.value)));
   byId("next").addEventListener("click", () => step(current + 1));
   byId("previous").addEventListener("click", () => step(current - 1));
-  byId("sequence").addEventListener("keydown", (event) => {
-    const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
-    if (!by) return;
-    event.preventDefault();
-    step(current + by);
-  });
+  for (const [key, [across, down]] of Object.entries(ARROWS))
+    onKey(byId("sequence"), [key], () => step(current + across + down));
   // The executors' registration comes first, and is not where the story starts.
   show(messages.findIndex((message) => message.name.endsWith("Submitted")));
 }

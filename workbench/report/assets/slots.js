@@ -73,13 +73,20 @@ function slotChart(parent) {
       incrs: [1, 2, 5].flatMap((n) => [1, 10, 100, 1e3, 1e4, 1e5, 1e6].map((unit) => n * unit)).sort((a, b) => a - b),
     },
   });
+  const describe = (moment, at) => [
+    `At ${time(moment)}`,
+    ...series.map((each, column) => `${each.label}: ${levels[column][at].toLocaleString("en")}`),
+  ];
+  const lastBy = (moment) => Math.max(0, moments.findLastIndex((each) => each <= moment));
   onHover(plot.over, (x) => {
-    const moment = plot.posToVal(x, "x"),
-      nearest = plot.valToIdx(moment) >> 1,
-      at = Math.max(0, nearest - (moments[nearest] > moment));
-    return [
-      `At ${time(moment)}`,
-      ...series.map((each, column) => `${each.label}: ${levels[column][at].toLocaleString("en")}`),
-    ];
+    const moment = plot.posToVal(x, "x");
+    return describe(moment, lastBy(moment));
+  });
+  let keyed = 0;
+  onKeys(plot.over, "slots in use: the arrow keys go from change to change", (across, down) => {
+    keyed = across || down ? within(keyed + across, 0, moments.length - 1) : lastBy(view.range[0]);
+    const moment = moments[keyed];
+    plot.batch(() => view.reveal(moment, moment));
+    return [describe(moment, keyed), plot.valToPos(within(moment, ...view.range), "x"), 40];
   });
 }

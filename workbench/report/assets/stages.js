@@ -51,7 +51,7 @@
     if (!own.length) return;
     const from = tasks.starts[own[0]],
       to = own.reduce((last, task) => Math.max(last, tasks.ends[task]), from);
-    view.show(from - (to - from) / 20, to + (to - from) / 20);
+    view.fit(from, to);
     byId("timeline").scrollIntoView();
   }
 
@@ -73,7 +73,10 @@
     add(group, "text", clip(title, 21), { x: 23, y: 18, "font-weight": 600, fill: attempts ? INK : QUIET });
     add(group, "text", size, { x: 23, y: 34, fill: QUIET });
     add(group, "text", state, { x: 23, y: 49, fill: QUIET });
-    onHover(group, () => [title, size, state, graph.critical[row] && "On the critical path"]);
+    const lines = [title, size, state, graph.critical[row] && "On the critical path"];
+    onHover(group, () => lines);
+    onKeys(group, title, () => [lines, 0, HEIGHT - 12], "button");
+    onKey(group, ["Enter", " "], () => zoomTo(id));
     group.addEventListener("click", () => zoomTo(id));
   }
 
@@ -91,7 +94,7 @@
     };
     const svg = add(holder, "svg", "", {
       ...size,
-      role: "img",
+      role: "group",
       "aria-label": "The stages, and the shuffles between them",
     });
     for (const [id, to] of places) {

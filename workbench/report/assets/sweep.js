@@ -95,8 +95,7 @@
       parent,
     );
     fillWidth(plot, parent);
-    onHover(plot.over, (x) => {
-      const at = plot.posToIdx(x);
+    const describe = (at) => {
       return [
         DATA.axis ? `${DATA.axis}=${ticks[at]}` : ticks[at],
         ...lines.map(({ label, points }) => {
@@ -109,6 +108,12 @@
           return label ? `${label}: ${figures}` : figures;
         }),
       ];
+    };
+    onHover(plot.over, (x) => describe(plot.posToIdx(x)));
+    let keyed = 0;
+    onKeys(plot.over, `${parent.id}: the arrow keys go from point to point`, (across) => {
+      keyed = within(keyed + across, 0, ticks.length - 1);
+      return [describe(keyed), plot.valToPos(positions[keyed], "x"), 0];
     });
   }
 
