@@ -54,8 +54,9 @@ def replay(
     if html and history:
         from sparksim.analysis.account import Account
         from sparksim.analysis.explanation import of_replay
+        from sparksim.analysis.subject import Subject
 
-        explanation = of_replay(base, Account([*runs][-1], history, result))
+        explanation = of_replay(base, Account([*runs][-1], history, result), Subject(base.scenario, changes))
         explanation.prediction = prediction
         write_output(html, explanation.to_html(), inputs)
     if json:

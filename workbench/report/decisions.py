@@ -8,6 +8,7 @@ from sparksim.analysis.account import Account
 from sparksim.analysis.breakdown import Cause, total
 from sparksim.analysis.records import StageHistory
 from sparksim.messages import NEVER
+from sparksim.report.labels import Labels
 from sparksim.report.timeline import Words, differences
 
 _MOST_STEPS = 20_000
@@ -63,8 +64,13 @@ def waits(account: Account) -> dict[str, Any]:
     }
 
 
+def stage_status(stage: StageHistory) -> str:
+    last = stage.attempts[-1]
+    return "unfinished" if last.finished == NEVER else "failed" if last.error else "succeeded"
+
+
 def stage_graph(account: Account) -> dict[str, Any]:
-    history, words = account.history, Words()
+    history, words, labels = account.history, Words(), Labels.of(account.history)
     end = account.breakdown.end
     critical = {step.leg.attempt.stage_id for step in account.breakdown.steps if step.leg.attempt}
     stages = sorted(history.stages.values(), key=lambda stage: stage.info.stage_id)
@@ -75,10 +81,9 @@ def stage_graph(account: Account) -> dict[str, Any]:
         finals[history.job_label(job_id)] = max(set(job.stage_ids) - parents, default=-1)
 
     def status(stage: StageHistory) -> str:
-        if not stage.attempts:
-            return "skipped" if stage.info.stage_id in skipped else "never ran"
-        last = stage.attempts[-1]
-        return "unfinished" if last.finished == NEVER else "failed" if last.error else "succeeded"
+        if stage.attempts:
+            return stage_status(stage)
+        return "skipped" if stage.info.stage_id in skipped else "never ran"
 
     return {
         "id": differences(stage.info.stage_id for stage in stages),
@@ -87,7 +92,7 @@ def stage_graph(account: Account) -> dict[str, Any]:
             (s.info.rdd.name, (s.attempts[0] if s.attempts else s).info.tasks, len(s.attempts), status(s))
             for s in stages
         ),
-        "about": words.column(str(history.names.stage(stage.info.rdd.name)) for stage in stages),
+        "about": words.column(labels.stage(stage.info.stage_id, stage.info.rdd.name) for stage in stages),
         "took": [sum(min(a.finished, end) - min(a.submitted, end) for a in stage.attempts) for stage in stages],
         "critical": [int(stage.info.stage_id in critical) for stage in stages],
         "finals": differences(finals.get(job.id or 0, -1) for job in account.result.jobs if job.submitted is not None),

@@ -17,14 +17,18 @@ from sparksim.analysis.explanation import Explanation
 from sparksim.analysis.history import History
 from sparksim.analysis.ranking import Ranking
 from sparksim.analysis.subject import Subject
-from sparksim.eventlog.names import LogNames
+from sparksim.report.changes import as_typed, job_changes, totals
+from sparksim.report.costliest import costliest, zoom_to_stages
 from sparksim.report.decisions import critical_steps, stage_graph, waits
+from sparksim.report.labels import Labels
 from sparksim.report.messages import sequence
+from sparksim.report.setbacks import setbacks
 from sparksim.report.sweep import sweep_data
 from sparksim.report.timeline import timeline
+from sparksim.simulation import Simulation
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
-from sparksim.support.wording import bounded, core_hours, duration, plural, span_of
+from sparksim.support.wording import bounded, core_hours, duration, in_one_unit, plural, span_of
 
 # Okabe and Ito's palette, whose colours stay apart with every common kind of colour blindness.
 CAUSE_COLOURS = {
@@ -41,7 +45,10 @@ _CODE = re.compile(r"(`[^`]+`|(?<!\S)--[a-z][a-z-]*)")
 
 
 def explanation_page(explanation: Explanation) -> str:
-    return _runs_page(explanation.title, explanation.runs, explanation.notes, explanation)
+    runs = explanation.runs
+    if explanation.subject.options and not explanation.replay:
+        runs = {"unchanged": Simulation(explanation.subject.source).run(), **runs}
+    return _runs_page(explanation.title, runs, explanation.notes, explanation)
 
 
 def runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str] = (), history: History | None = None) -> str:
@@ -70,9 +77,10 @@ def notebook_frame(page: str) -> str:
 
 
 def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], explanation: Explanation | None) -> str:
-    known = explanation.names if explanation else LogNames()
-    data: dict[str, Any] = {"runs": [timeline(name, result, known) for name, result in runs.items()]}
-    scripts = ["common.js", "tooltip.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
+    labels = Labels.of(explanation.explained.history) if explanation else Labels()
+    data: dict[str, Any] = {"runs": [timeline(name, result, labels) for name, result in runs.items()]}
+    scripts = ["common.js", "tooltip.js", "tables.js", "lanes.js", "marks.js", "slots.js", "timeline.js"]
+    context: dict[str, object] = {"runs": runs, "totals": totals(runs), "explanation": explanation, "change": None}
     if explanation:
         names, explained = list(runs), explanation.explained
         for account in filter(None, (explanation.recorded, explanation.simulated)):
@@ -88,7 +96,13 @@ def _runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str], exp
         transcript = explanation.simulated.history.transcript
         data["sequence"] = transcript and sequence(transcript)
         scripts += ["stages.js", "sequence.js"] if data["sequence"] else ["stages.js"]
-    context = {"runs": runs, "explanation": explanation, "has_sequence": bool(data.get("sequence"))}
+        context |= {
+            "has_sequence": bool(data["sequence"]),
+            "findings": [(finding, zoom_to_stages(explained, finding.rdds[:1])) for finding in explanation.findings],
+            "tables": [*costliest(explained), *filter(None, [setbacks(explained)])],
+        }
+        if explanation.subject.options:
+            context |= {"change": as_typed(explanation.subject.options), "job_changes": job_changes(runs, labels)}
     return _render("run.html", scripts, data, title=title, notes=notes, **context)
 
 
@@ -121,6 +135,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours, "bounded": bounded}
-    environment.filters |= {"span_of": span_of, "prose": _prose}
+    environment.filters |= {"span_of": span_of, "prose": _prose, "in_one_unit": in_one_unit}
     environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS, "captions": CAPTIONS}
     return environment

@@ -7,8 +7,8 @@ from typing import Any
 
 from sparksim.analysis.account import CAPTIONS, RunKind
 from sparksim.analysis.records import status_word
-from sparksim.eventlog.names import LogNames
 from sparksim.messages import SECOND
+from sparksim.report.labels import Labels
 from sparksim.simulation.result import ExecutorRow, Result, TaskRow
 
 # How the engine and the log reader say that an executor went by plan, rather than being lost.
@@ -34,7 +34,7 @@ def differences(values: Iterable[int]) -> list[int]:
     return [value - before for before, value in pairwise([0, *values])]
 
 
-def timeline(name: str, result: Result, names: LogNames) -> dict[str, Any]:
+def timeline(name: str, result: Result, labels: Labels) -> dict[str, Any]:
     words, tasks, stages = Words(), result.tasks, result.stages
     recorded = name == RunKind.RECORDED
     jobs = [job for job in result.jobs if job.submitted is not None]
@@ -58,14 +58,13 @@ def timeline(name: str, result: Result, names: LogNames) -> dict[str, Any]:
         "start": result.start,
         "end": result.end,
         "executors": [
-            [*executor, slots[executor.id], max(1, drawn[executor.id]), int(_was_lost(executor))]
+            [*executor, slots[executor.id], max(1, drawn[executor.id]), int(was_lost(executor))]
             for executor in executors
         ],
         "jobs": times((job.submitted, job.finished) for job in jobs)
         | {
             "id": differences(job.id or 0 for job in jobs),
-            "name": words.column(job.name for job in jobs),
-            "about": words.column(str(names.job(job.name)) for job in jobs),
+            "about": words.column(labels.job(job.id, job.name) for job in jobs),
             "status": words.column(status_word(job.status, recorded=recorded) for job in jobs),
             "error": words.column(job.error for job in jobs),
         },
@@ -73,7 +72,7 @@ def timeline(name: str, result: Result, names: LogNames) -> dict[str, Any]:
             "id": differences(stage.id for stage in stages),
             "attempt": [stage.attempt for stage in stages],
             "name": words.column(stage.rdd for stage in stages),
-            "about": words.column(str(names.stage(stage.rdd)) for stage in stages),
+            "about": words.column(labels.stage(stage.id, stage.rdd) for stage in stages),
         },
         "tasks": times((task.launched, task.finished) for task in tasks)
         | {
@@ -92,7 +91,7 @@ def _whole(seconds: float) -> int:
     return round(seconds * SECOND)
 
 
-def _was_lost(executor: ExecutorRow) -> bool:
+def was_lost(executor: ExecutorRow) -> bool:
     return executor.removed is not None and not any(text in (executor.reason or "") for text in _PLANNED)
 
 

@@ -1,8 +1,12 @@
 """Figures in words, for the terminal and the report alike."""
 
+from collections.abc import Callable, Iterable
+
 LOWER_BOUND = (
     'A figure marked "at least" waits for tasks that never finished in the log, so their full time is not known.'
 )
+# Each unit of time, its seconds, and how many of it are written before the next takes over.
+_UNITS = ("s", 1, 1000), ("min", 60, 600), ("h", 3600, 100)
 
 
 def bounded(figure: str, at_least: bool) -> str:
@@ -10,11 +14,25 @@ def bounded(figure: str, at_least: bool) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, size, below in (("s", 1, 1000), ("min", 60, 600), ("h", 3600, 100)):
+    for unit, size, below in _UNITS:
         if abs(seconds) < size * below:
             digits = 6 if abs(seconds) < 0.001 else 3 if unit == "s" else 1
             return f"{seconds / size:.{digits}f}".rstrip("0").rstrip(".") + unit
     return f"{seconds / 86400:,.1f}d" if abs(seconds) < 1e4 * 86400 else f"{seconds / (365.25 * 86400):.3g}y"
+
+
+def in_one_unit(column: Iterable[float | None]) -> Callable[[float], str]:
+    """Writes a column's times in the unit and with the decimals that suit its largest, so that they line up."""
+    largest = max((abs(each) for each in column if each), default=0)
+    unit, size, _ = next((each for each in _UNITS if largest < each[1] * each[2]), _UNITS[-1])
+    digits = 3 if 0 < largest < 1 else 2 if 0 < largest < 10 or unit == "h" else 1
+    least = 10**-digits
+
+    def write(seconds: float) -> str:
+        value = seconds / size
+        return f"<{least:g}{unit}" if 0 < value < least / 2 else f"{value:z,.{digits}f}{unit}"
+
+    return write
 
 
 def rough(seconds: float) -> str:

@@ -6,10 +6,10 @@ import pytest
 import zstandard
 
 from sparksim.analysis.explanation import explain
-from sparksim.eventlog.names import LogNames
 from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.eventlog.writer import event_log
+from sparksim.report.labels import Labels
 from sparksim.report.timeline import timeline
 from sparksim.scenario import parse_scenario
 from sparksim.simulation import Simulation
@@ -98,7 +98,7 @@ def test_one_task_that_takes_every_core_leaves_no_slot_free():
 
 
 def test_the_report_draws_a_lane_for_each_slot():
-    [[*_, slots, lanes, _]] = timeline("recorded", replay_log(GPU_SHARE).recorded, LogNames())["executors"]
+    [[*_, slots, lanes, _]] = timeline("recorded", replay_log(GPU_SHARE).recorded, Labels())["executors"]
     assert (slots, lanes) == (4, 4)
 
 

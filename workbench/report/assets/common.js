@@ -32,10 +32,9 @@ const TIME_STEPS = [
 const byId = (id) => document.getElementById(id);
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const within = (value, least, most) => Math.max(least, Math.min(most, value));
+const titled = (title, about) => (about ? `${title}: ${about}` : title);
 const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 // A replay may number a stage differently, but names it after the log's number, which keeps its colour the same.
-// What a stage is known by. A log's `stage-7` beside the id 7 would only repeat it.
-const knownAs = (id, name, about) => [name !== `stage-${id}` && name, about].filter(Boolean).join(", ");
 const stageColour = (id, name) => PALETTE[Number(/^stage-([0-9]{1,9})$/.exec(name)?.[1] ?? id) % PALETTE.length];
 
 function add(parent, tag, text = "", attributes = {}) {

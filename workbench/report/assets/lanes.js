@@ -9,6 +9,8 @@ const view = {
   range: [0, 1],
   // The moment of the message that the sequence diagram is at.
   marker: null,
+  // The ids of the explained run's stages that stand out. With none, all do.
+  picked: new Set(),
 
   show(from, to) {
     const [first, last] = this.whole;
@@ -20,7 +22,8 @@ const view = {
   },
 
   // All the lanes, and a little more than this stretch.
-  fit(from, to) {
+  fit(from, to, stages = []) {
+    this.picked = new Set(stages);
     const margin = (to - from) / 20 || (this.whole[1] - this.whole[0]) / 100;
     this.widenLanes(Infinity);
     this.show(from - margin, to + margin);
@@ -32,7 +35,8 @@ const view = {
 
   zoom(factor, centre = (this.range[0] + this.range[1]) / 2) {
     this.show(...this.range.map((edge) => centre + (edge - centre) * factor));
-    if (factor > 1) this.widenLanes(this.isWhole ? Infinity : factor);
+    if (factor > 1 && this.isWhole) this.reset();
+    else if (factor > 1) this.widenLanes(factor);
   },
 
   widenLanes(factor) {
@@ -257,8 +261,15 @@ function laneChart(
     return lanes[lane] && { lane, at: Math.max(0, lastStarted(lanes[lane], starts, moment)) };
   }
 
+  function firstInView() {
+    for (let lane = shown[0]; lane < shown[1]; lane++) {
+      const at = lanes[lane]?.findIndex((bar) => ends[bar] > view.range[0] && starts[bar] < view.range[1]);
+      if (at >= 0) return { lane, at };
+    }
+  }
+
   onKeys(plot.over, `${title ?? "tasks"}: the arrow keys go from bar to bar`, (across, down) => {
-    if (!keyed) keyed = nearest(shown[0], 1, view.range[0]);
+    if (!keyed) keyed = firstInView() ?? nearest(0, 1, view.range[0]);
     else if (down) keyed = nearest(keyed.lane + down, down, plot.keyedMoment()) ?? keyed;
     else keyed.at = within(keyed.at + across, 0, lanes[keyed.lane].length - 1);
     if (!keyed) return null;

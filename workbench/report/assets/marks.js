@@ -42,6 +42,20 @@ const marks = {
       3,
     );
   },
+  // A turned-down corner.
+  rerun(context, x, y, _, height) {
+    const side = within(height / 2, 5, 9);
+    context.beginPath();
+    context.moveTo(x, y);
+    context.lineTo(x + side, y);
+    context.lineTo(x, y + side);
+    context.closePath();
+    context.strokeStyle = "#fff";
+    context.lineWidth = 2;
+    context.stroke();
+    context.fillStyle = "#000";
+    context.fill();
+  },
   again(context, x, y, width, height) {
     context.save();
     context.beginPath();
@@ -100,6 +114,7 @@ const MARK_NAMES = {
   failed: "failed",
   killed: "killed",
   copy: "speculative copy",
+  rerun: "rerun",
   again: "recomputes lost output",
   lost: "executor lost",
 };

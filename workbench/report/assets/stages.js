@@ -3,8 +3,8 @@
   const WHOLE_RUN = 24,
     MOST_NODES = 200,
     MOST_JOBS = 500;
-  const WIDTH = 192,
-    HEIGHT = 58,
+  const WIDTH = 216,
+    HEIGHT = 72,
     ACROSS = WIDTH + 44,
     DOWN = HEIGHT + 14;
   const { graph } = DATA,
@@ -51,8 +51,7 @@
     if (!own.length) return;
     const from = tasks.starts[own[0]],
       to = own.reduce((last, task) => Math.max(last, tasks.ends[task]), from);
-    view.fit(from, to);
-    byId("timeline").scrollIntoView();
+    goTo(from, to, [id]);
   }
 
   function node(svg, id, { x, y }) {
@@ -69,10 +68,12 @@
       ? `${count(tasks, "task")}, ${time(graph.took[row] / MICRO, graph.took[row] < 120 * MICRO ? 2 : 0)}`
       : count(tasks, "task");
     const state = attempts > 1 ? `${count(attempts, "attempt")}, ${status}` : status;
-    const title = [`Stage ${id}`, knownAs(id, name, graph.words[graph.about[row]])].filter(Boolean).join(": ");
-    add(group, "text", clip(title, 21), { x: 23, y: 18, "font-weight": 600, fill: attempts ? INK : QUIET });
-    add(group, "text", size, { x: 23, y: 34, fill: QUIET });
-    add(group, "text", state, { x: 23, y: 49, fill: QUIET });
+    const about = graph.words[graph.about[row]],
+      title = titled(`Stage ${id}`, about);
+    add(group, "text", `Stage ${id}`, { x: 23, y: 17, "font-weight": 600, fill: attempts ? INK : QUIET });
+    [clip(about, 28), size, state]
+      .filter(Boolean)
+      .forEach((text, i) => add(group, "text", text, { x: 23, y: 33 + 15 * i, fill: QUIET }));
     const lines = [title, size, state, graph.critical[row] && "On the critical path"];
     onHover(group, () => lines);
     onKeys(group, title, () => [lines, 0, HEIGHT - 12], "button");
@@ -134,7 +135,7 @@
       add(
         select,
         "option",
-        `Job ${jobs.id[job]}: ${clip(words[jobs.name[job]], 30)}, ${time(jobs.took[job] / MICRO, 1)}`,
+        titled(`Job ${jobs.id[job]}, ${time(jobs.took[job] / MICRO, 1)}`, clip(words[jobs.about[job]], 40)),
         { value: job },
       );
     select.hidden = false;

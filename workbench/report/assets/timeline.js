@@ -3,6 +3,7 @@
 const MICRO = 1e6;
 const MOST_JOB_LANES = 80;
 const ABSENT = "#e9ecef";
+const FADED = "#cfd5db";
 
 function withTimes(table) {
   const starts = summed(table.start, MICRO);
@@ -37,9 +38,11 @@ const EXPLAINED = RUNS.at(DATA.explained ?? -1);
 const CRITICAL_TASKS = new Set(summed(DATA.path?.critical ?? []));
 
 function marksOf(run, task) {
-  const [outcome, , speculative] = run.words[run.tasks.kind[task]];
+  const [outcome, , speculative, attempt] = run.words[run.tasks.kind[task]];
   const found = [];
-  if (run.tasks.notes?.[run.tasks.note[task]][1]) found.push("again");
+  const redone = run.tasks.notes?.[run.tasks.note[task]][1];
+  if (redone) found.push("again");
+  if (!speculative && (redone || attempt || run.stages.attempt[run.tasks.stage[task]])) found.push("rerun");
   if (outcome && outcome !== "Success") found.push(outcome === "TaskKilled" ? "killed" : "failed");
   if (speculative) found.push("copy");
   if (run === EXPLAINED && CRITICAL_TASKS.has(run.tasks.id[task])) found.push("critical");
@@ -48,7 +51,7 @@ function marksOf(run, task) {
 
 function stageName({ stages, words }, row) {
   if (row < 0) return "unknown stage";
-  const known = knownAs(stages.id[row], words[stages.name[row]], words[stages.about[row]]);
+  const known = words[stages.about[row]];
   return `stage ${stages.id[row]}.${stages.attempt[row]}${known && ` (${known})`}`;
 }
 
@@ -77,6 +80,7 @@ function describeTask(run, task) {
     describeWait(tasks, task),
     outcome ? `Ended with ${outcome}${overtaken ? ", as another copy finished first" : ""}` : run.noEnd,
     redone && "Computes again what was lost",
+    !redone && run.stages.attempt[tasks.stage[task]] && "Its stage is being run again",
     run.resubmitted.has(tasks.id[task]) && "Its output was lost with its executor",
     marksOf(run, task).includes("critical") && "On the critical path",
     run.caveat,
@@ -131,7 +135,8 @@ function taskChart(parent, run) {
   run.marks = new Set([...[...marked.values()].flat(), ...lost.map(() => "lost")]);
   const stageId = (task) => stages.id[tasks.stage[task]] ?? 0;
   const colours = stages.name.map((name, row) => stageColour(stages.id[row], run.words[name]));
-  const colourOf = (task) => colours[tasks.stage[task]] ?? PALETTE[0];
+  const faded = (task) => run === EXPLAINED && view.picked.size && !view.picked.has(stageId(task));
+  const colourOf = (task) => (faded(task) ? FADED : (colours[tasks.stage[task]] ?? PALETTE[0]));
   const cutShort = (task) => (run.words[tasks.kind[task]][0] ?? "Success") !== "Success";
   laneChart(add(parent, "div", "", { class: "tasks" }), {
     lanes,
@@ -144,8 +149,9 @@ function taskChart(parent, run) {
       const own = marked.get(task) ?? [],
         name = `task ${tasks.id[task]}`;
       const indent = own.includes("copy") ? "   " : "";
-      const ending = own.filter((mark) => ["copy", "killed", "failed"].includes(mark)).join(", ");
-      const full = `stage ${stageId(task)} · ${name}`;
+      const ending = own.filter((mark) => ["rerun", "copy", "killed", "failed"].includes(mark)).join(", ");
+      const attempt = stages.attempt[tasks.stage[task]];
+      const full = `stage ${stageId(task)}${attempt ? `.${attempt}` : ""} · ${name}`;
       return [ending && `${full} (${ending})`, full, name].filter(Boolean).map((text) => indent + text);
     },
     under: (context, frame) => paintExecutors(run, context, frame),
@@ -155,7 +161,7 @@ function taskChart(parent, run) {
         for (const mark of marked.get(task)) {
           // Outlines and hatching on bars too small to show them would only smudge the chart.
           const fits = { critical: width > 5, again: width > 2 && height > 5 }[mark];
-          if (fits ?? isFirst(mark, mark === "copy" ? x : x + width, y)) marks[mark](context, x, y, width, height);
+          if (fits ?? isFirst(mark, ["copy", "rerun"].includes(mark) ? x : x + width, y)) marks[mark](context, x, y, width, height);
         }
       },
     },
@@ -200,8 +206,8 @@ function jobChart(parent, { jobs, words }) {
     height: Math.min(Math.max(lanes.length, 1) * 20, 80),
     colour: () => "#59636E",
     label(job) {
-      const name = `${words[jobs.name[job]]}${status(job) === "succeeded" ? "" : ` (${status(job)})`}`;
-      return [name, `job ${jobs.id[job]}`];
+      const name = `job ${jobs.id[job]}${status(job) === "succeeded" ? "" : ` (${status(job)})`}`;
+      return [titled(name, words[jobs.about[job]]), name];
     },
     decorate: {
       wanted: (job) => status(job) !== "succeeded",
@@ -209,7 +215,7 @@ function jobChart(parent, { jobs, words }) {
         isFirst("failed", x + width, y) && marks.failed(context, x + width - 14, y, 14, height),
     },
     describe: (job) => [
-      `Job ${jobs.id[job]} · ${words[jobs.about[job]] || words[jobs.name[job]]}`,
+      titled(`Job ${jobs.id[job]}`, words[jobs.about[job]]),
       `${status(job)}, after ${time(jobs.ends[job] - jobs.starts[job])}, from ${time(jobs.starts[job])} to ${time(jobs.ends[job])}`,
       words[jobs.error[job]],
     ],
@@ -261,7 +267,7 @@ function timelineLegend() {
   };
   if (names.size <= PALETTE.length) {
     for (const [id, [name, about]] of names)
-      legendEntry(legend, [`stage ${id}`, clip(knownAs(id, name, about), 48)].filter(Boolean).join(": "), (context) =>
+      legendEntry(legend, titled(`stage ${id}`, clip(about, 48)), (context) =>
         bar(context, stageColour(id, name)),
       );
   } else {
@@ -291,17 +297,26 @@ function timelineLegend() {
     legendEntry(legend, "executor not there", (context) => bar(context, ABSENT));
 }
 
+// Zooms, and brings the explained run into the window.
+function goTo(from, to, stages) {
+  view.fit(from, to, stages);
+  byId("timeline").focus({ preventScroll: true });
+  byId("timeline").scrollIntoView();
+  EXPLAINED.panel.scrollIntoView({ block: "nearest" });
+}
+
 {
   const first = Math.min(...RUNS.map((run) => run.start));
   const last = Math.max(...RUNS.map((run) => run.tasks.ends.reduce((a, b) => Math.max(a, b), run.end)));
   view.range = view.whole = [first, last > first ? last : first + 1];
   const panels = byId("panels");
   for (const run of RUNS) {
-    if (RUNS.length > 1) add(panels, "h3", run.name[0].toUpperCase() + run.name.slice(1));
-    if (run.caveat) add(panels, "p", run.caveat, { class: "quiet" });
-    jobChart(panels, run);
-    if (DATA.path && run === EXPLAINED) pathChart(panels, DATA.path);
-    taskChart(panels, run);
+    const panel = (run.panel = add(panels, "div", "", { class: "run" }));
+    if (RUNS.length > 1) add(panel, "h3", run.name[0].toUpperCase() + run.name.slice(1));
+    if (run.caveat) add(panel, "p", run.caveat, { class: "quiet" });
+    jobChart(panel, run);
+    if (DATA.path && run === EXPLAINED) pathChart(panel, DATA.path);
+    taskChart(panel, run);
   }
   slotChart(panels);
   timelineLegend();
@@ -314,4 +329,12 @@ function timelineLegend() {
     "pan-right": () => view.pan(0.4),
   };
   for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
+  for (const element of document.querySelectorAll("[data-zoom]")) {
+    const go = () => goTo(...JSON.parse(element.dataset.zoom));
+    element.tabIndex = 0;
+    // Selecting a call site, to copy it, ends in a click too.
+    const isSelected = () => !getSelection().isCollapsed && element.contains(getSelection().focusNode);
+    element.addEventListener("click", () => isSelected() || go());
+    onKey(element, ["Enter", " "], go);
+  }
 }
