@@ -1,16 +1,13 @@
 """Runs side by side: their totals, and each job before and after a change."""
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 from math import inf
-
-import yaml
 
 from sparksim.analysis.account import RunKind
 from sparksim.analysis.records import status_word
-from sparksim.policies import settings
 from sparksim.report.labels import Labels
 from sparksim.report.tables import Column, Table, Zoom, figures, percent, times, words
 from sparksim.scenario.changes import Changes
@@ -21,11 +18,8 @@ _MOST_JOBS = 1000
 
 
 def as_typed(changes: Changes) -> str:
-    """Without the settings that the model does not read, which change nothing and may hold secrets."""
-    conf = {key: value for key, value in changes.conf.items() if settings.name_of(key)}
-    faults = (yaml.safe_dump(fault, default_flow_style=True, sort_keys=False, width=inf) for fault in changes.faults)
-    options = [str(replace(changes, conf=conf)), *(f"--fault {shlex.quote(fault.strip())}" for fault in faults)]
-    return " ".join(filter(None, options))
+    faults = (f"--fault {shlex.quote(json.dumps(fault, default=str))}" for fault in changes.faults)
+    return " ".join(filter(None, (str(changes), *faults)))
 
 
 def totals(runs: Mapping[str, Result]) -> Table:
@@ -39,7 +33,7 @@ def totals(runs: Mapping[str, Result]) -> Table:
         figures("Jobs", (len(run.jobs) for run in results)),
         figures("Tasks", (len(run.tasks) for run in results)),
     ]
-    return Table("runs", "", "", columns)
+    return Table("runs", "Each run", "", columns)
 
 
 def job_changes(runs: Mapping[str, Result], labels: Labels) -> Table:

@@ -60,15 +60,17 @@ class _Costs:
     def stages(self) -> Iterator[_Cost]:
         for number, stage in self._history.stages.items():
             if attempts := stage.attempts:
-                status = stage_status(stage)
+                status, zoom = stage_status(stage), attempts_zoom(attempts, self._end)
                 yield _Cost(
                     number,
                     self._labels.stage(number, stage.info.rdd.name),
                     f"{status} after {len(attempts)} attempts" if attempts[1:] else status,
-                    *attempts_zoom(attempts, self._end)[:2],
+                    zoom.start,
+                    zoom.end,
                     sum(self._within(each.submitted, each.finished) for each in attempts),
                     sum(self._critical[each] for each in attempts) / SECOND,
                     *self._work(attempts),
+                    [number],
                 )
 
     def jobs(self) -> Iterator[_Cost]:
@@ -84,7 +86,7 @@ class _Costs:
                 self._within(job.submitted, job.finished),
             )
             name, status = self._labels.job(number, job.name), status_word(job.status, recorded=history.is_recorded)
-            work, tasks, _ = self._work(attempts.get(job_id, []))
+            work, tasks = self._work(attempts.get(job_id, []))
             critical = self._critical[job] / SECOND
             yield _Cost(number, name, status, start, start + took, took, critical, work, tasks, list(job.stage_ids))
 
@@ -96,10 +98,10 @@ class _Costs:
             tasks, stages = sum(job.tasks for job in own), [stage for job in own for stage in job.stages]
             yield _Cost(query.id, str(query.known_as), query.status, *spent, tasks, stages)
 
-    def _work(self, attempts: list[Attempt]) -> tuple[float, int, list[int]]:
+    def _work(self, attempts: list[Attempt]) -> tuple[float, int]:
         launches = [launch for attempt in attempts for launch in attempt.launches]
         work = sum(self._within(each.started, each.ended) for each in launches)
-        return work, len(launches), sorted({each.stage_id for each in attempts})
+        return work, len(launches)
 
     def _within(self, since: int, until: int) -> float:
         return max(0, min(until, self._end) - since) / SECOND

@@ -1,5 +1,6 @@
 """Headless Chromium, found on PATH, and a page that remembers what went wrong in it."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -40,6 +41,13 @@ class Visit:
 
     def hover(self, *place, **which):
         self.page.mouse.move(*self.place(*place, **which))
+        return self._tooltip()
+
+    def press(self, key):
+        self.page.keyboard.press(key)
+        return self._tooltip()
+
+    def _tooltip(self):
         tooltip = self.page.locator("#tooltip")
         return tooltip.inner_text() if tooltip.is_visible() else None
 
@@ -62,6 +70,21 @@ class Visit:
             }""",
             list(self.place(chart, across, down)),
         )
+
+    def shown(self):
+        """The seconds that the timeline spans."""
+        return [float(time) for time in re.findall(r"([0-9.]+)s", self.text("#window"))]
+
+    def is_in_view(self, selector):
+        box = self.page.locator(selector).first.bounding_box()
+        return -1 <= box["y"] <= self.page.viewport_size["height"] - box["height"] + 1
+
+    def table(self, selector):
+        """The rows that show, each by its columns' headings."""
+        headings, *rows = self.page.locator(f"{selector} tr:visible").evaluate_all(
+            "(rows) => rows.map((row) => [...row.cells].map((cell) => cell.textContent))"
+        )
+        return [dict(zip(headings, row, strict=True)) for row in rows]
 
     def text(self, selector):
         return self.page.locator(selector).first.text_content()

@@ -1,56 +1,15 @@
 """The pages, driven in a browser."""
 
-import re
-
 import pytest
 
-import sparksim
 from sparksim import explain
-from sparksim.report import notebook_frame, runs_page, sweep_page
+from sparksim.report import sweep_page
 from sparksim.scenario import gallery, load_scenario
 from sparksim.sweep import sweep
 from tests.workbench.analysis.runs import scenario
 from tests.workbench.eventlog.planted import planted
 from tests.workbench.eventlog.samples import Log, recorded
-from tests.workbench.report.browser import CHROMIUM, Visit, chromium
-
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium on PATH")
-
-HOSTILE = "</script><img src=x onerror=alert(1)>"
-FIRST_STAGE, SECOND_STAGE = "#88ccee", "#882255"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page. Whatever the test does there must raise no error and make no request."""
-    visits = []
-
-    def open_page(html, **options):
-        path = tmp_path / f"{len(visits)}.html"
-        path.write_text(html, encoding="utf-8")
-        visits.append(Visit(browser, path, **options))
-        return visits[-1]
-
-    yield open_page
-    for each in visits:
-        each.page.close()
-    assert [problem for each in visits for problem in each.problems] == []
-
-
-def two_stages():
-    """On one core: tasks 0 and 1 take 2s each, and then task 2 takes 4s."""
-    rdds = {"maps": {"partitions": 2, "time": 2}, "sums": {"shuffle": "maps", "partitions": 1, "time": 4}}
-    return explain(scenario(rdds)).to_html()
-
-
-def shown(page):
-    return [float(time) for time in re.findall(r"([0-9.]+)s", page.text("#window"))]
+from tests.workbench.report.samples import FIRST_STAGE, HOSTILE, SECOND_STAGE, twenty_jobs, two_stages
 
 
 def test_tasks_are_painted_by_stage_and_described_on_hover(visit):
@@ -68,34 +27,12 @@ def test_tasks_are_painted_by_stage_and_described_on_hover(visit):
 def test_dragging_zooms_every_chart_and_a_double_click_undoes_it(visit):
     page = visit(two_stages())
     page.drag(".tasks", (0.625, 0.5), (0.875, 0.5))
-    assert shown(page) == pytest.approx([5, 7], abs=0.05)
+    assert page.shown() == pytest.approx([5, 7], abs=0.05)
     assert page.colour(".tasks", 0.3, 0.2) == SECOND_STAGE
     assert "Task 2 " in page.hover(".tasks", 0.1, 0.5)
     assert page.hover(".slots", 0.01, 0.5).startswith("At 5.0")
     page.page.mouse.dblclick(*page.place(".tasks", 0.5, 0.5))
-    assert shown(page) == [0, 8]
-
-
-def test_the_wheel_and_the_buttons_zoom_and_pan(visit):
-    page = visit(two_stages())
-    page.page.click("#zoom-in")
-    assert shown(page) == [2, 6]
-    page.page.click("#pan-right")
-    assert shown(page) == [3.6, 7.6]
-    page.page.click("#zoom-reset")
-    page.page.mouse.move(*page.place(".tasks", 0.25, 0.5))
-    page.page.mouse.wheel(0, -120)
-    page.page.locator("#window", has_not_text="Showing 0s").wait_for()
-    since, until = shown(page)
-    assert since + (until - since) / 4 == pytest.approx(2, abs=0.05)  # the moment under the pointer stays there
-
-
-def test_a_crowded_timeline_zooms_in_on_lanes_too(visit):
-    result = sparksim.run(scenario({"work": {"partitions": 1000}}, executors=100, cores=10))
-    page = visit(runs_page("wide", {"simulated": result}))
-    page.drag(".tasks", (0.2, 0.503), (0.8, 0.597))
-    assert "Executor 51 on" in page.hover(".tasks", 0.5, 0.02)
-    assert "Executor 60 on" in page.hover(".tasks", 0.5, 0.98)
+    assert page.shown() == [0, 8]
 
 
 def test_failures_copies_and_losses_are_marked(visit):
@@ -119,12 +56,11 @@ def test_the_stage_graph_shows_shuffles_and_skipped_stages_and_zooms_to_one(visi
     assert (stages.count(), page.page.locator("#graph .shuffle").count()) == (4, 2)
     assert "skipped" in stages.filter(has_text="Stage 2").text_content()
     stages.filter(has_text="Stage 3").click()
-    assert shown(page) == [3.9, 5]
+    assert page.shown() == [3.9, 5]
 
 
 def test_a_run_with_many_stages_is_graphed_a_job_at_a_time(visit):
-    rdds = {"maps": {"partitions": 1}, "sums": {"shuffle": "maps", "partitions": 1}}
-    page = visit(explain(scenario(rdds, jobs=[{"rdd": "sums", "repeat": 20}]), advice=False).to_html())
+    page = visit(twenty_jobs())
     page.page.select_option("#job", "7")
     assert [text[:8] for text in page.page.locator("#graph .stage").all_text_contents()] == ["Stage 14", "Stage 15"]
 
@@ -168,7 +104,8 @@ def test_names_are_text_everywhere(visit):
     )
     page = visit(explain(source).to_html())
     assert page.text("h1") == HOSTILE
-    assert HOSTILE in page.text("#why")
+    for part in ("#why", "#costliest-jobs", "#costliest-stages"):
+        assert HOSTILE in page.text(part)
     assert HOSTILE in page.hover(".jobs", 0.5, 0.5)
     assert f"Executor <b>x</b> on {HOSTILE}" in page.hover(".tasks", 0.2, 0.5)
     assert HOSTILE in page.text("#message")
@@ -223,7 +160,7 @@ def test_a_log_and_its_replay_share_one_time_axis(visit):
     windows = page.page.evaluate("view.plots.map((plot) => [plot.scales.x.min, plot.scales.x.max, plot.bbox.left])")
     assert len(windows) == 6
     assert all(window == windows[0] for window in windows)
-    assert windows[0][:2] == pytest.approx(shown(page), abs=0.001)
+    assert windows[0][:2] == pytest.approx(page.shown(), abs=0.001)
 
 
 def test_a_sweep_plots_time_and_cost(visit):
@@ -242,15 +179,6 @@ def test_a_sweep_plots_time_and_cost(visit):
 def test_a_sweep_in_which_no_run_gave_a_result(visit):
     page = visit(sweep_page("none", [{"settings": {}, "seed": 0, "makespan": None, "error": "it broke"}]))
     assert "1 run gave no result" in page.text("#points")
-
-
-def test_a_notebook_shows_results_and_explanations_side_by_side(visit):
-    cells = sparksim.run("rides")._repr_html_(), explain("one-executor")._repr_html_()
-    page = visit(f"<!doctype html><link rel='icon' href='data:,'>{''.join(cells)}")
-    result, explanation = (page.page.frame_locator("iframe").nth(i) for i in (0, 1))
-    assert result.locator("#window").text_content().startswith("Showing 0s to 3s")
-    assert explanation.locator("#window").text_content().startswith("Showing 0s to 14s")
-    assert notebook_frame('"><img>').count("<") == 2
 
 
 @pytest.mark.parametrize("name", ["barrier-never-starts", "idle-executors", "spot-losses", "task-retry"])

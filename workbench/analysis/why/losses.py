@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sparksim.analysis.history import History
 from sparksim.analysis.records import ExecutorHistory
 from sparksim.analysis.words import some, span
-from sparksim.messages import NEVER, SECOND
+from sparksim.messages import NEVER, SECOND, ExecutorDecommission, ExecutorKilled
 
 _MOST_HOSTS = 2
 # In a log, losses this close together are taken to have one cause.
@@ -23,6 +23,15 @@ def losses(history: History, end: int) -> Iterator[str]:
             f"The application lost {some('executor', (each.id for each in lost))}, {'first ' * (len(lost) > 1)}at "
             f"{span(lost[0].removed)} on {lost[0].host}. The cluster manager's log will say why."
         )
+    # The other lines follow the costliest step, which tells of one loss only.
+    died = sorted((each for each in history.executors.values() if _died(each, end)), key=lambda each: each.removed)
+    if len(died) > 1 and not (history.is_recorded or hosts):
+        when = " to ".join(dict.fromkeys(span(each.removed) for each in (died[0], died[-1])))
+        yield f"In all, the application lost {some('executor', (each.id for each in died))} ({when})."
+
+
+def _died(executor: ExecutorHistory, end: int) -> bool:
+    return executor.removed < end and not isinstance(executor.loss, ExecutorKilled | ExecutorDecommission)
 
 
 def _lost_hosts(history: History, end: int) -> Iterator[str]:

@@ -3,7 +3,7 @@
   const WHOLE_RUN = 24,
     MOST_NODES = 200,
     MOST_JOBS = 500;
-  const WIDTH = 216,
+  const WIDTH = 204,
     HEIGHT = 72,
     ACROSS = WIDTH + 44,
     DOWN = HEIGHT + 14;
@@ -70,10 +70,13 @@
     const state = attempts > 1 ? `${count(attempts, "attempt")}, ${status}` : status;
     const about = graph.words[graph.about[row]],
       title = titled(`Stage ${id}`, about);
-    add(group, "text", `Stage ${id}`, { x: 23, y: 17, "font-weight": 600, fill: attempts ? INK : QUIET });
-    [clip(about, 28), size, state]
+    const heading = add(group, "text", `Stage ${id}`, { x: 23, y: 17, "font-weight": 600, fill: attempts ? INK : QUIET });
+    if (state !== "succeeded") add(heading, "tspan", ` ${attempts > 1 ? `×${attempts}, ` : ""}${status}`, { "font-weight": 400 });
+    // The call site, and then the operators.
+    const [, site, operators] = /^(.*): (.*)$/.exec(about) ?? [null, about];
+    [site, operators, size]
       .filter(Boolean)
-      .forEach((text, i) => add(group, "text", text, { x: 23, y: 33 + 15 * i, fill: QUIET }));
+      .forEach((text, i) => add(group, "text", clip(text, 27), { x: 23, y: 33 + 15 * i, fill: QUIET }));
     const lines = [title, size, state, graph.critical[row] && "On the critical path"];
     onHover(group, () => lines);
     onKeys(group, title, () => [lines, 0, HEIGHT - 12], "button");

@@ -152,7 +152,7 @@ function taskChart(parent, run) {
       const ending = own.filter((mark) => ["rerun", "copy", "killed", "failed"].includes(mark)).join(", ");
       const attempt = stages.attempt[tasks.stage[task]];
       const full = `stage ${stageId(task)}${attempt ? `.${attempt}` : ""} · ${name}`;
-      return [ending && `${full} (${ending})`, full, name].filter(Boolean).map((text) => indent + text);
+      return [ending && `${full} (${ending})`, full, ending && `${name} (${ending})`, name].filter(Boolean).map((text) => indent + text);
     },
     under: (context, frame) => paintExecutors(run, context, frame),
     decorate: {
