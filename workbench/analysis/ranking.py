@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from math import inf
 from typing import Any, NamedTuple
 
 from sparksim.analysis.explanation import explain
@@ -13,11 +12,12 @@ from sparksim.analysis.trial import Gain, Trial
 from sparksim.eventlog.containers import looks_like_log
 from sparksim.eventlog.listing import FoundLog, find_logs
 from sparksim.eventlog.reader import read_log
+from sparksim.simulation.budget import Budget
 from sparksim.support.errors import InputError
 from sparksim.support.locations import shown_location
 from sparksim.support.parallel import Failure, run_all
 from sparksim.support.spreadsheets import csv_text
-from sparksim.support.wording import core_hours, plural, signed_duration
+from sparksim.support.wording import plural, signed_duration
 
 
 class ScannedLog(NamedTuple):
@@ -62,8 +62,7 @@ class Ranking:
 
     def amount(self, hours: float | None) -> str:
         """Core-hours, or with a price what they cost."""
-        size = (hours or 0) * (1 if self.price is None else self.price)
-        return f"{size:,.2f}" if self.price is not None and size >= 0.1 else core_hours(size * 3600)
+        return Budget(self.price).amount((hours or 0) * 3600)
 
     def changes(self, row: ScannedLog) -> tuple[str, str]:
         """What its fix does to the cost, and to the time."""
@@ -112,8 +111,7 @@ def scan(
 
     `progress(done, total)` is called once the logs are listed, and after each.
     """
-    if price is not None and not 0 <= price < inf:
-        raise InputError(f"--price {price}: give the cost of a core-hour, such as 0.05")
+    price = Budget.of(price).price
     listing = find_logs(os.fspath(source))
     if progress:
         progress(0, len(listing.logs))

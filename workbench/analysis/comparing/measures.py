@@ -73,6 +73,7 @@ class StageMeasures:
 class RunMeasures:
     name: str
     makespan: float
+    # For as long as the application held its executors.
     core_seconds: float
     stages: list[StageMeasures]
     # Each with its call site.
@@ -112,7 +113,7 @@ def measure(location: str | os.PathLike[str], *, names: bool) -> RunMeasures:
     has_end = log.ended is not None
     name = shown_location(location)
     return RunMeasures(
-        name, result.makespan, result.core_seconds, [*stages.values()], jobs, has_end, is_dynamic, log.notes
+        name, result.makespan, result.held_core_seconds, [*stages.values()], jobs, has_end, is_dynamic, log.notes
     )
 
 

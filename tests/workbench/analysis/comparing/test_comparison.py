@@ -5,7 +5,7 @@ import pytest
 import sparksim
 from sparksim.scenario import build_scenario
 from tests.workbench.eventlog.exports import export
-from tests.workbench.eventlog.samples import PUBLIC, RECORDED, ROOT, Log, needs_public
+from tests.workbench.eventlog.samples import PUBLIC, RECORDED, ROOT, START, Log, needs_public
 
 SQL = ROOT / "tests/logs/sql"
 
@@ -161,3 +161,13 @@ def test_a_log_that_is_still_being_written_does_not_pass():
 
 def test_unrelated_programs_are_warned_of():
     assert "different programs" in compared(SQL / "revenue-2x4.zstd", RECORDED / "w1-4cores.zstd").warnings[-1]
+
+
+def test_executors_that_are_held_after_the_last_job_cost_too(tmp_path):
+    for name, end in (("old", 10_000), ("new", 15_000)):
+        log = Log()
+        log.simple_job(0, 0, 10_000)
+        log.add("ApplicationEnd", {"Timestamp": START + end})
+        log.save(tmp_path).rename(tmp_path / name)
+    found = compared(tmp_path / "old", tmp_path / "new").regressions(max_slower=0, max_cost=0.1)
+    assert found == ["the cost rose by 50.0%, past the limit of 10%"]
