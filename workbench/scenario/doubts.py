@@ -22,6 +22,8 @@ Updates = dict[str, dict[str, Any]]  # by an RDD's name, new values for its keys
 
 # The part of the time that a log leaves unexplained which a reading puts down to one cause.
 _UNSEEN = 1 / 3
+# The part of a cold task that may be warm-up. Where logs show both, a first wave often takes twice a later one, or more.
+_COLD = 1 / 2
 # How far a figure may be out, as a factor either way: one that a log shows roughly, and one that it only hints at.
 _MEASURED, _GUESSED = 1.25, 2
 # Rows take some ten times their shuffled size in memory, so less than this fits in Spark's default executor.
@@ -114,7 +116,7 @@ def _warm_up(what_if: WhatIf) -> Iterator[Scenario]:
         claimed.update(own if not rdds[name].cache else ())
         more_waves = new.partitions > new.in_cluster
         if rdds[name].ran_cold and old.partitions == old.in_cluster and (more_waves or name in what_if.recut):
-            cold = {each: _UNSEEN * max(0, min(_times(rdds[each])) - rdds[each].overhead) for each in own}
+            cold = {each: _COLD * max(0, min(_times(rdds[each])) - rdds[each].overhead) for each in own}
             updates |= {each: _retimed(rdds[each], partial(add, -part)) for each, part in cold.items()}
             updates[name] = updates.get(name, {}) | {"setup": rdds[name].setup + sum(cold.values())}
     yield what_if.remeasured(updates)

@@ -62,7 +62,7 @@ def test_a_stage_that_ran_cold_may_have_been_warming_up(cached):
             rdds = {"a": {"partitions": 4, "time": 3, "ran_cold": cold}}
         return measured(rdds, 4)
 
-    assert spans(sparksim.predict(stage(True), executors=1)) == {"warm_up": (1 + 4 * 2, 12)}
+    assert spans(sparksim.predict(stage(True), executors=1)) == {"warm_up": (1.5 + 4 * 1.5, 12)}
     assert spans(sparksim.predict(stage(False), executors=1)) == {}
 
 
