@@ -73,12 +73,8 @@ def print_unchanged(folder):
 def main():
     for folder in (RECORDED, *map(Path, sys.argv[1:])):
         print_unchanged(folder)
-    errors, pairs = size_errors(), list(permutations(SIZES, 2))
-    print_table(
-        ("Cores", *(f"{source} to {target}" for source, target in pairs)),
-        [(name, *(f"{errors[name, *pair]:+z.1%}" for pair in pairs)) for name in ("w1", "w2", "w3")],
-    )
-    print(f"mean {fmean(map(abs, errors.values())):.1%}, worst {max(map(abs, errors.values())):.1%}\n")
+    errors = [abs(error) for error in size_errors().values()]
+    print(f"Across cluster sizes: mean {fmean(errors):.1%}, worst {max(errors):.1%}\n")
     print_table(
         ("From", "To", "Error by job"),
         [(case[0], case[2], ", ".join(f"{error:+z.1%}" for error in setting_errors(*case))) for case in SETTINGS],

@@ -22,7 +22,7 @@ Updates = dict[str, dict[str, Any]]  # by an RDD's name, new values for its keys
 
 # The part of the time that a log leaves unexplained which a reading puts down to one cause.
 _UNSEEN = 1 / 3
-# The part of a cold task that may be warm-up. Where logs show both, a first wave often takes twice a later one, or more.
+# The part of a cold task that may be warm-up. Where logs show both, a first wave often takes twice a later one.
 _COLD = 1 / 2
 # How far a figure may be out, as a factor either way: one that a log shows roughly, and one that it only hints at.
 _MEASURED, _GUESSED = 1.25, 2
@@ -54,10 +54,6 @@ class WhatIf:
         """Each RDD's, before and after."""
         old, new = _shapes(self.before), _shapes(self.after)
         return {name: (old[name], new[name]) for name in old}
-
-    @cached_property
-    def is_resized(self) -> bool:
-        return resolve.slots(self.before) != resolve.slots(self.after)
 
     @cached_property
     def recut(self) -> set[str]:
@@ -137,23 +133,19 @@ def _hot_key(what_if: WhatIf) -> Iterator[Scenario]:
 
 
 def _placement(what_if: WhatIf) -> Iterator[Scenario]:
-    """No task waits for its input's hosts; or each block has one copy fewer."""
-    rdds = what_if.before.rdds if what_if.is_resized else {}
-    moved = {
-        name: rdd.replicas
-        for name, rdd in rdds.items()
-        if rdd.replicas and rdd.locations != what_if.after.rdds[name].locations
-    }
-    yield what_if.edited({name: {"locations": (), "replicas": None} for name in moved})
-    yield what_if.remeasured({name: {"replicas": copies - 1} for name, copies in moved.items() if copies > 1})
+    """For input on the cluster's own hosts: no task waits for them; or each block that moves has one copy fewer."""
+    old, new = ({each.host for each in resolve.placements(it)} for it in (what_if.before, what_if.after))
+    inputs = {name: rdd for name, rdd in what_if.before.rdds.items() if old != new and not rdd.parents}
+    local = {name: rdd.replicas or 0 for name, rdd in inputs.items() if rdd.replicas or old & _hosts(rdd)}
+    yield what_if.edited({name: {"locations": (), "replicas": None} for name in local})
+    yield what_if.remeasured({name: {"replicas": copies - 1} for name, copies in local.items() if copies > 1})
 
 
 def _startup(what_if: WhatIf) -> Iterator[Scenario]:
     """It bears on executors that the log did not see asked for: new ones on demand, and those that replace a loss."""
     before, after = what_if.before, what_if.after
-    if (offer := after.cluster.on_demand) and (
-        len(after.faults) > len(before.faults) or (what_if.is_resized and is_dynamic(after))
-    ):
+    asks_anew = is_dynamic(after) and (not is_dynamic(before) or resolve.slots(before) != resolve.slots(after))
+    if (offer := after.cluster.on_demand) and (asks_anew or len(after.faults) > len(before.faults)):
         for factor in 1 / _GUESSED, _GUESSED:
             yield what_if.on_cluster(on_demand=offer.model_copy(update={"startup": offer.startup * factor}))
 
@@ -238,6 +230,10 @@ def _shapes(scenario: Scenario) -> dict[str, Shape]:
 def _with_rdds(scenario: Scenario, updates: Updates) -> Scenario:
     rdds = {name: scenario.rdds[name].model_copy(update=update) for name, update in updates.items()}
     return scenario.model_copy(update={"rdds": scenario.rdds | rdds})
+
+
+def _hosts(rdd: Rdd) -> set[str]:
+    return {rdd.locations} if isinstance(rdd.locations, str) else set().union(*rdd.locations or ())
 
 
 def _times(rdd: Rdd) -> tuple[float, ...]:

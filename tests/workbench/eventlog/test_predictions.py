@@ -235,13 +235,14 @@ def test_only_a_run_that_waits_for_a_killed_straggler_is_a_lower_bound(tmp_path)
 def test_every_output_marks_a_lower_bound(tmp_path, command):
     source, off, page = slow_host(tmp_path), ["--conf", "spark.speculation=false"], tmp_path / "page.html"
     if command == "run":
-        sparksim("import", source, *off, "-o", source := tmp_path / "imported.yaml")
+        sparksim("import", source, "-o", source := tmp_path / "imported.yaml")
     one = ["--workers", "1"] * (command in ("explain", "sweep"))
     assert "at least 25." in sparksim(command, source, *off, *one, "--html", page).stdout
     assert "at least 25." in page.read_text()
     table = ["--csv", tmp_path / "runs.csv"] * (command == "sweep")
     data = json.loads(sparksim(command, source, *off, *one, *table, "--json").stdout)
     assert (data["points"][0] if table else data)["at_least"] is True
+    assert (data["points"][0] if table else data["prediction"])["high"] is None
     if table:
         assert [row["at_least"] for row in csv.DictReader(table[1].read_text().splitlines())] == ["True"]
 

@@ -66,6 +66,11 @@ def test_a_stage_that_ran_cold_may_have_been_warming_up(cached):
     assert spans(sparksim.predict(stage(False), executors=1)) == {}
 
 
+def test_input_that_stays_on_the_old_hosts_may_have_moved():
+    rdd = {"partitions": 4, "time": 1, "locations": ["host-1", "host-2"] * 2}
+    assert spans(sparksim.predict(measured({"a": rdd}), executors=4)) == {"placement": (1, 2)}
+
+
 def test_one_partition_may_hide_a_hot_key():
     rdds = {"a": {"partitions": 1, "time": 0}, "b": {"shuffle": "a", "partitions": 1, "time": 12}}
     assert spans(sparksim.predict(measured(rdds, 12), partitions={"b": 12})) == {"hot_key": (1, 4)}
