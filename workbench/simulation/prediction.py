@@ -81,7 +81,7 @@ def prediction_of(
         workers = 1
     outcomes = run_all(partial(_outcome, measure), [scenario for _, scenario in readings], workers=workers)
 
-    time, at_least = measure(result), result.at_least
+    time = measure(result)
     times = {"chance": [time / (1 + RERUNS_DIFFER), time * (1 + RERUNS_DIFFER)]}
     if measured.replay_error > -1:
         times["replay"] = [time / (1 + measured.replay_error)]
@@ -90,19 +90,18 @@ def prediction_of(
             raise SimulationError(f"a run for the range ({name}) gave no result: {outcome.error}")
         if outcome.statuses == result.job_statuses() and outcome.time:  # a run that ends otherwise is no measure
             times.setdefault(name, []).append(outcome.time)
-            at_least |= outcome.at_least
-    return _combined(time, {name: (min(time, *each), max(time, *each)) for name, each in times.items()}, at_least)
+    spans = {name: (min(time, *each), max(time, *each)) for name, each in times.items()}
+    return _combined(time, spans, result.at_least)
 
 
 class _Outcome(NamedTuple):
     time: float
     statuses: dict[str, str]
-    at_least: bool
 
 
 def _outcome(measure: Measure, scenario: Scenario) -> _Outcome:
     result = Simulation(scenario).run()
-    return _Outcome(measure(result), result.job_statuses(), result.at_least)
+    return _Outcome(measure(result), result.job_statuses())
 
 
 def _combined(time: float, spans: dict[str, tuple[float, float]], at_least: bool) -> Prediction:

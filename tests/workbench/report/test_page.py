@@ -176,6 +176,14 @@ def test_a_sweep_plots_time_and_cost(visit):
     assert page.page.locator("#points tr").count() == 1 + 6
 
 
+def test_a_sweep_of_a_log_shows_its_ranges(visit):
+    source = scenario({"work": {"partitions": 2, "time": 100}})
+    source = source.replace(cluster={"executors": 1, "cores": 1, "recorded": True}, replay_error=-0.5)
+    page = visit(sweep_page("work", sweep(source, {"executors": [1, 2]}, workers=1).to_dict()["runs"])).page
+    assert "190s to 401s" in page.locator("#points").inner_text()
+    assert "what the model misses even in the unchanged run" in page.locator(".lead").inner_text()
+
+
 def test_a_sweep_in_which_no_run_gave_a_result(visit):
     page = visit(sweep_page("none", [{"settings": {}, "seed": 0, "makespan": None, "error": "it broke"}]))
     assert "1 run gave no result" in page.text("#points")
