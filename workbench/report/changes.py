@@ -52,11 +52,11 @@ def job_changes(runs: Mapping[str, Result], labels: Labels) -> Table:
 
     every = before | after
     keys = sorted(every, key=weight, reverse=True)[:_MOST_JOBS]
-    write = in_one_unit(_took(own.get(key)) for own in jobs.values() for key in keys)
+    durations = [_took(own.get(key)) for own in jobs.values() for key in keys]
 
     def took(name: str) -> Column:
         own = [jobs[name].get(key) for key in keys]
-        column = figures(name.capitalize(), map(_took, own), write, [runs[name].at_least] * len(own))
+        column = figures(name.capitalize(), map(_took, own), in_one_unit(durations), [runs[name].at_least] * len(own))
         for row, job in enumerate(own):
             if job and job.status != "succeeded":
                 column.texts[row] = status_word(job.status, recorded=name == RunKind.RECORDED)
@@ -76,9 +76,7 @@ def job_changes(runs: Mapping[str, Result], labels: Labels) -> Table:
         figures("Job", (every[key].id for key in keys), str),
         words("What", (labels.job(every[key].id, key[0]) for key in keys)),
         *map(took, runs),
-        figures(
-            "Change", map(gain, keys), lambda time: f"{'-' if time < 0 else '+' * (time > 0)}{write(abs(time))}", bounds
-        ),
+        figures("Change", map(gain, keys), in_one_unit(durations, signed=True), bounds),
         figures("Change, %", map(share, keys), percent, bounds),
     ]
     aside = "the largest change first" + f", {len(keys):,} of {len(every):,}" * (len(keys) < len(every))

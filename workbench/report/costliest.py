@@ -115,7 +115,7 @@ def _table(kind: str, noun: str, every: list[_Cost]) -> Table:
     columns = [
         figures(noun, (row.id for row in rows), str),
         words("What", (row.name for row in rows)),
-        words("Ended", ("" if row.status == "succeeded" else row.status for row in rows)),
+        words("Status", ("" if row.status == "succeeded" else row.status for row in rows)),
         figures("Tasks", (row.tasks for row in rows)),
         times("Start", (row.start for row in rows)),
         times("Took", (row.took for row in rows)),

@@ -65,7 +65,7 @@ def sweep_page(title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[st
 
 
 def ranking_page(ranking: Ranking) -> str:
-    return _render("ranking.html", [], None, title=ranking.title, notes=(), ranking=ranking)
+    return _render("ranking.html", ["common.js", "tables.js"], None, title=ranking.title, notes=(), ranking=ranking)
 
 
 def notebook_frame(page: str) -> str:

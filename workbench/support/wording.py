@@ -21,7 +21,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 86400:,.1f}d" if abs(seconds) < 1e4 * 86400 else f"{seconds / (365.25 * 86400):.3g}y"
 
 
-def in_one_unit(column: Iterable[float | None]) -> Callable[[float], str]:
+def in_one_unit(column: Iterable[float | None], *, signed: bool = False) -> Callable[[float], str]:
     """Writes a column's times in the unit and with the decimals that suit its largest, so that they line up."""
     largest = max((abs(each) for each in column if each), default=0)
     unit, size, _ = next((each for each in _UNITS if largest < each[1] * each[2]), _UNITS[-1])
@@ -30,7 +30,9 @@ def in_one_unit(column: Iterable[float | None]) -> Callable[[float], str]:
 
     def write(seconds: float) -> str:
         value = seconds / size
-        return f"<{least:g}{unit}" if 0 < value < least / 2 else f"{value:z,.{digits}f}{unit}"
+        if signed:
+            return f"{value:+,.{digits}f}{unit}" if round(value, digits) else f"{0:.{digits}f}{unit}"
+        return f"<{least:g}{unit}" if 0 < value < least / 2 else f"{value:,.{digits}f}{unit}"
 
     return write
 
