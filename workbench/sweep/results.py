@@ -102,9 +102,10 @@ class Sweep:
         return {name: [row._asdict() for row in getattr(self, name)] for name in ("runs", "points", "enough")}
 
     def to_csv(self) -> str:
-        """A row for each run."""
-        rows = ((*run.settings.values(), *run[1:]) for run in self.runs)
-        return csv_text([*self.runs[0].settings, *Run._fields[1:]], rows)
+        """A row for each run. The columns of a range are there only if some run has one."""
+        end = None if any(run.widest for run in self.runs) else Run._fields.index("job_time")
+        rows = ((*run.settings.values(), *run[1:end]) for run in self.runs)
+        return csv_text([*self.runs[0].settings, *Run._fields[1:end]], rows)
 
 
 def _point(runs: list[Run]) -> Point:
