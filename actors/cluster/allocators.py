@@ -1,5 +1,6 @@
 """How a request for an executor is met: at once, or in Kubernetes' batches of pods (POD-1 to POD-4)."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
@@ -68,18 +69,19 @@ class PodAllocator(Allocator):
         super().__init__(env, deliver)
         self._conf = env.conf
         self._bus = env.bus
-        self._queued: dict[ExecutorOrder, None] = {}
+        # These two are by profile.
+        self._queued: defaultdict[int, dict[ExecutorOrder, None]] = defaultdict(dict)
+        self._last_batch: dict[int, int] = {}
         # Each with the time of its creation.
         self._pending: dict[ExecutorOrder, int] = {}
         self._recovering = env.conf.get(settings.POD_RECOVERY_MODE)
-        self._last_batch = -1
         delay = env.conf[settings.POD_BATCH_DELAY]
-        self._rounds = Ticker(self._clock, 0, delay, Phase.ALLOCATION + 1, self._create_batch)
+        self._rounds = Ticker(self._clock, 0, delay, Phase.ALLOCATION + 1, self._create_batches)
         self._reviews = Ticker(self._clock, 0, delay, Phase.ALLOCATION + 2, review)
 
     def place(self, order: ExecutorOrder) -> None:
         if order.grant.batched:
-            self._queued[order] = None
+            self._queued[order.grant.profile][order] = None
             self._plan_round()
         else:
             self._start(order)
@@ -97,27 +99,29 @@ class PodAllocator(Allocator):
 
     def target_changed(self, _: None = None) -> None:
         """With no pod pending, a batch does not wait for the next round (POD-1)."""
-        if not self._pending:
-            self._create_batch()
+        # Spark sends all profiles' targets together, so the pods of this very instant do not count.
+        if all(created == self._clock.now for created in self._pending.values()):
+            self._create_batches()
 
     def ran_out_of_memory(self) -> None:
         """Turns recovery mode on, unless the settings say either way (POD-4)."""
         if self._recovering is None:
             self._recovering = True
 
-    def _create_batch(self) -> None:
-        if self._last_batch < self._clock.now and (batch := self._batch()):
-            for order in batch:
-                del self._queued[order]
-                self._pending[order] = self._last_batch = self._clock.now
-                self._start(order)
-            self._bus.emit(m.PodsCreated, count=len(batch), pending=len(self._pending))
-        self._plan_round()
-
-    def _batch(self) -> list[ExecutorOrder]:
-        """As many pods as a batch holds, and as the limit on pending pods leaves room for (POD-1, POD-2)."""
+    def _create_batches(self) -> None:
+        """Each profile gets a batch, within an even share of the room for pending pods (POD-1, POD-2)."""
+        now = self._clock.now
+        due = sorted(each for each, queue in self._queued.items() if queue and self._last_batch.get(each) != now)
         room = self._conf[settings.MAX_PENDING_PODS] - len(self._pending)
-        return list(islice(self._queued, min(room, self._conf[settings.POD_BATCH_SIZE])))
+        for index, profile in enumerate(due):
+            share = room // len(due) + (index < room % len(due))
+            if batch := list(islice(self._queued[profile], min(share, self._conf[settings.POD_BATCH_SIZE]))):
+                for order in batch:
+                    del self._queued[profile][order]
+                    self._pending[order] = self._last_batch[profile] = now
+                    self._start(order)
+                self._bus.emit(m.PodsCreated, count=len(batch), pending=len(self._pending))
+        self._plan_round()
 
     def _start(self, order: ExecutorOrder) -> None:
         if self._recovering:
@@ -125,11 +129,11 @@ class PodAllocator(Allocator):
         super().place(order)
 
     def _plan_round(self) -> None:
-        if self._queued and len(self._pending) < self._conf[settings.MAX_PENDING_PODS]:
-            self._rounds.wake(self._last_batch + 1)
+        if any(self._queued.values()) and len(self._pending) < self._conf[settings.MAX_PENDING_PODS]:
+            self._rounds.wake(max(self._last_batch.values(), default=-1) + 1)
 
     def _forget(self, order: ExecutorOrder) -> None:
-        self._queued.pop(order, None)
+        self._queued[order.grant.profile].pop(order, None)
         self._pending.pop(order, None)
         self._plan_round()
 

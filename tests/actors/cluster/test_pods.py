@@ -42,6 +42,23 @@ def test_pods_keep_to_the_size_the_delay_and_the_limit_on_pending_ones(settings,
     assert [time / m.SECOND for time in creation_times(conf, 5, round(startup * m.SECOND))] == created
 
 
+@pytest.mark.parametrize(
+    ("limit", "created"), [(100, [(0, 2), (0, 2), (1, 2), (1, 2)]), (7, [(0, 2), (0, 2), (1, 2), (1, 1), (5, 1)])]
+)
+def test_each_profile_has_its_own_batch_and_a_share_of_the_pending_pods(limit, created):
+    result = run(
+        "dynamicAllocation.initialExecutors=4",
+        "scheduler.minRegisteredResourcesRatio=0",
+        f"{SIZE}=2",
+        f"{PENDING}={limit}",
+        conf={"spark.dynamicAllocation.enabled": True},
+        profiles={"own": {"executor": {"cores": 1}}},
+        rdds={"plain": {"partitions": 4, "time": 10}, "special": {"partitions": 4, "time": 10, "profile": "own"}},
+        jobs=[{"rdd": "plain"}, {"rdd": "special"}],
+    )
+    assert result.seen(m.PodsCreated, "count") == created
+
+
 def test_a_grant_with_its_own_startup_waits_for_no_batch():
     added = run("executor.instances=4", f"{SIZE}=1", grants="[{startup: 2}, {startup: 2}, {}]").added
     assert list(added.values()) == [2, 2, 5, 6]
