@@ -223,6 +223,7 @@ class EventReader:
         executor = self.log.executors.get(event["Executor ID"])
         if executor and executor.removed is None:
             executor.removed, executor.removal, executor.memory = max(removed, executor.added), removal, memory
+            executor.decommissioned = "decommission" in reason.lower()
         elif executor and (executor.removal, removal) == (Removal.RELEASED, Removal.SILENT):
             executor.removal = removal  # Kubernetes logs the driver's kill first, and then why (BE-7)
 

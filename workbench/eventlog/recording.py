@@ -165,6 +165,7 @@ class LogExecutor:
     profile: int = 0
     resources: dict[str, int] = field(default_factory=dict)  # how many GPUs and the like it has
     memory: str | None = None  # how the reason for its loss points to memory, if it does
+    decommissioned: bool = False
 
     @property
     def reason(self) -> str | None:

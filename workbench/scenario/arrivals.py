@@ -189,10 +189,15 @@ def _with_cluster(
 ) -> Scenario:
     """With these executors, and those of the recorded faults that still apply."""
     ids = {None, *(each.id for each in listed), *(grant.id for grant in (offer.grants if offer else ()))}
-    faults = [fault for fault in scenario.faults if not isinstance(fault, f.DecommissionExecutorFault)]
+    lost = [f.target_of(each) for each in scenario.faults if isinstance(each, f.KillExecutor | f.PreemptExecutorFault)]
+    # One that is then lost was not released: it had notice of its loss.
+    faults = [
+        fault
+        for fault in scenario.faults
+        if not isinstance(fault, f.DecommissionExecutorFault) or f.target_of(fault) in lost
+    ]
     if len(faults) < len(scenario.faults):
         notify("executors are no longer released at their recorded times")
-    lost = [f.target_of(fault) for fault in faults if isinstance(fault, f.KillExecutor | f.PreemptExecutorFault)]
     if offer:  # those that are no longer released are replaced like any other
         offer = offer.model_copy(update={"unreplaced": tuple(name for name in offer.unreplaced if name in lost)})
     if listed and {each.id for each in listed} <= set(offer.unreplaced if offer else lost):

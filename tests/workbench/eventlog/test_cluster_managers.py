@@ -121,3 +121,30 @@ def test_a_job_that_ran_out_of_memory_is_not_helped_by_more_tries(tmp_path, spar
     assert predict(log).jobs[0].finished == 96
     (job,) = predict(log, conf={"spark.task.maxFailures": 8}).jobs
     assert (job.status, job.finished) == ("failed", 196)
+
+
+@pytest.mark.parametrize(("master", "asking"), [("standalone", 0), ("yarn", 0.2)])
+def test_a_task_that_ran_out_of_memory_no_sooner_than_its_retry_ended_is_lost_in_a_replay_too(tmp_path, master, asking):
+    cluster, rdds = PODS | {"master": master, "executors": 1}, {"work": {"partitions": 2, "time": 10}}
+    result = predict(export(tmp_path, cluster=cluster, rdds=rdds, faults=[{"out_of_memory": "work"}]))
+    assert sorted(task.outcome for task in result.tasks) == ["ExecutorLostFailure"] * 2 + ["Success"] * 2
+    assert result.tasks[0].finished == pytest.approx(10 + asking, abs=0.01)
+    assert result.makespan == pytest.approx(4 * 10 + 2 * 5, abs=0.01)
+
+
+def drained(folder, cores, tasks):
+    conf = {"spark.decommission.enabled": True, "spark.storage.decommission.enabled": True}
+    cluster = {"master": "standalone", "executors": 2, "cores": cores}
+    rdds = {"map": {"partitions": 2 * cores, "time": 5}, "reduce": {"shuffle": "map", "partitions": tasks, "time": 5}}
+    return export(folder, conf=conf, cluster=cluster, rdds=rdds, faults=[{"decommission_executor": "1", "at": 2}])
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_decommissioned_executor_takes_no_tasks_while_it_migrates_in_a_replay(tmp_path, cores):
+    result = predict(drained(tmp_path, cores, 8 * cores))
+    assert (result.makespan, {task.outcome for task in result.tasks}) == (5 + 8 * 5, {"Success"})
+
+
+def test_a_what_if_keeps_the_notice_with_the_loss(tmp_path):
+    result = predict(drained(tmp_path, 1, 20), executors=3)
+    assert (result.makespan, {task.outcome for task in result.tasks}) == (5 + 10 * 5, {"Success"})

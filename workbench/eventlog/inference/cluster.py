@@ -8,7 +8,7 @@ from sparksim.eventlog import guess
 from sparksim.eventlog.inference.allocation import infer_grants, release_times
 from sparksim.eventlog.inference.draft import Draft, Yaml, seconds
 from sparksim.eventlog.inference.driver import revive_phase
-from sparksim.eventlog.inference.executors import reason_delay
+from sparksim.eventlog.inference.executors import decommission_times, reason_delay
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.inference.placement import OTHER_RACK, SAME_RACK
 from sparksim.eventlog.profiles import LoggedProfiles, profile_name
@@ -170,7 +170,15 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None
             blamed[task.executor] = blamed.get(task.executor, False) or task.counts_as_failure
         elif task.finished is not None:
             alive_at[task.executor] = max(alive_at.get(task.executor, 0), task.finished)
+    notices = dict(decommission_times(draft, conf))
     for executor in executors:
+        if executor.id in notices:
+            draft.faults.append({"decommission_executor": executor.id, **_when(draft, notices[executor.id])})
+            draft.guess(
+                "An executor that was decommissioned ({}) got its notice just before it first left a task waiting.",
+                executor.id,
+                when=guess.releases_executors,
+            )
         if executor.removed is None or executor.removed > draft.horizon or executor.id in draft.exhausted:
             continue
         alive = min(alive_at.get(executor.id, executor.added) + 1, executor.removed)

@@ -1,8 +1,9 @@
-"""What the tasks show of each executor: that it was ready late, or that it was slow."""
+"""What the tasks show of each executor: that it was ready late, that it was slow, or when it was told to leave."""
 
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from statistics import median, median_low
 
 from sparksim.eventlog import guess
@@ -104,6 +105,29 @@ def _pending_since(draft: Draft, conf: SparkConf) -> Iterator[tuple[int, int]]:
                     yield task.id, reset[level] + (waits[level] and waits[level] + revive)
                 tried.add(task.index)
                 reset[level + 1 :] = [task.launched] * (len(levels) - level - 1)
+
+
+def decommission_times(draft: Draft, conf: SparkConf) -> Iterator[tuple[str, int]]:
+    """A log has a decommissioned executor's exit, and not its notice. That shows where it left a task waiting."""
+    log = draft.log
+    ran: dict[str, list[Task]] = {each.id: [] for each in log.executors.values() if each.decommissioned}
+    if not ran:
+        return
+    for task in log.tasks.values():
+        ran.get(task.executor, []).append(task)
+    waits = [(log.tasks[number], since) for number, since in _pending_since(draft, conf)]
+    for profile in sorted({log.executors[name].profile for name in ran}):
+        own = ((task.launched, since) for task, since in waits if log.stages[task.stage].profile == profile)
+        long = sorted((launched, since) for launched, since in own if launched - since > _LATE)
+        # For each of these, since when it or a later one had waited.
+        earliest = list(accumulate((since for _, since in reversed(long)), min))[::-1]
+        for executor in (each for name in ran if (each := log.executors[name]).profile == profile):
+            last = max((task.launched for task in ran[executor.id]), default=executor.added)
+            ends = (task.finished or draft.horizon for task in ran[executor.id])
+            free = min((end for end in ends if end > last), default=last)
+            index = bisect_right(long, free + _LATE, key=lambda wait: wait[0])
+            if index < len(long) and (missed := max(free, earliest[index])) + _LATE < (executor.removed or 0):
+                yield executor.id, max(last + 1, missed - 1)
 
 
 def measure_slowdowns(draft: Draft) -> None:

@@ -47,6 +47,7 @@ def infer_task_faults(draft: Draft, conf: SparkConf, max_failures: int) -> set[i
         for partition, tasks in sorted(node.launches.items()):
             if partition != hopeless:
                 _partition_faults(draft, node, partition, tasks, broken)
+                _outlast_memory_losses(draft, conf, node, partition, tasks)
         _fetch_faults(draft, node, conf[settings.SHUFFLE_SERVICE] or settings.shuffles_remotely(conf))
         convicted += [(node, executor, after) for executor, after in broken.items()]
     excluding: bool = conf[settings.EXCLUDE_APPLICATION] or conf[settings.EXCLUDE_TASK_AND_STAGE]
@@ -86,6 +87,17 @@ def _exhaust_always(draft: Draft, conf: SparkConf, node: StageNode, partition: i
     draft.faults.append({"out_of_memory": node.name, "partition": partition, "runs": "all", "after": seconds(after)})
     draft.exhausted.update(task.executor for task in lost)
     draft.guess("The task that aborted {} runs any executor out of memory, however often it is tried.", node.name)
+
+
+def _outlast_memory_losses(draft: Draft, conf: SparkConf, node: StageNode, partition: int, tasks: list[Task]) -> None:
+    """A task that is short of memory crawls. With only its retry's time, it would end before its executor does."""
+    retry = next((task for task in tasks if task.succeeded), None)
+    for task in tasks:
+        held = draft.held[task.id]
+        if retry and _lost_for_memory(draft, task) and held - reason_delay(draft, conf) >= draft.held[retry.id]:
+            where = {"partition": partition, "executor": task.executor, "runs": "all"}
+            # The loss itself comes up to a millisecond late, to spare the tasks that ended with it.
+            draft.faults.append({"slow_task": node.name, **where, "time": seconds(held + 2)})
 
 
 def _mean_time(draft: Draft, tasks: list[Task]) -> float:
