@@ -148,3 +148,18 @@ def test_a_decommissioned_executor_takes_no_tasks_while_it_migrates_in_a_replay(
 def test_a_what_if_keeps_the_notice_with_the_loss(tmp_path):
     result = predict(drained(tmp_path, 1, 20), executors=3)
     assert (result.makespan, {task.outcome for task in result.tasks}) == (5 + 10 * 5, {"Success"})
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_an_executor_that_was_drained_while_idle_migrates_its_output_if_the_settings_say_so(tmp_path, recorded):
+    key = "spark.storage.decommission.enabled"
+    rdds = {"map": {"partitions": 2, "time": 50}, "reduce": {"shuffle": "map", "partitions": 1, "time": 5}}
+    log = export(
+        tmp_path,
+        conf={"spark.decommission.enabled": True, key: recorded},
+        cluster={"master": "k8s", "executors": 2, "cores": 1},
+        rdds=rdds,
+        jobs=[{"rdd": "reduce"}, {"rdd": "reduce", "name": "again", "at": 200}],
+        faults=[{"decommission_executor": "1", "at": 60}],
+    )
+    assert [predict(log, conf={key: migrating}).makespan for migrating in (True, False)] == [205, 255]

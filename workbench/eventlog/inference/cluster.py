@@ -175,7 +175,7 @@ def _losses(draft: Draft, conf: SparkConf, executors: list[LogExecutor]) -> None
         if executor.id in notices:
             draft.faults.append({"decommission_executor": executor.id, **_when(draft, notices[executor.id])})
             draft.guess(
-                "An executor that was decommissioned ({}) got its notice just before it first left a task waiting.",
+                "An executor that was decommissioned ({}) got its notice as late as the log allows.",
                 executor.id,
                 when=guess.releases_executors,
             )

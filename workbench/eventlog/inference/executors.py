@@ -13,6 +13,7 @@ from sparksim.messages import MILLISECOND
 from sparksim.policies import Master, SparkConf, settings
 
 _LATE = 1000  # milliseconds. A shorter wait for a first task may be the driver's, as it hands a stage over
+_EXIT_CHECK = 1000  # milliseconds from a notice to the soonest exit (DEC-2)
 _SLOW = 1.5  # times the usual time, which three in four of an executor's tasks must take
 _MEASURABLE = 100  # milliseconds. Shorter tasks are mostly overhead
 
@@ -108,7 +109,7 @@ def _pending_since(draft: Draft, conf: SparkConf) -> Iterator[tuple[int, int]]:
 
 
 def decommission_times(draft: Draft, conf: SparkConf) -> Iterator[tuple[str, int]]:
-    """A log has a decommissioned executor's exit, and not its notice. That shows where it left a task waiting."""
+    """A log has a decommissioned executor's exit, and not its notice. That may show where it left a task waiting."""
     log = draft.log
     ran: dict[str, list[Task]] = {each.id: [] for each in log.executors.values() if each.decommissioned}
     if not ran:
@@ -128,6 +129,8 @@ def decommission_times(draft: Draft, conf: SparkConf) -> Iterator[tuple[str, int
             index = bisect_right(long, free + _LATE, key=lambda wait: wait[0])
             if index < len(long) and (missed := max(free, earliest[index])) + _LATE < (executor.removed or 0):
                 yield executor.id, max(last + 1, missed - 1)
+            elif executor.removed is not None and executor.removed <= draft.horizon:
+                yield executor.id, max(last + 1, executor.removed - reason_delay(draft, conf) - _EXIT_CHECK)
 
 
 def measure_slowdowns(draft: Draft) -> None:
