@@ -28,6 +28,7 @@ ANSWERS = {
     "bad-host": ("retries", "--conf spark.excludeOnFailure.enabled=true", "success"),
     # Five waves of useful work come to 50s, and the three reruns between them to 30.6s.
     "spot-losses": ("all_slots_busy", "--conf spark.stage.maxConsecutiveAttempts=8", "success"),
+    "gpu-idle-cores": ("all_slots_busy", "--conf spark.task.resource.gpu.amount=0.0625", "makespan"),
     "pod-batches": ("all_slots_busy", "--conf spark.kubernetes.allocation.batch.size=25", "makespan"),
     "remote-shuffle": (
         "all_slots_busy",

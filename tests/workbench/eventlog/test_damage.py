@@ -44,7 +44,7 @@ def survives(path):
         assert path.name in str(error)
         return
     assert replay.recorded.to_dict()["makespan"] >= 0
-    assert "\x1b" not in comparison(replay, {"recorded": replay.recorded, "replayed": replay.replayed}, [])
+    assert "\x1b" not in comparison(replay, {"recorded": replay.recorded, "replayed": replay.replayed}, [], None)
     assert parse_scenario(annotated_yaml(replay)) == replay.scenario
     with suppress(InputError):
         what_if(replay.scenario, executors=2)
