@@ -103,11 +103,8 @@ class ExecutorProcessLost(ExecutorLossReason):
     """The connection broke, or the heartbeats stopped."""
 
 
-RELEASED = "killed by the driver"
-
-
 class ExecutorKilled(ExecutorLossReason):
-    description: str = RELEASED
+    description: str = "killed by the driver"
     caused_by_app: bool = False
 
 

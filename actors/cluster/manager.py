@@ -185,7 +185,7 @@ class ClusterManager(SimActor):
     @handles(m.KillExecutors)
     def kill_executors(self, message: m.KillExecutors) -> tuple[str, ...]:
         killed = m.ExecutorKilled if self.env.master.removes_as_it_kills else m.ExecutorExited
-        reason = killed(description=m.RELEASED)
+        reason = killed(description="killed by the driver")
         for executor_id in message.executor_ids:
             self._lose(executor_id, reason, delay=self.env.master.release_delay(self.env.conf))
         return message.executor_ids

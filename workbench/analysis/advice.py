@@ -1,36 +1,39 @@
-"""Advice that was tried: each candidate change is simulated, and only a gain that stands clear of the noise is kept."""
+"""Advice that was tried: the changes that gain when they are simulated, their best combination, and a deadline's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import groupby
+from typing import Any
 
-from sparksim.analysis.candidates import Candidate
-from sparksim.analysis.subject import Change, Subject
-from sparksim.analysis.trial import Gain, Outcome, Trial
-from sparksim.simulation import Simulation
+from sparksim.analysis.bench import Bench, Progress
+from sparksim.analysis.candidates import Candidate, Evidence
+from sparksim.analysis.deadline import DeadlineSearch
+from sparksim.analysis.judge import Judge
+from sparksim.analysis.subject import Subject
+from sparksim.analysis.trial import SAME, Gain, Outcome, Tier, Trial
+from sparksim.simulation.budget import Budget
 from sparksim.simulation.result import Result
-from sparksim.support.errors import InputError
-from sparksim.support.parallel import Failure, run_all
 from sparksim.support.wording import duration, plural
 
-# Up to this many tasks, trials run in this process and on more seeds.
-SMALL_RUN = 2000
-_SEEDS_SMALL, _SEEDS_LARGE = 5, 3
-# The least gain worth a change: of the makespan, of one job's time, and of the core time.
-_LEAST_SAVING, _LEAST_FOR_JOB, _LEAST_CORE_SAVING = 0.01, 0.25, 0.10
-# How much longer the run may get in return for fewer core-hours.
-_TOLERATED_DELAY = 0.02
 # An alternative has to save this much more than a plainer one to be preferred.
 _CLEARLY_BETTER = 1.05
 
 
 @dataclass
 class Advice:
-    # The best of each family: those that let a job succeed, then those that shorten the run, one job or the bill.
+    # In the order in which to take them. None is beaten by another on both time and cost.
     kept: list[Trial] = field(default_factory=list)
     rejected: list[Trial] = field(default_factory=list)
+    # Those of the rejected that do gain, but that another beats.
+    outdone: list[Trial] = field(default_factory=list)
     # Changes that could not be simulated, each with the reason.
     untried: list[str] = field(default_factory=list)
+    # Several changes simulated together, if they do better than the first alone.
+    combination: Trial | None = None
+    budget: Budget = field(default_factory=Budget)
+    # With a deadline: the cheapest choice that meets it, and the least makespan in which no job failed.
+    cheapest: Trial | None = None
+    fastest: float | None = None
     seeds: int = 1
     # The seconds that a saving had to exceed, and where that figure comes from.
     noise: float = 0
@@ -38,14 +41,33 @@ class Advice:
 
     @property
     def savings(self) -> list[Trial]:
-        """Those that shorten the run, by the seconds saved."""
-        shorter = (t for t in self.kept if t.gain in (Gain.SUCCESS, Gain.MAKESPAN) and t.saves > self.noise)
-        return sorted(shorter, key=lambda trial: -trial.saves)
+        """Those that shorten the run."""
+        return [each for each in self.kept if each.gain in (Gain.SUCCESS, Gain.MAKESPAN) and each.saves > self.noise]
+
+    @property
+    def sections(self) -> Iterator[tuple[str, list[Trial]]]:
+        """All that is advised, under its headings."""
+        yield from ((tier.heading, list(trials)) for tier, trials in groupby(self.kept, lambda trial: trial.tier))
+        if self.combination:
+            yield "The best combination, simulated together", [self.combination]
+        if self.cheapest and self.budget.deadline:
+            yield f"The cheapest choice that meets the deadline of {duration(self.budget.deadline)}", [self.cheapest]
+
+    @property
+    def missed_deadline(self) -> str | None:
+        if self.cheapest or not self.budget.deadline:
+            return None
+        text = f"Nothing that was tried meets the deadline of {duration(self.budget.deadline)}"
+        if self.fastest is None:
+            return f"{text}, as no run is known to finish every job."
+        if self.budget.allows(self.fastest):
+            return f"{text} on all of {self.seeds} seeds. `sweep --seeds` gives the chance of missing it."
+        return f"{text}. The fastest choice takes {duration(self.fastest)}."
 
     @property
     def verdict(self) -> str | None:
         """Said when no setting shortens the run."""
-        gains = {trial.gain for trial in self.kept if trial.is_setting}
+        gains = {trial.gain for trial in (*self.kept, *self.outdone) if trial.is_setting}
         if gains & {Gain.SUCCESS, Gain.MAKESPAN}:
             return None
         if any(trial.before.at_least for trial in self.rejected):
@@ -68,130 +90,114 @@ class Advice:
             f"A saving counts only above {duration(self.noise)}, {self.noise_source}.{left}"
         )
 
+    def to_dict(self) -> dict[str, Any]:
+        """Its keys in what `explain --json` prints."""
+        ranked = {trial: trial.to_dict() | {"rank": rank} for rank, trial in enumerate(self.kept, 1)}
+        savings = [ranked.pop(trial) for trial in self.savings]
+        return {
+            "advice": savings,
+            "other_advice": list(ranked.values()),
+            "combination": self.combination and self.combination.to_dict(),
+            "cheapest": self.cheapest and self.cheapest.to_dict(),
+            "rejected": [trial.to_dict() for trial in self.rejected],
+            "untried": self.untried,
+            "least_saving": self.noise,
+        }
+
 
 def advise(
     subject: Subject,
     result: Result,
-    candidates: Sequence[Candidate],
+    candidates: Iterable[Candidate],
     *,
+    run: Evidence | None = None,
+    budget: Budget | None = None,
     workers: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Advice:
     """Every figure is that of the subject's own seed, so the advised options reproduce it. Other seeds only veto."""
-    small = len(result.tasks) <= SMALL_RUN
-    simulate = partial(run_all, partial(_simulate, subject), workers=1 if small else workers, progress=progress)
-    own_seed = subject.source.seed if subject.options.seed is None else subject.options.seed
-    seeds = [Change(seed=own_seed + i) for i in range(1, _SEEDS_SMALL if small else _SEEDS_LARGE)]
-    before, advice = Outcome.of(result), Advice(seeds=len(seeds) + 1)
-    if not candidates:
-        return advice
-    outcomes = simulate([*seeds, *(candidate.change for candidate in candidates)])
-    baselines = outcomes[: len(seeds)]
-    finished = [each for each in (before, *baselines) if isinstance(each, Outcome)]
-    makespans = [each.makespan for each in finished if each.succeeded.keys() == before.succeeded.keys()]
-    advice.noise, advice.noise_source = max(
-        (round(_LEAST_SAVING * before.makespan, 6), f"{_LEAST_SAVING:.0%} of the makespan"),
-        (round(max(makespans) - min(makespans), 6), "the spread over seeds"),
-        (abs(subject.replay_miss or 0), "the replay's own error"),
-    )
-    families: dict[str, list[Trial]] = {}
-    for candidate, after in zip(candidates, outcomes[len(seeds) :], strict=True):
+    bench, budget = Bench(subject, result, workers, progress), budget or Budget()
+    judge = Judge(bench, budget)
+    advice = Advice(budget=budget, seeds=len(bench.seeds) + 1, noise=judge.noise, noise_source=judge.noise_source)
+    distinct: dict[str, Candidate] = {}
+    for candidate in candidates:
+        distinct.setdefault(str(candidate.change), candidate)
+    trials = []
+    for candidate, after in zip(distinct.values(), bench.outcomes(c.change for c in distinct.values()), strict=True):
         if isinstance(after, Outcome):
-            trial = _judge(Trial(candidate, before, after), advice)
-            (advice.rejected if trial.objection else families.setdefault(candidate.family, [])).append(trial)
+            trials.append(judge.trial(candidate, after))
         else:
             advice.untried.append(f"{candidate.change}: {after.error}")
-    while families:  # the best of each family has to hold on the other seeds, or the next takes its place
-        leaders = [_best(trials) for trials in families.values()]
-        reruns = iter(simulate([leader.candidate.change.then(seed) for leader in leaders for seed in seeds]))
-        for leader in leaders:
-            rivals = [trial for trial in families.pop(leader.candidate.family) if trial is not leader]
-            held = [_holds(leader, baseline, next(reruns)) for baseline in baselines]
-            if all(held):
-                advice.kept.append(leader)
-                for rival in rivals:
-                    rival.objection = f"it does no better than {leader.change}"
-                advice.rejected += rivals
-            else:
-                leader.objection = f"the gain is gone on {held.count(False)} of {advice.seeds} seeds"
-                advice.rejected.append(leader)
-                families |= {leader.candidate.family: rivals} if rivals else {}
-    # A setting that lets a job succeed treats the cause, where a larger cluster only outruns it.
-    advice.kept.sort(
-        key=lambda t: (_rank(t), t.gain is Gain.SUCCESS and not t.is_setting, -t.worth(), not t.is_setting)
-    )
+    gains = sorted(_best_of_each_family(trials, judge), key=_place)
+    if cure := next((t for t in gains if t.tier is Tier.RESCUE and t.is_setting and not t.candidate.last_resort), None):
+        for trial in [each for each in gains if each.job == cure.job and not each.is_setting]:
+            trial.objection = f"it only outruns what {cure.change} treats"
+            gains.remove(trial)
+    for place, trial in enumerate(gains):
+        rivals = (each for at, each in enumerate(gains) if not each.objection and each.beats(trial, ties=at < place))
+        if better := next(rivals, None):
+            trial.objection = f"it does no better on time or cost than {better.change}"
+            advice.outdone.append(trial)
+    advice.kept = [trial for trial in gains if not trial.objection]
+    advice.rejected = [trial for trial in trials if trial.objection]
+    steps = list(_combinations([*advice.kept, *advice.outdone], bench, judge))
+    for step in reversed(steps):
+        judge.confirm([step])
+        if not step.objection:
+            advice.combination = step
+            break
+    if budget.deadline:
+        search = DeadlineSearch(bench, judge, budget, (trial.candidate for trial in (*trials, *steps)))
+        fixes = [each for each in (*reversed(steps), *advice.kept) if not each.candidate.change.sizes_cluster]
+        if run:
+            for fix in None, *(each.candidate for each in fixes[:1]):
+                search.add_sizes(run, fix)
+        advice.cheapest, advice.fastest = search.cheapest, search.fastest
     return advice
 
 
-def _simulate(subject: Subject, change: Change) -> Outcome | Failure:
-    known: list[str] = []
-    side_effects: list[str] = []
-    try:
-        if subject.options:
-            subject.scenario(notify=known.append)
-        scenario = subject.scenario(change, side_effects.append)
-    except InputError as error:
-        return Failure(str(error))
-    return Outcome.of(Simulation(scenario).run(), [note for note in side_effects if note not in known])
-
-
-def _judge(trial: Trial, advice: Advice) -> Trial:
-    before, after = trial.before, trial.after
-    rescued = [job for job in before.unsuccessful if job in after.succeeded and trial.candidate.family != "fewer"]
-    # A job that fails sooner shortens the run, and helps nobody.
-    hollow = max(0.0, sum(time - after.unsuccessful.get(job, 0) for job, time in before.unsuccessful.items()))
-    affordable = -trial.saves <= _TOLERATED_DELAY * before.makespan
-    if broken := [name for name, run in before.succeeded if (name, run) not in after.succeeded]:
-        trial.objection = f"job {broken[0]} would no longer succeed"
-    elif any("left out" in note for note in after.side_effects):
-        trial.objection = "it drops faults along with executors, so the two runs cannot be compared"
-    elif rescued:
-        trial.gain, trial.job = Gain.SUCCESS, rescued[0]
-    elif trial.candidate.last_resort or not before.succeeded:
-        trial.objection = "no more jobs succeed"
-    elif after.at_least:
-        trial.objection = f"the run takes at least {duration(after.makespan)}, and the log does not show how much more"
-    elif trial.saves - hollow > advice.noise and not trial.candidate.change.fair_pools:
-        trial.gain, trial.job = Gain.MAKESPAN, _job_sped_up(trial, 2 * trial.saves)
-    elif trial.candidate.family == "sharing" and (job := _job_sped_up(trial, advice.noise)):
-        trial.gain, trial.job = Gain.JOB, job
-    elif affordable and after.core_seconds < (1 - _LEAST_CORE_SAVING) * before.core_seconds and not hollow:
-        trial.gain = Gain.COST
-    elif trial.saves > 0:
-        within = f"is within {advice.noise_source}" if trial.saves <= advice.noise else "comes of failing sooner"
-        trial.objection = f"its gain of {duration(trial.saves)} {within}"
-    elif before.at_least:
-        trial.objection = f"the run takes {duration(after.makespan)}, against at least {duration(before.makespan)}"
-    else:
-        trial.objection = f"the run takes {duration(-trial.saves)} longer" if trial.saves else "the run takes as long"
-    return trial
-
-
-def _job_sped_up(trial: Trial, least: float) -> tuple[str, int] | None:
-    """The job that gains most, if that outweighs any delay to the run as a whole."""
-    before, after = trial.before.succeeded, trial.after.succeeded
-    job = max(before, key=lambda each: before[each] - after[each])
-    gain = before[job] - after[job]
-    return job if gain > max(least, _LEAST_FOR_JOB * before[job], -2 * trial.saves) else None
-
-
-def _rank(trial: Trial) -> int:
-    return list(Gain).index(trial.gain or Gain.COST)
+def _best_of_each_family(trials: list[Trial], judge: Judge) -> Iterator[Trial]:
+    """The best has to be confirmed, or the next takes its place."""
+    families: dict[str, list[Trial]] = {}
+    for trial in trials:
+        families.setdefault(trial.candidate.family, []).append(trial)
+    while families := {name: left for name, each in families.items() if (left := [t for t in each if not t.objection])}:
+        leaders = [_best(each) for each in families.values()]
+        judge.confirm(leaders)
+        for leader in (each for each in leaders if not each.objection):
+            for rival in families.pop(leader.candidate.family):
+                rival.objection = None if rival is leader else f"it does no better than {leader.change}"
+            yield leader
 
 
 def _best(trials: list[Trial]) -> Trial:
-    kind = min(map(_rank, trials))
-    alike = [trial for trial in trials if _rank(trial) == kind]
+    def kind(trial: Trial) -> tuple[int, ...]:
+        return trial.after.outran > 0, list(Gain).index(trial.gain or Gain.COST), trial.tier.rank
+
+    unbeaten = [trial for trial in trials if not any(other.beats(trial) for other in trials)]
+    alike = [trial for trial in unbeaten if kind(trial) == min(map(kind, unbeaten))]
     top = max(trial.worth() for trial in alike)
     return next(trial for trial in alike if trial.worth() * _CLEARLY_BETTER >= top)
 
 
-def _holds(trial: Trial, before: Outcome | Failure, after: Outcome | Failure) -> bool:
-    """Whether the same kind of gain shows on another seed."""
-    if isinstance(before, Failure) or isinstance(after, Failure) or before.succeeded.keys() - after.succeeded.keys():
-        return False
-    if trial.gain is Gain.SUCCESS or (trial.gain is Gain.JOB and trial.job not in before.succeeded):
-        return trial.job in after.succeeded
-    if before.succeeded.keys() != after.succeeded.keys():
-        return True  # there it even lets a job succeed
-    return Trial(trial.candidate, before, after, trial.gain, trial.job).worth() > 0
+def _place(trial: Trial) -> tuple[float, ...]:
+    """A setting treats the cause, where a higher limit only bears with it and a larger cluster only outruns it."""
+    blunt = trial.tier in (Tier.RESCUE, Tier.FREE) and not trial.is_setting
+    return trial.tier.rank, blunt, trial.candidate.last_resort, trial.gain is Gain.JOB, -trial.worth()
+
+
+def _combinations(gains: list[Trial], bench: Bench, judge: Judge) -> Iterator[Trial]:
+    """Adds to the first each other change that rescues a further job, or lowers time multiplied by cost."""
+
+    def burden(trial: Trial, share: float = 1) -> tuple[int, float]:
+        return len(trial.after.fair.unsuccessful), share * trial.after.fair.makespan * trial.after.fair.held
+
+    for best in gains[:1]:
+        for other in gains[1:]:
+            if best.candidate.change.clashes_with(other.candidate.change):
+                continue
+            both = best.candidate.then(other.candidate)
+            [after] = bench.outcomes([both.change])
+            trial = judge.trial(both, after) if isinstance(after, Outcome) else None
+            if trial and not trial.objection and burden(trial) < min(burden(each, 1 - SAME) for each in (best, other)):
+                yield (best := trial)

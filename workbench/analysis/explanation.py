@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sparksim.analysis.account import Account, RunKind
 from sparksim.analysis.advice import Advice, advise
 from sparksim.analysis.breakdown import Breakdown
-from sparksim.analysis.candidates import Candidates
+from sparksim.analysis.candidates import Evidence
 from sparksim.analysis.findings import Finding
 from sparksim.analysis.highlights import Stretch
 from sparksim.analysis.history import History
 from sparksim.analysis.queries import Query
 from sparksim.analysis.records import status_word
+from sparksim.analysis.remedies import candidates
 from sparksim.analysis.subject import Subject
+from sparksim.analysis.trial import SAME
 from sparksim.analysis.why import Why
 from sparksim.eventlog.names import LogNames
 from sparksim.messages import SECOND
@@ -23,10 +25,11 @@ from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.changes import ChangeOptions, Changes
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
+from sparksim.simulation.budget import Budget
 from sparksim.simulation.prediction import Prediction
 from sparksim.simulation.result import Result
 from sparksim.support.locations import shown_location
-from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural
+from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural, rough
 
 if TYPE_CHECKING:
     from sparksim.eventlog.replay import Replay
@@ -50,6 +53,7 @@ class Explanation:
     advice: Advice | None = None
     # For a change to a log, or to the scenario that one gave.
     prediction: Prediction | None = None
+    budget: Budget = field(default_factory=Budget)
 
     def __repr__(self) -> str:
         causes = ", ".join(f"{cause} {time:g}s" for cause, time in self.breakdown.seconds.items() if time)
@@ -131,37 +135,39 @@ class Explanation:
 
     @property
     def advice_basis(self) -> str | None:
-        """Said where the advice starts from another run than the explained one."""
-        if self.explained is self.simulated:
-            return None
-        took = bounded(duration(self.simulated.result.makespan), self.simulated.result.at_least)
-        return f"These figures are simulated, from a replay of the log that takes {took}."
+        """Said where the advice starts from other figures than the headline's."""
+        result, said = self.simulated.result, []
+        if self.explained is not self.simulated:
+            took = bounded(rough(result.makespan), result.at_least)
+            said.append(f"These figures are simulated, from a replay of the log that takes {took}.")
+        if self.budget.price or result.held_core_seconds > (1 + SAME) * result.core_seconds:
+            cost = bounded(self.budget.spent(result.held_core_seconds), result.at_least)
+            said.append(f"Unchanged it costs {cost}, counting executors for as long as they are held.")
+        return " ".join(said) or None
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:
-        run = self.simulated
-        candidates = list(Candidates(run.history, run.breakdown, is_log=self.subject.is_log))
-        self.advice = advise(self.subject, run.result, candidates, workers=workers, progress=progress)
+        run, result = Evidence(self.simulated.history, self.simulated.breakdown), self.simulated.result
+        found = candidates(run, self.subject.release)
+        self.advice = advise(
+            self.subject, result, found, run=run, budget=self.budget, workers=workers, progress=progress
+        )
         return self.advice
 
     def to_dict(self) -> dict[str, Any]:
         """What `explain --json` prints."""
-        advice = self.advice or Advice()
-        savings = advice.savings
         data = {
             "run": self.explained.kind,
             "headline": self.headline,
             "makespan": self.result.makespan,
             "core_hours": round(self.result.core_seconds / 3600, 6),
+            "held_core_hours": round(self.result.held_core_seconds / 3600, 6),
+            "cost": self.budget.cost(self.result.held_core_seconds),
             "at_least": self.result.at_least,
             "breakdown": self.breakdown.seconds,
             "findings": [finding.to_dict() for finding in self.findings],
             "queries": [query.to_dict() for query in self.queries],
-            "advice": [trial.to_dict() for trial in savings],
-            "other_advice": [trial.to_dict() for trial in advice.kept if trial not in savings],
-            "rejected": [trial.to_dict() for trial in advice.rejected],
-            "untried": advice.untried,
-            "verdict": self.advice and advice.verdict,
-            "least_saving": advice.noise,
+            **(self.advice or Advice()).to_dict(),
+            "verdict": self.advice and self.advice.verdict,
             "warnings": self.warnings,
             "highlights": self.highlights,
             "critical_path": [
@@ -203,14 +209,18 @@ def explain(
     *,
     advice: bool = True,
     names: bool = False,
+    price: float | None = None,
+    deadline: float | str | None = None,
     workers: int | None = 1,
     **changes: Unpack[ChangeOptions],
 ) -> Explanation:
     """Runs a scenario, a scenario file or an event log, and explains it. `workers=None` tries changes on all cores.
 
-    `names` shows a log's descriptions and table names, which may hold secrets.
+    `names` shows a log's descriptions and table names, which may hold secrets. `price` is that of a core-hour.
     """
+    budget = Budget.of(price, deadline)
     explanation = observe(source, Changes.of(**changes), workers=workers, names=names)
+    explanation.budget = budget
     if advice:
         explanation.try_changes(workers)
     return explanation
@@ -256,6 +266,7 @@ def _run(title: str, subject: Subject, play: Play, workers: int | None) -> Expla
 
 
 def _replay(location: str, options: Changes, play: Play, workers: int | None, names: bool) -> Explanation:
+    from sparksim.eventlog.inference.settings import release_of_log
     from sparksim.eventlog.replay import job_time, replay_log
 
     unchanged = not options
@@ -270,7 +281,8 @@ def _replay(location: str, options: Changes, play: Play, workers: int | None, na
     replay = replay_log(
         location, simulate_allocation=True, keep_log=True, names=names, calibrate=options.calibrate, run=run
     )
-    subject = Subject(replay.scenario, options, round(job_time(replay.replayed) - job_time(replay.recorded), 6))
+    miss = round(job_time(replay.replayed) - job_time(replay.recorded), 6)
+    subject = Subject(replay.scenario, options, miss, release_of_log(replay.log) if replay.log else None)
     if unchanged:
         return of_replay(replay, Account(RunKind.REPLAYED, histories[-1], replay.replayed), subject)
     changed = _run("", subject, play, workers)

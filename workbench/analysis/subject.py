@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sparksim.policies import settings
+from sparksim.policies.versions import Release
 from sparksim.scenario import Pool, Scenario, override
 from sparksim.scenario.changes import Changes
 
@@ -13,6 +15,19 @@ class Change(Changes):
 
     # Pools to give `mode: FAIR`. No option does that: it is an edit to the scenario, or to fairscheduler.xml.
     fair_pools: tuple[str, ...] = ()
+
+    @property
+    def sizes_cluster(self) -> bool:
+        """Whether it says how many executors or cores there may be."""
+        return self.executors is not None or self.cores is not None or settings.MAX_EXECUTORS.key in self.conf
+
+    def clashes_with(self, other: "Change") -> bool:
+        """Whether one of the two would undo part of the other."""
+        differ = any(other.conf.get(key, text) != text for key, text in self.conf.items())
+        keys = [*self.conf, *other.conf]
+        is_fixed = self.executors is not None or other.executors is not None
+        is_dormant = is_fixed and any(key.startswith("spark.dynamicAllocation.") for key in keys)
+        return differ or is_dormant or (self.sizes_cluster and other.sizes_cluster)
 
     def __str__(self) -> str:
         return " ".join([super().__str__(), *(f"pools.{pool}.mode: FAIR" for pool in self.fair_pools)]).strip()
@@ -25,6 +40,8 @@ class Subject:
     options: Changes = field(default_factory=Changes)
     # For an event log: the seconds by which its unchanged replay misses the time with a job running.
     replay_miss: float | None = None
+    # For an event log: the release of Spark that wrote it, which may lack a setting that the model has.
+    release: Release | None = None
 
     @property
     def is_log(self) -> bool:

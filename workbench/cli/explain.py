@@ -22,6 +22,8 @@ def explain(
     names: options.Names = False,
     *,
     changes: "Changes",
+    price: options.Price = None,
+    deadline: options.Deadline = None,
     workers: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Processes that try changes. By default, one per core.")
     ] = None,
@@ -37,9 +39,14 @@ def explain(
     from sparksim.cli.running import exporting, play
     from sparksim.expectations import unexpectedly_stuck
     from sparksim.simulation import Simulation
+    from sparksim.simulation.budget import Budget
     from sparksim.simulation.result import Result
+    from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, write_output
 
+    budget = Budget.of(price, deadline)
+    if deadline and not advice:
+        raise InputError("--deadline needs changes to be simulated; leave out --no-advice")
     inputs = [source, *changes.files]
     for path in filter(None, (event_log, html)):
         check_output(path, inputs)
@@ -49,6 +56,7 @@ def explain(
             return play(simulation, trace=trace)
 
     explanation = observe(source, changes, played, workers, names=names)
+    explanation.budget = budget
     for warning in explanation.warnings:
         warn(warning)
     asked = {"job": job, "stage": stage, "task": task, "executor": executor}

@@ -146,12 +146,19 @@ def _advice(advice: Advice, basis: str | None) -> Iterator[str]:
     yield "What would help"
     for sentence in filter(None, (basis, advice.verdict)):
         yield from _wrapped("", sentence)
-    for rank, trial in enumerate(advice.kept, 1):
-        label = f"{rank}. "
-        indent = " " * len(label)
-        yield from _wrapped(label, f"{trial.candidate.summary}: {trial.effect}.")
-        yield indent + printable(trial.change)  # on one line, to be copied
-        yield from _wrapped(indent, f"Costs {trial.cost}.")
-        if trial.assumes:
-            yield from _wrapped(indent, f"Assumes: {'; '.join(trial.assumes)}.")
-    yield from _wrapped("", advice.method)
+    ranks = {trial: f"{rank}. " for rank, trial in enumerate(advice.kept, 1)}
+    told = {each for trial in advice.kept for each in trial.assumes}
+    for heading, trials in advice.sections:
+        yield f"\n{heading}:"
+        for trial in trials:
+            indent = " " * len(label := ranks.get(trial, "   "))
+            yield from _wrapped(label, f"{trial.candidate.summary}: {trial.effect}.")
+            if trial.change:
+                yield indent + printable(trial.change)  # on one line, to be copied
+            yield from _wrapped(indent, " ".join(trial.details))
+            if assumes := [each for each in trial.assumes if trial in ranks or each not in told]:
+                yield from _wrapped(
+                    indent, f"{'Assumes' if assumes == trial.assumes else 'Also assumes'}: {'; '.join(assumes)}."
+                )
+    if advice.missed_deadline:
+        yield from ("", *_wrapped("", advice.missed_deadline))

@@ -24,6 +24,10 @@ Conf = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A Spa
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed for drawn times and the order of offers.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. By default, one per core.")]
 Dask = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")]
+Price = Annotated[float | None, typer.Option(metavar="AMOUNT", help="What a core-hour costs, to give costs in money.")]
+Deadline = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Name the cheapest choice whose makespan is within this, such as 2h.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Names = Annotated[bool, typer.Option("--names", help="Show descriptions and table names, which may hold secrets.")]
 Trace = Annotated[bool, typer.Option("--trace", help="Print every message on standard error.")]

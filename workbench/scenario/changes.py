@@ -1,5 +1,6 @@
 """All that a what-if changes, as one value. Its fields are the command line's options and Python's keywords."""
 
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
@@ -75,8 +76,8 @@ class Changes:
         counts = {"executors": self.executors, "cores": self.cores, "seed": self.seed}
         flags = [f"--{name} {value}" for name, value in counts.items() if value is not None]
         flags += [f"--conf {key}={value}" for key, value in self.conf.items()]
-        flags += [f"--partitions {name}={count}" for name, count in self.partitions.items()]
-        flags += [f"--even {name}" for name in self.even]
+        flags += [f"--partitions {shlex.quote(name)}={count}" for name, count in self.partitions.items()]
+        flags += [f"--even {shlex.quote(name)}" for name in self.even]
         return " ".join(flags + ([f"--data {self.data:g}"] if self.data else []))
 
     @property

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import count
 
-from sparksim.messages import ExecutorSpec
+from sparksim.messages import SECOND, ExecutorSpec
 from sparksim.policies import Master, ResourceProfileManager, SparkConf, settings
 from sparksim.policies.resources import CORES
 from sparksim.scenario import limits
@@ -113,6 +113,14 @@ def starting_cores(scenario: Scenario) -> int:
         return (instances or 0) * default_cores(scenario)
     first = min(each.group.joins for each in listed)
     return sum(each.cores for each in listed if each.group.joins <= first + FIRST_WAVE)
+
+
+def stops_after(scenario: Scenario) -> float:
+    """By default an application stops with its last job, or under dynamic allocation once executors have idled out."""
+    if scenario.stops_after is not None:
+        return scenario.stops_after
+    conf = spark_conf(scenario)
+    return conf[settings.IDLE_TIMEOUT] / SECOND if conf[settings.DYNAMIC_ALLOCATION] else 0
 
 
 def racks(scenario: Scenario, executors: list[Placement]) -> dict[str, str]:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Self
 
 import orjson
 
-from sparksim.messages import RELEASED
 from sparksim.policies import ResourceProfileManager
 from sparksim.support.forking import shared
 from sparksim.support.wording import bounded
@@ -89,8 +88,8 @@ class Result:
     # With profiles or GPUs: the cores that a task takes, by stage, and the most tasks at once, by executor.
     stage_cpus: Mapping[int, float] = field(default_factory=dict)
     executor_slots: Mapping[str, int] = field(default_factory=dict)
-    # How long the application goes on after its last job, if that is known.
-    stops_after: float | None = None
+    # How long the application goes on after its last job.
+    stops_after: float = 0
 
     def __repr__(self) -> str:
         jobs = ", ".join(f"{n} {status}" for status, n in Counter(job.status for job in self.jobs).items())
@@ -142,14 +141,8 @@ class Result:
 
     @property
     def held_core_seconds(self) -> float:
-        """What is paid for: the cores held from the application's start until it stops.
-
-        If its stop is not known, that comes with its last job's end or its last release of an executor.
-        """
-        if self.stops_after is not None:
-            return self._held(0, self.end + self.stops_after)
-        releases = (each.removed or 0 for each in self.executors if each.reason == RELEASED)
-        return self._held(0, max([self.end, *releases]))
+        """What is paid for: the cores held from the application's start until it stops."""
+        return self._held(0, self.end + self.stops_after)
 
     def _held(self, start: float, end: float) -> float:
         held = (

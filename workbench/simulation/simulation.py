@@ -137,7 +137,7 @@ class Simulation(Playback):
         if over:
             result.stages[:] = [s._replace(status="stuck") if s.finished is None else s for s in result.stages]
         at_least = is_lower_bound(result, self._open_ended)
-        return replace(result, at_least=at_least, stops_after=self.scenario.stops_after)
+        return replace(result, at_least=at_least, stops_after=resolve.stops_after(self.scenario))
 
     # Jobs
 

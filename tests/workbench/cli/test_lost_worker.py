@@ -10,12 +10,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workers mus
 # The first argument is how many workers die, each as it starts its first simulation.
 PROGRAM = """if True:
     import multiprocessing, os, signal, sys
-    from sparksim.analysis import advice
+    from sparksim.analysis import bench
     from sparksim.cli.main import main
     from sparksim.simulation import Simulation
     from sparksim.testing import search
 
-    advice.SMALL_RUN, search._BATCH = 0, 5
+    bench.SMALL_RUN, search._BATCH = 0, 5
     doomed, start = multiprocessing.Semaphore(int(sys.argv.pop(1))), Simulation.__init__
 
     def start_or_die(*arguments, **options):

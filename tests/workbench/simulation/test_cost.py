@@ -18,7 +18,7 @@ def test_executors_cost_before_the_first_job_and_until_the_application_stops():
 def test_with_no_stop_given_idle_executors_cost_until_they_are_released():
     conf = {"spark.dynamicAllocation.enabled": True, "spark.dynamicAllocation.initialExecutors": 2}
     result = sparksim.run(scenario(WORK, executors=2, cluster={"on_demand": True}, conf=conf))
-    assert result.held_core_seconds == pytest.approx(2 * (10 + 60), abs=0.5)
+    assert result.held_core_seconds == 2 * (10 + 60)
 
 
 def test_a_fault_after_the_end_does_not_lengthen_the_bill():

@@ -16,7 +16,7 @@ from sparksim.support.errors import InputError
 
 def infer_settings(draft: Draft) -> SparkConf:
     log, master = draft.log, draft.master
-    release = _release(log)
+    release = release_of_log(log)
     if log.version is None:
         draft.guess(f"The log does not give Spark's version, so it is taken to be {release[0]}.x, going by its events.")
     rules = nearest_modelled(release)
@@ -62,10 +62,10 @@ def infer_pools(draft: Draft, conf: SparkConf, folder: Path | None) -> Yaml | No
             when=guess.has_same_pools,
         )
     # The default pool is FAIR only with no file at all (POOL-5). That holds too if a what-if turns FAIR on.
-    fifo = name or not has_fair_default_pool(_release(draft.log))
+    fifo = name or not has_fair_default_pool(release_of_log(draft.log))
     return {"default": {"mode": "FIFO"}} if fifo else None
 
 
-def _release(log: Recording) -> Release:
+def release_of_log(log: Recording) -> Release:
     names_partitions = any(task.partition is not None for task in log.tasks.values())  # from 3.3
     return log.release or ((3, 5) if names_partitions else (2, 4) if log.names_parents else (1, 2))
