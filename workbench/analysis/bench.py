@@ -30,6 +30,7 @@ class Bench:
         self.job_time = job_time(result)
         notes: list[str] = []
         self._scenario = scenario = subject.scenario(notify=notes.append)
+        self.is_ranged = scenario.cluster.recorded  # only a scenario from a log has ranges
         self.seeds = [Change(seed=scenario.seed + i) for i in range(1, _SEEDS_SMALL if small else _SEEDS_LARGE)]
         times = _loss_times(scenario, result).items()
         struck = {
@@ -52,8 +53,7 @@ class Bench:
         return [[next(found) for _ in self.seeds] for _ in changes]
 
     def predictions(self, changes: list[Change]) -> list[Prediction | Failure | None]:
-        """Only a scenario from a log has ranges."""
-        if not self._scenario.cluster.recorded:
+        if not self.is_ranged:
             return [None] * len(changes)
         return [*run_all(partial(_predict, self._scenario), changes, workers=self._workers, progress=self._progress)]
 

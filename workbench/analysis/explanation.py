@@ -23,6 +23,7 @@ from sparksim.eventlog.names import LogNames
 from sparksim.messages import SECOND
 from sparksim.scenario import Scenario, gallery, load_scenario
 from sparksim.scenario.changes import ChangeOptions, Changes
+from sparksim.scenario.faults import is_random
 from sparksim.scenario.notices import notices
 from sparksim.simulation import Simulation
 from sparksim.simulation.budget import Budget
@@ -143,6 +144,8 @@ class Explanation:
         if self.budget.price or result.held_core_seconds > (1 + SAME) * result.core_seconds:
             cost = bounded(self.budget.spent(result.held_core_seconds), result.at_least)
             said.append(f"Unchanged it costs {cost}, counting executors for as long as they are held.")
+        if any(map(is_random, (scenario := self.simulated.history.scenario).faults)):
+            said.append(f"Losses come at random, and these figures are for seed {scenario.seed}; sweep gives the odds.")
         return " ".join(said) or None
 
     def try_changes(self, workers: int | None = None, progress: Callable[[int, int], None] | None = None) -> Advice:

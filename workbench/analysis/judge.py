@@ -7,13 +7,12 @@ from sparksim.analysis.candidates import Candidate
 from sparksim.analysis.subject import Change
 from sparksim.analysis.trial import Gain, Outcome, Trial
 from sparksim.simulation.budget import Budget
+from sparksim.simulation.prediction import RERUNS_DIFFER
 from sparksim.support.parallel import Failure
 from sparksim.support.wording import duration
 
 # The least gain worth a change: of the makespan, of one job's time, and of the cost.
 _LEAST_SAVING, _LEAST_FOR_JOB, _LEAST_COST_SAVING = 0.01, 0.25, 0.10
-# Time is worth more than money, within reason: a hundredth of the one is worth so many hundredths of the other.
-_TIME_IN_COST = 3
 
 
 class Judge:
@@ -28,6 +27,7 @@ class Judge:
             (round(_LEAST_SAVING * before.makespan, 6), f"{_LEAST_SAVING:.0%} of the makespan"),
             (round(max(makespans) - min(makespans), 6), "the spread over seeds"),
             (abs(bench.subject.replay_miss or 0), "the replay's own error"),
+            (bench.is_ranged * round(max(1, RERUNS_DIFFER * bench.job_time), 6), "what reruns differ by"),
         )
 
     def trial(self, candidate: Candidate, after: Outcome) -> Trial:
@@ -78,7 +78,7 @@ class Judge:
         hollow = max(0.0, sum(time - after.unsuccessful.get(job, 0) for job, time in before.unsuccessful.items()))
         sooner = trial.saves - hollow > self.noise and not (candidate.change.fair_pools or candidate.thrifty)
         cheaper = trial.extra_cost < -_LEAST_COST_SAVING and not hollow
-        worth_it = trial.extra_cost + _TIME_IN_COST * trial.extra_time <= 0
+        worth_it = trial.balance >= 0
         trade = f"{abs(trial.extra_time):.0%} of the time", f"{abs(trial.extra_cost):.0%} of the cost"
         if broken := [name for name, run in before.succeeded if (name, run) not in after.succeeded]:
             trial.objection = f"job {broken[0]} would no longer succeed"
@@ -134,4 +134,5 @@ def _holds(trial: Trial, before: Outcome | Failure, after: Outcome | Failure) ->
         return trial.job in after.succeeded
     if before.succeeded.keys() != after.succeeded.keys():
         return True  # there it even lets a job succeed
-    return replace(trial, before=before, after=after).worth() > 0
+    rerun = replace(trial, before=before, after=after)
+    return rerun.extra_cost < 0 if trial.gain is Gain.COST else rerun.worth() > 0

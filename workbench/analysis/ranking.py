@@ -153,7 +153,7 @@ def _explained(price: float | None, log: FoundLog) -> ScannedLog:
         read_log(log.location)  # says what is wrong with it, where `explain` would take it for a scenario
     explanation = explain(log.location)
     result = explanation.result
-    hours = round(result.core_seconds / 3600, 6)
+    hours = round(result.held_core_seconds / 3600, 6)
 
     def priced(hours: float) -> float | None:
         return None if price is None else round(hours * price, 6)
@@ -164,11 +164,15 @@ def _explained(price: float | None, log: FoundLog) -> ScannedLog:
     best = max(explanation.advice.kept if explanation.advice else (), key=_merit, default=None)
     if best is None:
         return row._replace(saves=0.0, saves_core_hours=0.0, saves_cost=priced(0))
-    saved = 0 - best.extra_core_hours
+    saved = _hours_saved(best)
     row = row._replace(fix=best.candidate.summary, change=best.change, effect=best.effect)
     return row._replace(saves=best.saves, saves_core_hours=saved, saves_cost=priced(saved))
 
 
+def _hours_saved(trial: Trial) -> float:
+    return round((trial.before.held - trial.after.held) / 3600, 6)
+
+
 def _merit(trial: Trial) -> tuple[bool, float]:
     """A job has to succeed before its cost matters. Of fixes that save no core-hours, the advice's first wins."""
-    return (True, 0) if trial.gain is Gain.SUCCESS else (False, max(0, -trial.extra_core_hours))
+    return (True, 0) if trial.gain is Gain.SUCCESS else (False, max(0, _hours_saved(trial)))

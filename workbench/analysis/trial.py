@@ -14,6 +14,8 @@ from sparksim.support.wording import bounded, duration, plural, rough, span_of
 
 # Figures within this share of each other count as the same.
 SAME = 0.01
+# Time is worth more than money, within reason: a hundredth of the one is worth so many hundredths of the other.
+_TIME_IN_COST = 3
 
 
 class Gain(StrEnum):
@@ -120,6 +122,11 @@ class Trial:
         return self.after.held / self.before.held - 1 if self.before.held else 0
 
     @property
+    def balance(self) -> float:
+        """What it saves less what it adds, as a share of the cost."""
+        return -self.extra_cost - _TIME_IN_COST * self.extra_time
+
+    @property
     def tier(self) -> Tier:
         if self.gain in (Gain.SUCCESS, Gain.COST):
             return Tier.RESCUE if self.gain is Gain.SUCCESS else Tier.SAVING
@@ -191,7 +198,7 @@ class Trial:
             return 1 / (1 + self.after.makespan)
         if self.job and self.gain is Gain.JOB:
             return self.before.succeeded[self.job] - self.after.succeeded[self.job]
-        return self.before.held - self.after.held if self.gain is Gain.COST else self.saves
+        return self.balance if self.gain is Gain.COST else self.saves
 
     def beats(self, other: "Trial", *, ties: bool = False) -> bool:
         """Whether it is as good on time, on cost and for the job that the other speeds up, and better on one."""

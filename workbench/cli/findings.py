@@ -15,6 +15,7 @@ from sparksim.cli.table import clip, fitted, labelled, table
 from sparksim.scenario import Scenario
 from sparksim.scenario.changes import Changes
 from sparksim.simulation import Simulation
+from sparksim.simulation.budget import Budget
 from sparksim.simulation.prediction import Prediction
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
@@ -144,7 +145,8 @@ def _critical_path(explanation: Explanation) -> Iterator[str]:
 
 def _advice(advice: Advice, basis: str | None) -> Iterator[str]:
     yield "What would help"
-    for sentence in filter(None, (basis, advice.verdict)):
+    has_figures = advice.kept or advice.budget != Budget()
+    for sentence in filter(None, (basis if has_figures else None, advice.verdict)):
         yield from _wrapped("", sentence)
     ranks = {trial: f"{rank}. " for rank, trial in enumerate(advice.kept, 1)}
     told = {each for trial in advice.kept for each in trial.assumes}

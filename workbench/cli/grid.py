@@ -3,8 +3,9 @@
 import textwrap
 
 from sparksim.cli.table import WIDTH, clip, table
+from sparksim.simulation.budget import Budget
 from sparksim.support.wording import LOWER_BOUND, bounded, core_hours, duration, plural, span_of
-from sparksim.sweep.results import CLOSE_ENOUGH, Point, Settings, Sweep
+from sparksim.sweep.results import CLOSE_ENOUGH, Point, Sweep, label
 
 _ROWS_SHOWN, _CURVES_SHOWN = 60, 8
 
@@ -13,12 +14,12 @@ def grid_summary(title: str, sweep: Sweep) -> str:
     points, doubt = sweep.points, sweep.doubt
     spread = len(sweep.runs) > len(points)
     keys = [clip(key.removeprefix("spark."), 40) for key in points[0].settings]
-    header = [*keys, "makespan", *(["fastest", "slowest"] if spread else []), "core-hours"]
+    header = [*keys, *_figures(points[0], spread, sweep.budget)]
     header += ["with a job running"] * bool(doubt)
     rows = [
         [
             *(clip(str(value), 24) for value in point.settings.values()),
-            *_figures(point, spread),
+            *_figures(point, spread, sweep.budget).values(),
             *[_range(point)] * bool(doubt),
             _trouble(point),
         ]
@@ -39,17 +40,24 @@ def grid_summary(title: str, sweep: Sweep) -> str:
             verdict = f"more may still help: {size} is the most tried"
         lines += [""] * (number == 0)
         lines.append(f"with {label(others)}, {verdict}" if others else verdict)
+    if choice := sweep.deadline_verdict:
+        lines += ["", *textwrap.wrap(choice, WIDTH, break_on_hyphens=False)]
     return "\n".join(lines)
 
 
-def label(chosen: Settings) -> str:
-    return clip(", ".join(f"{key}={value}" for key, value in chosen.items()), 200)
-
-
-def _figures(point: Point, spread: bool) -> list[str]:
-    times = [point.makespan, point.fastest, point.slowest] if spread else [point.makespan]
-    hours = "-" if point.core_hours is None else bounded(core_hours(point.core_hours * 3600), point.at_least)
-    return [*("-" if time is None else bounded(duration(time), point.at_least) for time in times), hours]
+def _figures(point: Point, spread: bool, budget: Budget) -> dict[str, str]:
+    """By their headings."""
+    times = {"makespan": point.makespan}
+    if spread:
+        times |= {"fastest": point.fastest, "median": point.median, "p95": point.p95, "slowest": point.slowest}
+    cells = {name: None if time is None else duration(time) for name, time in times.items()}
+    if budget == Budget():
+        cells["core-hours"] = None if point.core_hours is None else core_hours(point.core_hours * 3600)
+    else:
+        held = point.held_core_hours
+        cells["cost" if budget.price else "core-hours held"] = None if held is None else budget.amount(held * 3600)
+    figures = {name: bounded(text, point.at_least) if text else "-" for name, text in cells.items()}
+    return figures | ({"late": f"{point.miss_chance:.0%}"} if spread and budget.deadline else {})
 
 
 def _range(point: Point) -> str:

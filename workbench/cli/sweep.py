@@ -23,6 +23,8 @@ def sweep(
     seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Run each combination with so many seeds.")] = 1,
     *,
     changes: "Changes",
+    price: options.Price = None,
+    deadline: options.Deadline = None,
     workers: options.Workers = None,
     dask: options.Dask = None,
     json: options.Json = False,
@@ -33,7 +35,7 @@ def sweep(
     from dataclasses import replace
 
     from sparksim.cli.console import progress_line, say, warn, write_bytes, write_json
-    from sparksim.cli.grid import grid_summary, label
+    from sparksim.cli.grid import grid_summary
     from sparksim.cli.logs import open_replay, with_changes
     from sparksim.cli.running import load, with_options
     from sparksim.eventlog.containers import looks_like_log
@@ -43,6 +45,7 @@ def sweep(
     from sparksim.support.files import check_output, write_output
     from sparksim.support.locations import shown_location
     from sparksim.sweep import grid as sweeping
+    from sparksim.sweep.results import label
 
     axes = sweeping.parse_vary(vary or ())
     if "data" in axes:  # it would multiply the values, where any other option gives way to them
@@ -64,6 +67,8 @@ def sweep(
             seeds,
             change=change,
             options=changes,
+            price=price,
+            deadline=deadline,
             workers=workers,
             address=dask,
             progress=lambda done, total: show(f"{done:,} of {total:,} runs"),
@@ -78,7 +83,7 @@ def sweep(
     if html:
         from sparksim.report import sweep_page
 
-        write_output(html, sweep_page(title, data["runs"], notes=guesses), inputs)
+        write_output(html, sweep_page(title, data["runs"], notes=guesses, budget=result.budget), inputs)
     if json:
         facts = {"replay_error": round(replay.error, 6), "guesses": guesses} if replay else {}
         write_json(data | facts)

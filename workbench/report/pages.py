@@ -26,6 +26,7 @@ from sparksim.report.setbacks import setbacks
 from sparksim.report.sweep import sweep_data
 from sparksim.report.timeline import timeline
 from sparksim.simulation import Simulation
+from sparksim.simulation.budget import Budget
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
 from sparksim.support.wording import bounded, core_hours, duration, in_one_unit, plural, span_of
@@ -58,10 +59,13 @@ def runs_page(title: str, runs: Mapping[str, Result], notes: Sequence[str] = (),
     return _runs_page(title, runs, notes, explanation)
 
 
-def sweep_page(title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[str] = ()) -> str:
+def sweep_page(
+    title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[str] = (), budget: Budget | None = None
+) -> str:
     """`runs` are the rows that `sweep --json` prints."""
-    data = sweep_data(runs)
-    return _render("sweep.html", ["common.js", "tooltip.js", "sweep.js"], data, title=title, notes=notes, sweep=data)
+    budget = budget or Budget()
+    data, scripts = sweep_data(runs, budget), ["common.js", "tooltip.js", "sweep.js"]
+    return _render("sweep.html", scripts, data, title=title, notes=notes, sweep=data, budget=budget)
 
 
 def ranking_page(ranking: Ranking) -> str:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sparksim.simulation.budget import Budget
 from sparksim.sweep.results import Point, Run, Sweep
 
 # Colour and dash together tell this many lines apart. The table has them all.
 _MOST_LINES = 14
 
 
-def sweep_data(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    sweep = Sweep([Run(**{name: run[name] for name in Run._fields if name in run}) for run in runs])
+def sweep_data(runs: Sequence[Mapping[str, Any]], budget: Budget) -> dict[str, Any]:
+    sweep = Sweep([Run(**{name: run[name] for name in Run._fields if name in run}) for run in runs], budget)
     points = sweep.points
     keys = list(points[0].settings) if points else []
     values = {key: list(dict.fromkeys(point.settings[key] for point in points)) for key in keys}
@@ -38,6 +39,9 @@ def sweep_data(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         "columns": keys,
         "rows": [point._asdict() for point in points],
         "enough": [each._asdict() for each in sweep.enough],
+        "cheapest": (cheapest := sweep.cheapest) and cheapest.settings,
+        "deadline": budget.deadline,
+        "deadline_verdict": sweep.deadline_verdict,
         "doubt": sweep.doubt,
         "seeds": len({run.seed for run in sweep.runs}),
     }

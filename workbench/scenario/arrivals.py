@@ -113,7 +113,7 @@ def _dynamic(scenario: Scenario, notify: Notify) -> Scenario:
     """The first executors still come when they did, if the application then has room for them."""
     listed, offer = _first_wave(_listed(scenario)), scenario.cluster.on_demand
     offer = _plain(offer) if offer else OnDemand(startup=min((each.joins for each in listed), default=0))
-    notify(f"executors on demand are taken to start in {offer.startup:g} s, with no limit")
+    notify(f"executors on demand are taken to start in {offer.startup:g} s, as many as are asked for")
     listed = [each.model_copy(update={"if_fewer_than": number}) for number, each in enumerate(listed, 1)]
     return _with_cluster(scenario, scenario.conf, listed, offer, notify)
 

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
 from typing import Any
 
 from sparksim.policies import SettingError, SparkConf, settings
-from sparksim.scenario import Scenario, override
+from sparksim.scenario import Scenario, override, resolve
 from sparksim.scenario.changes import Changes
 from sparksim.scenario.notices import notices
 from sparksim.scenario.pools import local_pools_file
 from sparksim.scenario.values import Notify, ignore
 from sparksim.simulation import Simulation
+from sparksim.simulation.budget import Budget
 from sparksim.simulation.prediction import prediction_of
 from sparksim.support.errors import InputError, quoted
 from sparksim.support.files import note_input
@@ -50,6 +52,8 @@ def sweep(
     *,
     change: Callable[..., Scenario] = override,
     options: Changes | None = None,
+    price: float | None = None,
+    deadline: float | str | None = None,
     workers: int | None = None,
     address: str | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -59,8 +63,9 @@ def sweep(
 
     A key is `executors`, `cores`, `data`, `even`, `partitions.` and a stage's name, or a setting.
     `change` applies them: pass `what_if` for a scenario from a log. `options` are applied before them.
-    `notify` is told what else has to change with them.
+    `notify` is told what else has to change with them. `price` is that of a core-hour.
     """
+    budget = Budget.of(price, deadline)
     vary = {_PARTITIONS + key if key in scenario.rdds and key not in _OPTIONS else key: vary[key] for key in vary}
     axes = {key: _axis(key, values) for key, values in vary.items()}
     total = prod(map(len, axes.values())) * seeds
@@ -73,13 +78,13 @@ def sweep(
         for offset in range(seeds)
     ]
     _try_values(start, change, [chosen for chosen, _ in grid[::seeds]], notify)
-    play = partial(_run, scenario, change, options)
+    play = partial(_run, scenario, change, options, resolve.stops_after(start))
     results = run_all(play, grid, workers=workers, address=address, progress=progress, notify=notify, keep_going=True)
     runs = [
         Run(chosen, seed, error=result.error) if isinstance(result, Failure) else result
         for (chosen, seed), result in zip(grid, results, strict=True)
     ]
-    return Sweep([run._replace(settings=_shown(run.settings)) for run in runs])
+    return Sweep([run._replace(settings=_shown(run.settings)) for run in runs], budget)
 
 
 def _shown(chosen: Settings) -> Settings:
@@ -147,7 +152,11 @@ def _axis(key: str, values: Iterable[object]) -> list[int | str]:
 
 
 def _run(
-    scenario: Scenario, change: Callable[..., Scenario], options: Changes | None, cell: tuple[Settings, int]
+    scenario: Scenario,
+    change: Callable[..., Scenario],
+    options: Changes | None,
+    stops_after: float,
+    cell: tuple[Settings, int],
 ) -> Run:
     chosen, seed = cell
 
@@ -155,13 +164,15 @@ def _run(
         return at_point(change(measured, options) if options else measured, change, chosen, seed=seed)
 
     try:
-        result = Simulation(changed(scenario)).run()
+        result = replace(Simulation(changed(scenario)).run(), stops_after=stops_after)
     except InputError as error:
         return Run(chosen, seed, error=str(error))
     if stuck := next((job for job in result.jobs if job.status == "stuck"), None):
         return Run(chosen, seed, error=f"job {stuck.name} is stuck: {stuck.error}")
     failed = sum(job.status != "succeeded" for job in result.jobs)
     run = Run(chosen, seed, result.makespan, result.core_seconds, failed, at_least=result.at_least)
+    finished = all(job.status != "failed" for job in result.jobs)
+    run = run._replace(held_core_seconds=result.held_core_seconds, finished=finished)
     if not scenario.cluster.recorded:
         return run
     found = prediction_of(scenario, changed, result, workers=1)

@@ -12,6 +12,7 @@ from sparksim.scenario import resolve
 from sparksim.support.wording import plural
 
 _GRANTS = ("the cluster has the executors to give, and they start as quickly as in this run",)
+_SHORT_IDLE = 15  # seconds
 _IDLE = 0.1  # the share of the slots' time that must go unused
 
 
@@ -79,11 +80,13 @@ def shrinking(run: Evidence) -> Iterator[Candidate]:
         for share in 0.5, 0.25, 0.1:
             change = run.with_values({s.ALLOCATION_RATIO: f"{share * run.conf[s.ALLOCATION_RATIO]:g}"})
             yield Candidate("lower ratio", "Ask for fewer executors for the same backlog", change, thrifty=True)
-    kept = {each.cause for executor in run.executors for each in executor.kept}
+    # What follows the last job is only a guess, unless the scenario says when it stops.
+    until = run.breakdown.end + (run.scenario.stops_after or 0) * SECOND - _SHORT_IDLE * SECOND
+    kept = {each.cause for executor in run.executors for each in executor.kept if each.time < until}
     for cause, setting, value, summary in (
         ("shuffle_output", s.SHUFFLE_TRACKING_TIMEOUT, "60s", "Release executors that hold only old output"),
         ("cached_blocks", s.CACHED_IDLE_TIMEOUT, "60s", "Release idle executors that hold cached data"),
-        ("idle_timeout", s.IDLE_TIMEOUT, "15s", "Release idle executors sooner"),
+        ("idle_timeout", s.IDLE_TIMEOUT, f"{_SHORT_IDLE}s", "Release idle executors sooner"),
         ("minimum", s.MIN_EXECUTORS, "1", "Keep fewer idle executors"),
     ):
         if cause in kept:

@@ -85,7 +85,7 @@ def _into(run: Evidence, stage: _Stage, count: int) -> Change:
             change = change.then(run.with_values({setting: count}, conf))
         return change
     if cut and cut.by == "files":
-        change = run.with_values({s.MAX_PARTITION_BYTES: _size(cut.size / count)}, conf)
+        change = run.with_values({s.MAX_PARTITION_BYTES: _size(sum(cut.size) / count)}, conf)
         return change if more else change.then(run.at_most({s.OPEN_COST: "128k"}, conf))
     if cut and cut.by in ("shuffle", "parallelism"):
         return run.with_values({s.SHUFFLE_PARTITIONS if cut.by == "shuffle" else s.DEFAULT_PARALLELISM: count}, conf)
@@ -156,6 +156,7 @@ def _splitting(run: Evidence, stage: _Stage, sizes: Sequence[float]) -> Change:
 
 @treats("A partition far larger than its peers", s.ADAPTIVE, s.SKEW_JOIN, s.SKEW_FACTOR, s.SKEW_THRESHOLD)
 def skew(run: Evidence) -> Iterator[Candidate]:
+    uneven = []
     for stage in [each for each in _stages(run) if run.is_notable(each.shares[Cause.STRAGGLERS_OR_SKEW])][
         :_MOST_STAGES
     ]:
@@ -166,6 +167,8 @@ def skew(run: Evidence) -> Iterator[Candidate]:
             summary, assumes = "Split the large partitions of skewed joins", ("the join's time follows its rows",)
             yield Candidate("skewed joins", summary, _splitting(run, stage, sizes), assumes)
         else:
-            summary = f"Spread the rows of {stage.title} evenly, by salting or filtering out its hot key"
-            assumes = ("the program can be changed so, and the stage's time follows its rows",)
-            yield Candidate(f"even {stage.name}", summary, Change(even=(stage.name,)), assumes)
+            uneven.append(stage)
+    names, titles = tuple(each.name for each in uneven), " and ".join(each.title for each in uneven)
+    summary = f"Spread the rows of {titles} evenly, by salting or filtering out the hot keys"
+    assumes = ("the program can be changed so, and a task's time follows its rows",)
+    yield Candidate("even", summary, Change(even=names), assumes)
