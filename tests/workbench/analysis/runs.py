@@ -1,5 +1,7 @@
 """Small runs, written as the sections of a scenario."""
 
+import shlex
+
 from sparksim import explain
 from sparksim.scenario import build_scenario
 
@@ -13,6 +15,18 @@ def scenario(rdds, *, executors=1, cores=1, jobs=None, cluster=None, **rest):
 
 def observed(rdds, **sections):
     return explain(scenario(rdds, **sections), advice=False)
+
+
+def options(change):
+    """Reads the advised flags as a shell and the command line would."""
+    words, found = shlex.split(change), {"conf": {}, "partitions": {}, "even": []}
+    for flag, value in zip(words[::2], words[1::2], strict=True):
+        name = flag.removeprefix("--")
+        if name in ("conf", "partitions"):
+            found[name].update([value.split("=")])
+        else:
+            found[name] = [*found[name], value] if name == "even" else int(value)
+    return found
 
 
 def causes(explanation):

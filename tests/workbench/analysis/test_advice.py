@@ -1,4 +1,5 @@
-import shlex
+from dataclasses import replace
+from itertools import permutations
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -12,7 +13,7 @@ from sparksim.eventlog.replay import replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.scenario import Pool, gallery, load_scenario
 from sparksim.testing import scenarios
-from tests.workbench.analysis.runs import scenario
+from tests.workbench.analysis.runs import options, scenario
 from tests.workbench.eventlog.samples import Log, recorded
 
 SPECULATE_SOONER = "--conf spark.speculation.quantile=0.75 --conf spark.speculation.multiplier=1.5"
@@ -36,19 +37,9 @@ ANSWERS = {
         "--conf spark.shuffle.sort.io.plugin.class=org.apache.spark.shuffle.celeborn.CelebornShuffleDataIO",
         "makespan",
     ),
+    "gpu-idle-cores": ("all_slots_busy", "--conf spark.task.resource.gpu.amount=0.0625", "makespan"),
     "barrier-never-starts": ("waiting_for_executors", "--conf spark.task.cpus=1", "success"),
 }
-
-
-def options(change):
-    """Reads the advised flags as a shell and the command line would."""
-    words, found = shlex.split(change), {"conf": {}}
-    for flag, value in zip(words[::2], words[1::2], strict=True):
-        if flag == "--conf":
-            found["conf"].update([value.split("=")])
-        else:
-            found[flag.removeprefix("--")] = int(value)
-    return found
 
 
 def applied(source, change):
@@ -80,14 +71,19 @@ def test_a_question_gets_the_right_cause_and_the_right_advice(name):
 def test_applying_the_advice_gives_what_was_claimed(name):
     source, data = load_scenario(name), explain(name).to_dict()
     before = sparksim.run(source)
-    for item in data["advice"] + data["other_advice"]:
+    advised = sorted(data["advice"] + data["other_advice"], key=lambda item: item["rank"])
+    for item in filter(None, [*advised, data["combination"]]):
         after = applied(source, item["change"])
         assert before.makespan - after.makespan == pytest.approx(item["saves"], abs=1e-6)
         assert (after.core_seconds - before.core_seconds) / 3600 == pytest.approx(item["extra_core_hours"], abs=1e-6)
         assert all(job.status == "succeeded" for job in after.jobs)
-    savings = [item["saves"] for item in data["advice"]]
-    assert savings == sorted(savings, reverse=True)
-    assert all(saves > 0 for saves in savings)
+        paid = replace(after, stops_after=before.stops_after).held_core_seconds
+        assert paid / 3600 == pytest.approx(item["held_core_hours"], abs=1e-6)
+    assert all(item["saves"] > 0 for item in data["advice"])
+    tiers = [item["tier"] for item in advised]
+    assert tiers == sorted(tiers, key=["rescue", "free", "saving", "paid"].index)
+    for one, other in permutations((item for item in advised if item["gain"] != "job"), 2):
+        assert one["makespan"] >= other["makespan"] or one["held_core_hours"] >= other["held_core_hours"]
 
 
 @pytest.mark.filterwarnings("ignore::sparksim.ScenarioWarning")
@@ -131,8 +127,10 @@ def test_it_says_that_remote_reads_are_taken_to_be_free():
 
 def test_costly_remote_reads_call_for_a_longer_wait():
     source = scenario({"blocks": {"partitions": 2, "time": 5, "locations": "host-1", "remote_read": 60}}, executors=2)
-    first = explain(source).advice.kept[0]
-    assert (first.change, first.after.makespan) == ("--conf spark.locality.wait=12s", 10)
+    advice = explain(source).advice
+    # Dropping the executor that lacks the data is as quick, for half the cost.
+    [longer] = [trial for trial in advice.kept + advice.outdone if "locality" in trial.change]
+    assert (longer.change, longer.after.makespan) == ("--conf spark.locality.wait=12s", 10)
 
 
 def test_slow_executors_on_demand_call_for_keeping_some_ready():
@@ -145,20 +143,19 @@ def test_slow_executors_on_demand_call_for_keeping_some_ready():
     )
     explanation = explain(source)
     assert next(iter(explanation.breakdown.seconds)) == "waiting_for_executors"
-    first = explanation.advice.kept[0]
+    [first] = explanation.advice.savings
     assert (first.change, first.after.makespan) == ("--conf spark.dynamicAllocation.minExecutors=8", 10)
 
 
-def test_fixed_executors_for_a_dynamic_run_are_no_more_than_it_used_and_say_that_they_skip_the_startup():
+def test_a_dynamic_scenario_is_not_advised_fixed_executors_that_would_skip_the_startup():
     source = scenario(
         {"work": {"partitions": 8, "time": 10}},
         executors=0,
         cluster={"on_demand": {"startup": 30}},
         conf={"spark.dynamicAllocation.enabled": True},
     )
-    first = explain(source).advice.kept[0]
-    assert (first.change, first.after.makespan) == ("--executors 8", 10)
-    assert "added executors skip the cluster's `startup` time" in first.assumes
+    [first] = explain(source).advice.savings
+    assert (first.change, first.after.makespan) == ("--conf spark.dynamicAllocation.initialExecutors=8", 30 + 10)
 
 
 def test_a_smaller_bill_does_not_pass_for_a_faster_run():

@@ -46,7 +46,7 @@ LEFT_OUT: dict[str, tuple[Setting[Any], ...]] = {
         s.SPECULATION_RATE_MULTIPLIER,
         s.SPECULATION_LONG_RUN_FACTOR,
     ),
-    "--executors is tried in its place": (s.EXECUTOR_INSTANCES, s.CORES_MAX),
+    "--executors is tried in its place": (s.CORES_MAX,),
     "It names a file, so the advice names the pool to edit": (s.ALLOCATION_FILE,),
     "The heartbeat timeout, whose default it is, is tried in its place": (s.NETWORK_TIMEOUT,),
     "A partition size is tried in its place": (s.MIN_FILE_PARTITIONS, s.PARALLELISM_FIRST),

@@ -107,7 +107,7 @@ def pods(run: Evidence) -> Iterator[Candidate]:
         yield Candidate("pods", "Create more pods at a time", change, ("Kubernetes starts them just as quickly",))
 
 
-@treats("Any run")
+@treats("Any run", s.EXECUTOR_INSTANCES)
 def size(run: Evidence) -> Iterator[Candidate]:
     if (now := size_of(run)) is None:
         return
@@ -147,7 +147,8 @@ def resized(run: Evidence, count: int) -> Candidate:
     elif _is_dynamic(run):
         summary, assumes = f"Allow up to {plural(count, 'executor')}", _GRANTS * (count > now)
         change = run.with_values({s.MAX_EXECUTORS: count})
-        change = change.then(run.at_most({s.MIN_EXECUTORS: count, s.INITIAL_EXECUTORS: count}))
+        starts = (each for each in (s.MIN_EXECUTORS, s.INITIAL_EXECUTORS, s.EXECUTOR_INSTANCES) if each in run.conf)
+        change = change.then(run.at_most(dict.fromkeys(starts, count)))
     elif count > now and run.scenario.cluster.on_demand and not run.is_log:
         assumes += ("added executors skip the cluster's `startup` time",)
     return Candidate("more" if count > now else "fewer", summary, change, assumes, thrifty=count < now)

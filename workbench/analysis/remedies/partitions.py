@@ -117,7 +117,7 @@ def too_few_tasks(run: Evidence) -> Iterator[Candidate]:
     def is_short(stage: _Stage) -> bool:
         idle = stage.shares[Cause.TOO_FEW_TASKS]
         is_coarse = stage.tasks < 2 * slots and run.is_notable(idle) and bool(_into(run, stage, 2 * slots))
-        return is_coarse and (stage.tasks < slots or idle > stage.shares[Cause.STRAGGLERS_OR_SKEW])
+        return is_coarse and 4 * idle > stage.shares[Cause.STRAGGLERS_OR_SKEW]  # a hot key stays in one task
 
     for stage in list(filter(is_short, _stages(run)))[:_MOST_STAGES]:
         whole_waves = slots * (stage.tasks // slots + 1)
