@@ -144,7 +144,7 @@ def test_slow_executors_on_demand_call_for_keeping_some_ready():
     explanation = explain(source)
     assert next(iter(explanation.breakdown.seconds)) == "waiting_for_executors"
     [first] = explanation.advice.savings
-    assert (first.change, first.after.makespan) == ("--conf spark.dynamicAllocation.minExecutors=8", 10)
+    assert (first.change, first.after.makespan) == ("--conf spark.dynamicAllocation.initialExecutors=8", 10)
 
 
 def test_a_dynamic_scenario_is_not_advised_fixed_executors_that_would_skip_the_startup():

@@ -38,6 +38,62 @@ def test_every_setting_has_a_symptom_or_a_reason_to_be_left_out():
     assert sorted(listed) == sorted(settings.SETTINGS)
 
 
+def ailing():
+    """Runs that between them show every symptom, with settings that leave each remedy something to change."""
+
+    def given(source, **conf):
+        source = load_scenario(source) if isinstance(source, str | Path) else source
+        return source.replace(conf=source.conf | {getattr(settings, key).key: text for key, text in conf.items()})
+
+    def sums(tasks, conf=None, overhead=0, **cut):
+        reader = {"shuffle": "rows", "partitions": tasks, "time": 1, "overhead": overhead, "cut": cut}
+        rdds = {"rows": {"partitions": 4, "time": 0, "output": "1m"}, "sums": reader}
+        return given(scenario(rdds, executors=4), **conf or {})
+
+    yield from ("gpu-idle-cores", "remote-shuffle", "executor-lost-reduce", "spot-losses", "concurrent-fifo")
+    yield from ("barrier-never-starts", "idle-executors", CASES / "lone-task.yaml", SQL / "hot-key-unsplit.zstd")
+    waits = dict.fromkeys(("LOCALITY_WAIT_PROCESS", "LOCALITY_WAIT_NODE", "LOCALITY_WAIT_RACK"), "2s")
+    blocks = {"blocks": {"partitions": 4, "time": 5, "locations": "host-1", "remote_read": 1}}
+    yield given(scenario(blocks, executors=2), LEGACY_LOCALITY_RESET="true", **waits)
+    yield given("speculation-never-fires", SPECULATION_INTERVAL="5s", SPECULATION_MIN_RUNTIME="5s")
+    yield given("bad-host", EXCLUDE_APPLICATION="false", EXCLUDE_TASK_AND_STAGE="false")
+    throwing = [{"fail_task": "work", "runs": "all"}]
+    work = {"work": {"partitions": 2}}
+    yield given(scenario(work, executors=2, cluster={"on_demand": {"capacity": 2}}, faults=throwing), EXCLUDE="true")
+    yield given(
+        scenario(work, executors=3, cluster={"on_demand": True}, faults=[throwing[0] | {"executor": "1"}]),
+        EXCLUDE="true",
+        APPLICATION_MAX_FAILED_TASKS="1",
+    )
+    yield given(CASES / "host-lost.yaml", EXCLUDE="true")
+    yield given(CASES / "four-drains.yaml", MIGRATE_SHUFFLE_BLOCKS="false", MIGRATE_RDD_BLOCKS="false")
+    yield given(CASES / "one-drain.yaml", DECOMMISSION="false")
+    drained = given(CASES / "one-drain.yaml", STORAGE_DECOMMISSION="true")
+    yield drained.replace(faults=[*drained.faults, {"kill_executor": "1", "at": 66}])
+    yield scenario(work, executors=2, faults=[{"silence_executor": "1", "at": 0.5}])
+    yield given(scenario(work, jobs=[{"rdd": "work", "result_size": "2m"}]), MAX_RESULT_SIZE="1m")
+    yield scenario({"work": {"partitions": 2, "barrier": True}}, executors=[{}, {"joins": 20}])
+    yield given("pod-batches", POD_BATCH_DELAY="2s", MAX_PENDING_PODS="10")
+    yield given("word-count", SHUFFLE_TRACKING="false")
+    cached = {"kept": {"partitions": 4, "time": 20, "cache": True}, "other": {"partitions": 1}}
+    jobs = [{"rdd": "kept"}, {"rdd": "other", "at": 300}]
+    dynamic = scenario(cached, executors=0, cluster={"on_demand": {"startup": 5}}, jobs=jobs)
+    yield given(dynamic, DYNAMIC_ALLOCATION="true", BACKLOG_TIMEOUT="5s")
+    yield given(dynamic, DYNAMIC_ALLOCATION="true", EXECUTOR_INSTANCES="8")
+    yield from (sums(2, by="shuffle"), sums(2, by="parallelism"))
+    yield sums(2, {"INITIAL_PARTITIONS": "2"}, by="shuffle", adapted=True)
+    yield sums(40, {"COALESCE": "false"}, 0.9, by="shuffle", adapted=True)
+    yield scenario({"scan": {"partitions": 40, "overhead": 0.9, "cut": {"by": "files", "files": 900, "size": "1g"}}})
+    sides = {name: {"partitions": 4, "output": "1m"} for name in ("left", "right")}
+    join = {"shuffle": list(sides), "partitions": 4, "skew": [4, 1, 1, 1], "time": [40, 10, 10, 10]}
+    yield scenario(sides | {"join": join}, executors=4)
+
+
+def test_each_setting_that_has_a_symptom_is_really_tried():
+    tried = {key for source in ailing() for each in proposed(source) for key in each.change.conf}
+    assert tried == {each.key for remedy in REMEDIES for each in remedy.settings}
+
+
 @pytest.mark.parametrize(
     ("name", "change", "makespan"),
     [
@@ -123,7 +179,7 @@ def test_two_fixes_are_simulated_together():
         "sums": {"shuffle": "blocks", "partitions": 2, "time": 20},
     }
     advice = explain(scenario(rdds, executors=4)).advice
-    assert [trial.change for trial in advice.kept] == ["--partitions sums=4"]
+    assert [trial.change for trial in advice.savings] == ["--partitions sums=4"]  # which beats the other alone
     assert advice.combination.change == "--conf spark.locality.wait=0s --partitions sums=4"
     assert advice.combination.after.makespan == 1 + 10
 

@@ -11,7 +11,7 @@ from tests.workbench.eventlog.samples import recorded
 
 
 def runs(executors, times):
-    return [Run({"executors": executors}, seed, t, held_core_seconds=executors * t) for seed, t in enumerate(times)]
+    return [Run({"executors": executors}, seed, t, 0, held_core_seconds=executors * t) for seed, t in enumerate(times)]
 
 
 def test_the_median_the_95th_percentile_and_the_chance_of_missing():

@@ -1,12 +1,14 @@
 """Remedies for how many executors there are, and when: dynamic allocation, pods and the cluster's size."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from sparksim.analysis.breakdown import Cause
 from sparksim.analysis.candidates import Candidate, Evidence, treats
+from sparksim.analysis.records import ExecutorHistory
 from sparksim.analysis.subject import Change
-from sparksim.messages import SECOND
+from sparksim.messages import NEVER, SECOND
 from sparksim.policies import settings as s
 from sparksim.scenario import resolve
 from sparksim.support.wording import plural
@@ -80,9 +82,7 @@ def shrinking(run: Evidence) -> Iterator[Candidate]:
         for share in 0.5, 0.25, 0.1:
             change = run.with_values({s.ALLOCATION_RATIO: f"{share * run.conf[s.ALLOCATION_RATIO]:g}"})
             yield Candidate("lower ratio", "Ask for fewer executors for the same backlog", change, thrifty=True)
-    # What follows the last job is only a guess, unless the scenario says when it stops.
-    until = run.breakdown.end + (run.scenario.stops_after or 0) * SECOND - _SHORT_IDLE * SECOND
-    kept = {each.cause for executor in run.executors for each in executor.kept if each.time < until}
+    kept = {cause for executor in run.executors for cause in _kept_idle(run, executor)}
     for cause, setting, value, summary in (
         ("shuffle_output", s.SHUFFLE_TRACKING_TIMEOUT, "60s", "Release executors that hold only old output"),
         ("cached_blocks", s.CACHED_IDLE_TIMEOUT, "60s", "Release idle executors that hold cached data"),
@@ -91,6 +91,15 @@ def shrinking(run: Evidence) -> Iterator[Candidate]:
     ):
         if cause in kept:
             yield Candidate(cause, summary, run.at_most({setting: value}), thrifty=True)
+
+
+def _kept_idle(run: Evidence, executor: ExecutorHistory) -> Iterator[str]:
+    """Why it was kept, each time that it then idled for long. What follows the last job counts only if it is known."""
+    end = min(executor.removed, run.breakdown.end + round((run.scenario.stops_after or 0) * SECOND))
+    starts = [*(each.started for each in executor.launches), NEVER]
+    for each in executor.kept:
+        if min(end, starts[bisect_left(starts, each.time)]) - each.time > _SHORT_IDLE * SECOND:
+            yield each.cause
 
 
 def _fills_in_batches(run: Evidence) -> bool:
