@@ -67,9 +67,11 @@ def ailing():
     )
     yield given(CASES / "host-lost.yaml", EXCLUDE="true")
     yield given(CASES / "four-drains.yaml", MIGRATE_SHUFFLE_BLOCKS="false", MIGRATE_RDD_BLOCKS="false")
-    yield given(CASES / "one-drain.yaml", DECOMMISSION="false")
-    drained = given(CASES / "one-drain.yaml", STORAGE_DECOMMISSION="true")
-    yield drained.replace(faults=[*drained.faults, {"kill_executor": "1", "at": 66}])
+    drained = load_scenario(CASES / "one-drain.yaml")
+    drained = drained.replace(
+        faults=[*drained.faults, {"kill_executor": "2", "at": 65}, {"kill_host": "host-1", "at": 66}]
+    )
+    yield from (given(drained, DECOMMISSION="false"), given(drained, STORAGE_DECOMMISSION="true"))
     yield scenario(work, executors=2, faults=[{"silence_executor": "1", "at": 0.5}])
     yield given(scenario(work, jobs=[{"rdd": "work", "result_size": "2m"}]), MAX_RESULT_SIZE="1m")
     yield scenario({"work": {"partitions": 2, "barrier": True}}, executors=[{}, {"joins": 20}])
@@ -80,6 +82,7 @@ def ailing():
     dynamic = scenario(cached, executors=0, cluster={"on_demand": {"startup": 5}}, jobs=jobs)
     yield given(dynamic, DYNAMIC_ALLOCATION="true", BACKLOG_TIMEOUT="5s")
     yield given(dynamic, DYNAMIC_ALLOCATION="true", EXECUTOR_INSTANCES="8")
+    yield given(scenario(work, cluster={"on_demand": True}, stops_after=100), DYNAMIC_ALLOCATION="true")
     yield from (sums(2, by="shuffle"), sums(2, by="parallelism"))
     yield sums(2, {"INITIAL_PARTITIONS": "2"}, by="shuffle", adapted=True)
     yield sums(40, {"COALESCE": "false"}, 0.9, by="shuffle", adapted=True)
