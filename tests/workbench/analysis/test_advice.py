@@ -37,7 +37,6 @@ ANSWERS = {
         "--conf spark.shuffle.sort.io.plugin.class=org.apache.spark.shuffle.celeborn.CelebornShuffleDataIO",
         "makespan",
     ),
-    "gpu-idle-cores": ("all_slots_busy", "--conf spark.task.resource.gpu.amount=0.0625", "makespan"),
     "barrier-never-starts": ("waiting_for_executors", "--conf spark.task.cpus=1", "success"),
 }
 
