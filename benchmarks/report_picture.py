@@ -16,7 +16,7 @@ def main() -> None:
         path.write_text(explain("executor-lost-reduce").to_html(), encoding="utf-8")
         page = Visit(browser, path, WIDTH, 1200, device_scale_factor=1.5).page
         bottom = page.evaluate("document.querySelector('.slots').getBoundingClientRect().bottom")
-        page.screenshot(path=PICTURE, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + 8})
+        page.screenshot(path=PICTURE, full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + 8})
     print(f"wrote {PICTURE}")
 
 

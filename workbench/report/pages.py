@@ -23,13 +23,14 @@ from sparksim.report.decisions import critical_steps, stage_graph, waits
 from sparksim.report.labels import Labels
 from sparksim.report.messages import sequence
 from sparksim.report.setbacks import setbacks
-from sparksim.report.sweep import sweep_data
+from sparksim.report.sweep import SweepView
 from sparksim.report.timeline import timeline
 from sparksim.simulation import Simulation
 from sparksim.simulation.budget import Budget
 from sparksim.simulation.result import Result
 from sparksim.support.errors import printable
-from sparksim.support.wording import bounded, core_hours, duration, in_one_unit, plural, span_of
+from sparksim.support.wording import bounded, core_hours, duration, in_one_unit, plural
+from sparksim.sweep.results import Run, Sweep
 
 # Okabe and Ito's palette, whose colours stay apart with every common kind of colour blindness.
 CAUSE_COLOURS = {
@@ -63,9 +64,10 @@ def sweep_page(
     title: str, runs: Sequence[Mapping[str, Any]], notes: Sequence[str] = (), budget: Budget | None = None
 ) -> str:
     """`runs` are the rows that `sweep --json` prints."""
-    budget = budget or Budget()
-    data, scripts = sweep_data(runs, budget), ["common.js", "tooltip.js", "sweep.js"]
-    return _render("sweep.html", scripts, data, title=title, notes=notes, sweep=data, budget=budget)
+    rows = [Run(**{name: run[name] for name in Run._fields if name in run}) for run in runs]
+    view = SweepView(Sweep(rows, budget or Budget()))
+    data, scripts = view.data(), ["common.js", "tooltip.js", "tables.js", "sweep.js"]
+    return _render("sweep.html", scripts, data, title=title, notes=notes, view=view, left_out=data["lines_left_out"])
 
 
 def ranking_page(ranking: Ranking) -> str:
@@ -139,6 +141,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"duration": duration, "plural": plural, "core_hours": core_hours, "bounded": bounded}
-    environment.filters |= {"span_of": span_of, "prose": _prose, "in_one_unit": in_one_unit}
+    environment.filters |= {"prose": _prose, "in_one_unit": in_one_unit}
     environment.globals |= {"asset": lambda name: Markup(read(name)), "colours": CAUSE_COLOURS, "captions": CAPTIONS}
     return environment

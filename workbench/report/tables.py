@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sparksim.support.wording import bounded, in_one_unit
 
 MOST_ROWS = 300
-_NO_FIGURE = "–"  # noqa: RUF001
+NO_FIGURE = "–"  # noqa: RUF001
 
 
 class Column(NamedTuple):
@@ -58,7 +58,7 @@ def figures(
     """`at_least` says for each row whether its figure is only a lower bound."""
     known = list(values)
     bounds = at_least or [False] * len(known)
-    texts = [_NO_FIGURE if it is None else bounded(write(it), bound) for it, bound in zip(known, bounds, strict=True)]
+    texts = [NO_FIGURE if it is None else bounded(write(it), bound) for it, bound in zip(known, bounds, strict=True)]
     return Column(heading, texts, known)
 
 

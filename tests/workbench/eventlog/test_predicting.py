@@ -11,7 +11,7 @@ import sparksim
 from benchmarks.predictions import SQL, judge, sql_pairs
 from sparksim.cli.main import app
 from sparksim.support.errors import InputError
-from sparksim.support.wording import span_of
+from sparksim.support.wording import in_one_unit, span_of
 from tests.workbench.eventlog.samples import RECORDED, recorded
 
 QUERY = SQL / "revenue-2x4.zstd"
@@ -55,7 +55,7 @@ def test_every_command_gives_the_same_range(tmp_path):
     for source, options in (log, ("--vary", "executors=1")), (file, (*change, "--vary", "data=1")):
         sweep = ("sweep", source, *options, "--workers", 1)
         assert words in printed(*sweep, "--html", page, "--csv", table)
-        assert words in page.read_text()
+        assert " to ".join(map(in_one_unit([found.high]), (found.low, found.high))) in page.read_text()
         [row], data = csv.DictReader(table.read_text().splitlines()), answer(*sweep)
         assert {name: row[name] for name in FIGURES} == {name: str(value) for name, value in figures.items()}
         assert figures.items() <= data["runs"][0].items()

@@ -64,6 +64,8 @@ class Visit:
             """(canvas, [x, y]) => {
                 const box = canvas.getBoundingClientRect(), scale = canvas.width / box.width;
                 const copy = new OffscreenCanvas(1, 1).getContext("2d");
+                copy.fillStyle = "#fff";
+                copy.fillRect(0, 0, 1, 1);
                 copy.drawImage(canvas, -Math.floor((x - box.x) * scale), -Math.floor((y - box.y) * scale));
                 const pixel = copy.getImageData(0, 0, 1, 1).data;
                 return "#" + [...pixel.slice(0, 3)].map((n) => n.toString(16).padStart(2, "0")).join("");

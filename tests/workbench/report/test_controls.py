@@ -25,6 +25,13 @@ def test_the_wheel_scrolls_the_page_even_over_a_zoomed_chart(visit, turn):
     assert page.shown() == [2, 6]
 
 
+def test_a_tall_stage_graph_leaves_the_wheel_to_the_page(visit):
+    rdds = {f"input{n}": {"partitions": 1} for n in range(12)}
+    rdds["all"] = {"shuffle": list(rdds), "partitions": 1}
+    graph = visit(sparksim.explain(scenario(rdds), advice=False).to_html()).page.locator("#graph")
+    assert graph.evaluate("(graph) => graph.scrollHeight - graph.clientHeight") == 0
+
+
 def test_the_buttons_and_the_wheel_with_ctrl_zoom_and_pan(visit):
     page = visit(two_stages())
     page.page.click("#zoom-in")

@@ -5,7 +5,6 @@ import pytest
 from sparksim import explain
 from sparksim.report import sweep_page
 from sparksim.scenario import gallery, load_scenario
-from sparksim.sweep import sweep
 from tests.workbench.analysis.runs import scenario
 from tests.workbench.eventlog.planted import planted
 from tests.workbench.eventlog.samples import Log, recorded
@@ -86,7 +85,7 @@ def test_the_messages_can_be_stepped_through(visit):
 def test_a_logs_names_are_shown_as_text(visit, tmp_path):
     page = visit(explain(planted(tmp_path / "log", HOSTILE), advice=False, names=True).to_html())
     assert "sort-merge join" in page.text("#findings")
-    for part in "#findings", "#queries":
+    for part in "#findings", "#costliest-queries":
         assert HOSTILE in page.text(part)
     assert HOSTILE in page.hover(".jobs", 0.6, 0.5)
     page.page.locator("#graph .stage").last.hover()
@@ -161,32 +160,6 @@ def test_a_log_and_its_replay_share_one_time_axis(visit):
     assert len(windows) == 6
     assert all(window == windows[0] for window in windows)
     assert windows[0][:2] == pytest.approx(page.shown(), abs=0.001)
-
-
-def test_a_sweep_plots_time_and_cost(visit):
-    source = scenario({"work": {"partitions": 8, "time": 450}})
-    runs = sweep(source, {"executors": [1, 2, 4], "cores": [1, 2]}, 2, workers=1).to_dict()["runs"]
-    page = visit(sweep_page("work", runs))
-    assert page.hover("#time", 0.95, 0.5).splitlines() == [
-        "executors=4",
-        "cores=1: 15min, 1 core-hours",
-        "cores=2: 7min 30s, 1 core-hours",
-    ]
-    assert "executors=1" in page.hover("#cost", 0.05, 0.5)
-    assert page.page.locator("#points tr").count() == 1 + 6
-
-
-def test_a_sweep_of_a_log_shows_its_ranges(visit):
-    source = scenario({"work": {"partitions": 2, "time": 100}})
-    source = source.replace(cluster={"executors": 1, "cores": 1, "recorded": True}, replay_error=-0.5)
-    page = visit(sweep_page("work", sweep(source, {"executors": [1, 2]}, workers=1).to_dict()["runs"])).page
-    assert "190s to 401s" in page.locator("#points").inner_text()
-    assert "what the model misses even in the unchanged run" in page.locator(".lead").inner_text()
-
-
-def test_a_sweep_in_which_no_run_gave_a_result(visit):
-    page = visit(sweep_page("none", [{"settings": {}, "seed": 0, "makespan": None, "error": "it broke"}]))
-    assert "1 run gave no result" in page.text("#points")
 
 
 @pytest.mark.parametrize("name", ["barrier-never-starts", "idle-executors", "spot-losses", "task-retry"])

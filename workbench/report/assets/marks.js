@@ -59,7 +59,7 @@ const marks = {
   again(context, x, y, width, height) {
     context.save();
     context.beginPath();
-    context.rect(x, y + height * 0.7, width, height * 0.3);
+    context.rect(x, y + height * 0.78, width, height * 0.22);
     context.clip();
     for (let left = x - height; left < x + width; left += 6)
       line(

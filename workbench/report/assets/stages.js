@@ -5,6 +5,7 @@
     MOST_JOBS = 500;
   const WIDTH = 204,
     HEIGHT = 72,
+    LETTERS = 27,
     ACROSS = WIDTH + 44,
     DOWN = HEIGHT + 14;
   const { graph } = DATA,
@@ -74,9 +75,10 @@
     if (state !== "succeeded") add(heading, "tspan", ` ${attempts > 1 ? `×${attempts}, ` : ""}${status}`, { "font-weight": 400 });
     // The call site, and then the operators.
     const [, site, operators] = /^(.*): (.*)$/.exec(about) ?? [null, about];
-    [site, operators, size]
+    // Of a call site that does not fit, the line of code matters more than the method.
+    [site.length > LETTERS ? site.replace(/^\w+ at /, "") : site, operators, size]
       .filter(Boolean)
-      .forEach((text, i) => add(group, "text", clip(text, 27), { x: 23, y: 33 + 15 * i, fill: QUIET }));
+      .forEach((text, i) => add(group, "text", clip(text, LETTERS), { x: 23, y: 33 + 15 * i, fill: QUIET }));
     const lines = [title, size, state, graph.critical[row] && "On the critical path"];
     onHover(group, () => lines);
     onKeys(group, title, () => [lines, 0, HEIGHT - 12], "button");

@@ -4,7 +4,7 @@
   const DASHES = [[], [7, 4], [2, 3]];
   const { lines, ticks, positions } = DATA;
   const style = (i) => ({ stroke: COLOURS[i % COLOURS.length], dash: DASHES[i % DASHES.length] });
-  const hours = (value) => String(Number(value.toPrecision(3)));
+  const brief = (value) => String(Number(value.toPrecision(3)));
   const margin = (positions.at(-1) - positions[0]) / 16 || 1;
   const cross = (context, x, y, r) =>
     line(
@@ -20,17 +20,35 @@
       r / 3,
     );
 
+  function ring(context, x, y, r) {
+    context.beginPath();
+    context.arc(x, y, r, 0, 2 * Math.PI);
+    context.setLineDash([]);
+    context.strokeStyle = "#000";
+    context.lineWidth = r / 4;
+    context.stroke();
+  }
+
+  function level(context, from, to, y, scale = 1) {
+    const ends = [from, to].map((x) => [x, y]);
+    line(context, ends, INK, 1.5 * scale, [3 * scale, 3 * scale]);
+  }
+
   // A range is of the time with a job running, so the driver's pauses are added to it.
   const whisker = (point) =>
     point.low == null
       ? [point.fastest, point.slowest]
       : [point.low, point.high ?? point.job_time].map((end) => end + point.makespan - point.job_time);
 
-  function chart(parent, key, yAxis) {
+  function chart(parent, key, yAxis, deadline) {
     const highest = Math.max(
       ...lines.flatMap(({ points }) => points.map((point) => (point && (key === "makespan" ? whisker(point)[1] : point[key])) ?? 0)),
-      0,
+      deadline ?? 0,
     );
+    const drawDeadline = (plot) => {
+      const { left, width } = plot.bbox;
+      if (deadline) level(plot.ctx, left, left + width, plot.valToPos(deadline, "y", true), uPlot.pxRatio);
+    };
     const annotate = (plot) =>
       lines.forEach(({ points }, i) =>
         points.forEach((point, at) => {
@@ -55,6 +73,7 @@
             );
           }
           if (point.failed_jobs) cross(plot.ctx, x, y(point[key]), r * 1.4);
+          if (point.cheapest) ring(plot.ctx, x, y(point[key]), r * 2);
         }),
       );
     // Ticks that would run into the one before are left out.
@@ -89,7 +108,7 @@
           {},
           ...lines.map((_, i) => ({ ...style(i), width: 2, points: { show: true, size: 7, fill: style(i).stroke } })),
         ],
-        hooks: { draw: [annotate] },
+        hooks: { draw: [drawDeadline, annotate] },
       },
       [positions, ...lines.map(({ points }) => points.map((point) => point?.[key] ?? null))],
       parent,
@@ -99,12 +118,11 @@
       return [
         DATA.axis ? `${DATA.axis}=${ticks[at]}` : ticks[at],
         ...lines.map(({ label, points }) => {
-          const point = points[at],
-            failed = point?.failed_jobs ? `, ${count(point.failed_jobs, "job")} failed` : "";
+          const point = points[at];
           const figures =
             point?.makespan == null
               ? "no result"
-              : `${point.at_least ? "at least " : ""}${time(point.makespan)}, ${hours(point.core_hours)} core-hours${failed}`;
+              : `${point.at_least ? "at least " : ""}${time(point.makespan)}, ${point.about}`;
           return label ? `${label}: ${figures}` : figures;
         }),
       ];
@@ -134,6 +152,10 @@
   });
   if (lines.some(({ points }) => points.some((point) => point?.failed_jobs)))
     legendEntry(byId("legend"), "a job failed", (context) => cross(context, 13, 7, 6));
-  chart(byId("time"), "makespan", { incrs: TIME_STEPS, values: (_, shown) => shown.map((tick) => time(tick)) });
-  chart(byId("cost"), "core_hours", { values: (_, shown) => shown.map(hours) });
+  if (DATA.deadline) legendEntry(byId("legend"), "the deadline", (context) => level(context, 0, 26, 7));
+  if (lines.some(({ points }) => points.some((point) => point?.cheapest)))
+    legendEntry(byId("legend"), "the cheapest that meets it", (context) => ring(context, 13, 7, 6));
+  const times = { incrs: TIME_STEPS, values: (_, shown) => shown.map((tick) => time(tick)) };
+  chart(byId("time"), "makespan", times, DATA.deadline);
+  chart(byId("cost"), "spent", { values: (_, shown) => shown.map(brief) });
 }
