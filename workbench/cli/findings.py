@@ -27,7 +27,7 @@ _ROWS_SHOWN, _FINDINGS_SHOWN = 5, 6
 # A row with less of the makespan than this is nothing to act on.
 _LEAST_SHOWN, _LEAST_QUERY = 0.01, 0.02
 _MOST_LINES = 6
-# Trying changes takes a dozen runs or so. Past this many tasks, `run --html` leaves that to `explain --html`.
+# Trying changes takes dozens of runs. Past this many tasks, `run --html` leaves that to `explain --html`.
 ADVISED_WITH_RUN = 20_000
 
 

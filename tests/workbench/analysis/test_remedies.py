@@ -1,5 +1,6 @@
 """Each symptom gets its remedy, and no setting is forgotten."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ from sparksim.eventlog.whatif import what_if
 from sparksim.policies import settings
 from sparksim.scenario import load_scenario
 from tests.workbench.analysis.runs import options, scenario
-from tests.workbench.eventlog.samples import PUBLIC, ROOT, needs_public
+from tests.workbench.cli.process import sparksim as run_sparksim
+from tests.workbench.eventlog.samples import PUBLIC, ROOT, needs_public, write_events
 
 CASES, SQL = Path(__file__).parent / "cases", ROOT / "tests/logs/sql"
 
@@ -76,7 +78,7 @@ def ailing():
     yield given(scenario(work, jobs=[{"rdd": "work", "result_size": "2m"}]), MAX_RESULT_SIZE="1m")
     yield scenario({"work": {"partitions": 2, "barrier": True}}, executors=[{}, {"joins": 20}])
     yield given("pod-batches", POD_BATCH_DELAY="2s", MAX_PENDING_PODS="10")
-    yield given("word-count", SHUFFLE_TRACKING="false")
+    yield given(scenario(work, cores=4, cluster={"master": "standalone"}), SHUFFLE_TRACKING="false")
     cached = {"kept": {"partitions": 4, "time": 20, "cache": True}, "other": {"partitions": 1}}
     jobs = [{"rdd": "kept"}, {"rdd": "other", "at": 300}]
     dynamic = scenario(cached, executors=0, cluster={"on_demand": {"startup": 5}}, jobs=jobs)
@@ -126,13 +128,6 @@ def test_a_run_that_ends_before_a_loss_is_also_judged_with_it():
     assert doubled.after.fair.makespan >= 40
 
 
-def test_migration_also_turns_on_the_blocks_where_they_are_off_as_before_3_4():
-    keys = [each.key for each in (settings.MIGRATE_SHUFFLE_BLOCKS, settings.MIGRATE_RDD_BLOCKS)]
-    source = load_scenario(CASES / "one-drain.yaml")
-    first = first_advice(source.replace(conf=source.conf | dict.fromkeys(keys, "false")))
-    assert first.candidate.change.conf == dict.fromkeys([settings.STORAGE_DECOMMISSION.key, *keys], "true")
-
-
 def test_an_old_release_gets_its_own_names_and_no_setting_that_it_lacks():
     assert "--conf spark.blacklist.enabled=true" in [str(each.change) for each in proposed("bad-host", (2, 4))]
     assert "decommission" not in str([each.change for each in proposed(CASES / "one-drain.yaml", (2, 4))])
@@ -167,7 +162,7 @@ def test_a_stage_that_was_repartitioned_to_2_gets_4():
 def test_an_idle_cluster_gets_dynamic_allocation():
     first = first_advice(PUBLIC / "databricks-9.1-rollover.zip")
     assert first.candidate.change.conf[settings.DYNAMIC_ALLOCATION.key] == "true"
-    assert first.extra_cost < -0.65
+    assert first.extra_cost < -0.7
     assert first.extra_time < 0.03
 
 
@@ -198,3 +193,14 @@ def test_the_cheapest_choice_within_a_deadline_is_named(deadline, change, second
     else:
         cost = options(change).get("executors", 4) * (100 + seconds) / 100
         assert [data["cheapest"][key] for key in ("change", "makespan", "cost")] == [change, seconds, cost]
+
+
+def test_on_a_log_from_before_3_4_migration_also_turns_on_the_blocks(tmp_path):
+    log = tmp_path / "log"
+    run_sparksim("run", CASES / "one-drain.yaml", "--event-log", log)
+    events = [json.loads(line) for line in log.read_text().splitlines()]
+    write_events(log, [events[0] | {"Spark Version": "3.3.2"}, *events[1:]])
+    first = first_advice(log)
+    migration = settings.STORAGE_DECOMMISSION, settings.MIGRATE_SHUFFLE_BLOCKS, settings.MIGRATE_RDD_BLOCKS
+    assert first.candidate.change.conf == {each.key: "true" for each in migration}
+    assert first.saves == pytest.approx(60, abs=1)  # the lost map task is not run again

@@ -24,7 +24,6 @@ LEFT_OUT: dict[str, tuple[Setting[Any], ...]] = {
         s.DECOMMISSION_FORCE_KILL,
     ),
     "It bears on memory or on the driver's load, which are not simulated": (
-        s.EXECUTOR_CORES,
         s.MAX_DIRECT_RESULT_SIZE,
         s.HEARTBEAT_INTERVAL,
         s.POD_RECOVERY_MODE,

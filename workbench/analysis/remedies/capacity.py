@@ -30,12 +30,15 @@ def _idles(run: Evidence) -> bool:
     return busy < (1 - _IDLE) * held
 
 
-@treats("Idle executors in a cluster of fixed size", s.DYNAMIC_ALLOCATION, s.SHUFFLE_TRACKING)
+@treats("Idle executors in a cluster of fixed size", s.DYNAMIC_ALLOCATION, s.SHUFFLE_TRACKING, s.EXECUTOR_CORES)
 def going_dynamic(run: Evidence) -> Iterator[Candidate]:
     if run.master.is_local or _is_dynamic(run) or not run.most_executors or not _idles(run):
         return
     most = run.most_executors
     on = run.with_values({s.DYNAMIC_ALLOCATION: True, s.MAX_EXECUTORS: most})
+    if len(sizes := {each.cores for each in run.executors}) == 1:
+        # Unless it is told, a standalone driver takes an executor to have one core, and asks for too many.
+        on = on.then(run.with_values({s.EXECUTOR_CORES: sizes.pop()}))
     summary = f"Turn on dynamic allocation, with up to {plural(most, 'executor')}"
     assumes = ("a released executor costs nothing",)
     if s.outputs_outlive_executors(run.conf):
