@@ -35,6 +35,7 @@ class Pair(NamedTuple):
     changes: Changes
     truth: float
     first_job: int = 0  # those before it are a warm-up
+    rerun: Path | None = None
 
 
 class Verdict(NamedTuple):
@@ -67,7 +68,7 @@ def sql_pairs():
         conf = parse_conf([options.pop("conf")] if "conf" in options else [])
         changes = Changes.of(data=options.pop("data", None), conf=conf, **{k: int(v) for k, v in options.items()})
         check = NOISY if row["from"].startswith("ranking") else SIZES if row["kind"] == "size" else OTHERS
-        yield Pair(check, SQL / row["from"], changes, float(row["job_time_s"]), int(row["first_job"]))
+        yield Pair(check, SQL / row["from"], changes, float(row["job_time_s"]), int(row["first_job"]), SQL / row["to"])
 
 
 def family_pairs(folder):

@@ -26,8 +26,11 @@ def import_log(
 
     from sparksim.cli.console import say, write_bytes
     from sparksim.cli.logs import open_replay, with_changes
+    from sparksim.cli.running import play
     from sparksim.eventlog.annotate import annotated_yaml
+    from sparksim.eventlog.predicting import prediction_for
     from sparksim.scenario import parse_scenario
+    from sparksim.simulation import Simulation
     from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, output_file
     from sparksim.support.wording import plural
@@ -36,7 +39,10 @@ def import_log(
     if out:
         check_output(out, inputs)
     replay = open_replay(log, changes, what_if=bool(changes))
-    text = annotated_yaml(replace(replay, scenario=with_changes(replay.scenario, changes))).encode()
+    scenario = with_changes(replay.scenario, changes)
+    if changes and (prediction := prediction_for(replay.scenario, changes, play(Simulation(scenario)))):
+        scenario = scenario.replace(doubts=prediction.factors)
+    text = annotated_yaml(replace(replay, scenario=scenario)).encode()
     try:
         parse_scenario(text, "its scenario")  # so that nothing is written which `run` would refuse
     except InputError as error:

@@ -42,8 +42,9 @@ def predict(
 def prediction_for(
     scenario: Scenario, changes: Changes, result: Result, workers: int | None = None
 ) -> Prediction | None:
-    """The range of a run that has been made. It has one if something was changed, in a scenario from a log."""
-    return _ranged(scenario, changes, result, workers) if changes and scenario.cluster.recorded else None
+    """The range of a run that has been made. A scenario from a log has one if it is changed, now or on import."""
+    changed = changes or scenario.doubts is not None
+    return _ranged(scenario, changes, result, workers) if changed and scenario.cluster.recorded else None
 
 
 def _ranged(scenario: Scenario, changes: Changes, result: Result | None, workers: int | None) -> Prediction:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from sparksim.scenario import limits, resolve
 from sparksim.scenario.arrivals import is_dynamic
 from sparksim.scenario.lineage import partition_counts
-from sparksim.scenario.model import Scenario
-from sparksim.scenario.rdds import Contention, Rdd
+from sparksim.scenario.model import DoubtName, Scenario
+from sparksim.scenario.rdds import Contention, Rdd, for_each
 
 Change = Callable[[Scenario], Scenario]
 Updates = dict[str, dict[str, Any]]  # by an RDD's name, new values for its keys
@@ -76,7 +76,7 @@ class WhatIf:
 
 
 class Doubt(NamedTuple):
-    name: str
+    name: DoubtName
     about: str
     remedy: str | None  # the run that would narrow it
     readings: Callable[[WhatIf], Iterator[Scenario]]
@@ -217,8 +217,7 @@ def _shapes(scenario: Scenario) -> dict[str, Shape]:
     counts, slots = partition_counts(scenario.rdds), resolve.slots(scenario)
 
     def written(name: str) -> int:
-        output = scenario.rdds[name].output
-        return sum(output) if isinstance(output, tuple) else output * counts[name]
+        return sum(for_each(scenario.rdds[name].output, counts[name]))
 
     shapes = {}
     for name, rdd in scenario.rdds.items():

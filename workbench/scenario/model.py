@@ -62,6 +62,11 @@ Version = Annotated[
     WithJsonSchema({"anyOf": [{"enum": ["3.5", "4.3", 3.5, 4.3]}, {"type": "string", "pattern": f"^{_VERSIONS}$"}]}),
 ]
 
+DoubtName = Literal[
+    "contention", "crowding", "warm_up", "cache", "overhead", "hot_key", "spill", "placement", "startup", "luck"
+]
+_Span = tuple[Annotated[float, Field(gt=0, le=1)], Annotated[float, Field(ge=1, allow_inf_nan=False)]]
+
 
 class Pool(Section):
     """A pool of the FAIR scheduler."""
@@ -125,6 +130,10 @@ class Scenario(Section):
         ge=-1,
         allow_inf_nan=False,
         description="The fraction by which it misses its log's job time. Ranges allow for it.",
+    )
+    doubts: Annotated[dict[DoubtName, _Span], FIRST_ERROR] | None = Field(
+        default=None,
+        description="If a log was imported with changes: each doubt's low and high, as multiples of the job time.",
     )
     stops_after: Seconds | None = Field(
         default=None, description="How long the application holds its executors after its last job. It only adds cost."

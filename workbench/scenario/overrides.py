@@ -31,7 +31,7 @@ def override(
         raise InputError("--calibrate is for an event log; give it to `import`, which writes what it learns")
     changes = (changes or Changes()).then(Changes.of(**options))
     changed, rest = rearranged(scenario, changes, notify) if scenario.cluster.recorded else (scenario, changes)
-    return recut(scenario, _reconfigure(changed, rest, notify), changes, notify)
+    return recut(scenario, _reconfigure(changed, rest, notify), changes)
 
 
 def _reconfigure(scenario: Scenario, changes: Changes, notify: Notify) -> Scenario:

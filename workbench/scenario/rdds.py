@@ -3,7 +3,7 @@
 import math
 from itertools import repeat
 from random import Random
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -174,3 +174,8 @@ class Rdd(Section):
     @property
     def parents(self) -> tuple[str, ...]:
         return self.narrow + self.shuffle + self.union
+
+
+def for_each(value: Any, partitions: int) -> list[Any]:
+    """A key's value for each partition, whether it gives a list or one for all."""
+    return list(value) if isinstance(value, tuple) else [value] * partitions

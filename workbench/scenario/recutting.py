@@ -15,15 +15,15 @@ from sparksim.scenario.lineage import parents_first, partition_counts
 from sparksim.scenario.loader import build_scenario
 from sparksim.scenario.model import Scenario
 from sparksim.scenario.moving import with_evictions_simulated
-from sparksim.scenario.rdds import Distribution, Rdd
+from sparksim.scenario.rdds import Distribution, Rdd, for_each
 from sparksim.scenario.spreading import Source, Spread, distinct, evenly
-from sparksim.scenario.values import Notify, Problem
+from sparksim.scenario.values import Problem
 from sparksim.support.errors import InputError, quoted, some, suggest
 
 _DRAWS = 2000  # enough for a distribution's mean
 
 
-def recut(before: Scenario, after: Scenario, changes: Changes, notify: Notify) -> Scenario:
+def recut(before: Scenario, after: Scenario, changes: Changes) -> Scenario:
     """`after` has the changed cluster and settings, and still the partitions that were measured on `before`."""
     asked = changes.partitions or changes.even or changes.data not in (None, 1)
     if not asked and (after is before or not any(rdd.cut for rdd in after.rdds.values())):
@@ -35,10 +35,11 @@ def recut(before: Scenario, after: Scenario, changes: Changes, notify: Notify) -
         try:
             recutter.add(group)
         except Problem as problem:
-            raise InputError(f"with these options, in {quoted(group[0])}: {problem}") from None
+            name = next((name for name in (*changes.partitions, *changes.even) if name in group), group[0])
+            raise InputError(f"with these options, in {quoted(name)}: {problem}") from None
     if recutter.rdds == after.rdds:
         return after
-    data = dict(after) | {"rdds": recutter.rdds, "faults": list(recutter.faults(notify))}
+    data = dict(after) | {"rdds": recutter.rdds, "faults": list(recutter.faults())}
     return build_scenario(data, lambda _: "with these options")
 
 
@@ -101,7 +102,7 @@ class _Recutter:
 
     def _outputs(self, name: str, *, changed: bool) -> list[int]:
         rdds, counts = (self.rdds, self._new_counts) if changed else (self._old, self._counts)
-        return _each(rdds[name].output, counts[name])
+        return for_each(rdds[name].output, counts[name])
 
     def _decide(self, group: list[str], cut: Cut | None, even: bool) -> tuple[Spread | None, Cut | None]:
         """The group's new partitions, if they change, and the rule that then holds for them."""
@@ -149,7 +150,7 @@ class _Recutter:
     def _measured(self, group: list[str], cut: Cut | None) -> tuple[Measured, Conditions]:
         members, count = [self._old[name] for name in group], self._counts[group[0]]
         head = members[0]
-        rows = next((_each(rdd.records, count) for rdd in members if rdd.records), [0] * count)
+        rows = next((for_each(rdd.records, count) for rdd in members if rdd.records), [0] * count)
         times = next((rdd.time for rdd in members if isinstance(rdd.time, tuple)), ())
         sizes = next(each for each in (head.skew or (), rows, times, [1] * count) if any(each))
         own = cut.conf if cut else {}
@@ -175,28 +176,37 @@ class _Recutter:
             return had, now
         return had, had if now == was else round(now * min(1, had / was))
 
-    def faults(self, notify: Notify) -> Iterator[Any]:
+    def faults(self) -> Iterator[Any]:
         """A fault on a partition strikes the new one at the same place in the stage."""
-        left_out = []
         for fault in self._after.faults:
-            name = target_of(fault) if isinstance(fault, TaskFault) else None
-            if isinstance(fault, SlowTask) and name in self._spreads:
-                left_out.append(name)
-                continue
             update: dict[str, Any] = {}
-            if isinstance(fault, TaskFault) and fault.partition and name in self._spreads:
+            if isinstance(fault, TaskFault) and (name := target_of(fault)) in self._old and self._counts[name]:
                 old, new = self._counts[name], self._new_counts[name]
-                update["partition"] = tuple(dict.fromkeys(each * new // old for each in fault.partition))
-            if isinstance(fault, FailFetch) and name in self._old:
-                read = [fault.source] if fault.source else self._old[name].shuffle
-                update["map"] = min(fault.map, max((self._new_counts[each] for each in read), default=1) - 1)
-            yield fault.model_copy(update=update) if update else fault
-        if left_out:
-            notify(f"the slow tasks of {some(list(dict.fromkeys(left_out)), 4)} are left out, as its partitions change")
+                if fault.partition:
+                    update["partition"] = tuple(dict.fromkeys(each * new // old for each in fault.partition))
+                if isinstance(fault, SlowTask):
+                    update["time"] = self._slow_time(fault, update.get("partition"))
+                if isinstance(fault, FailFetch):
+                    read = [fault.source] if fault.source else self._old[name].shuffle
+                    update["map"] = min(fault.map, max((self._new_counts[each] for each in read), default=1) - 1)
+            elif isinstance(fault, SlowTask):
+                update["time"] = _times([fault.time * (self._changes.data or 1)])
+            yield fault.model_copy(update=update)
+
+    def _slow_time(self, fault: SlowTask, partitions: Sequence[int] | None) -> Any:
+        """The rows that it had are as slow as they were. Any that it gains from other tasks take their usual time."""
+        name = fault.slow_task
+        old, new = _usual(self._old[name], fault.partition), _usual(self.rdds[name], partitions)
+        factor = min(self._growth[name], new / old) if old else self._growth[name]
+        return _times([new + (fault.time - old) * factor])
 
 
-def _each(value: Any, count: int) -> list[Any]:
-    return list(value) if isinstance(value, tuple) else [value] * count
+def _usual(rdd: Rdd, partitions: Sequence[int] | None = None) -> float:
+    """The mean time of these partitions, or of all."""
+    time = float(bool(rdd.shuffle or not rdd.parents)) if rdd.time is None else rdd.time
+    if isinstance(time, Distribution):
+        return fmean(time.draws(Random(0), _DRAWS))
+    return fmean([time[each] for each in partitions] if partitions else time) if isinstance(time, tuple) else time
 
 
 def _compact(values: Sequence[Any]) -> Any:
@@ -216,21 +226,23 @@ def _respread(rdd: Rdd, count: int, spread: Spread | None, growth: float, even: 
     new_count = len(spread) if spread else count
 
     def moved(value: Any, fixed: float = 0) -> list[float]:
-        values = [each - fixed for each in _each(value, count)]
+        values = [each - fixed for each in for_each(value, count)]
         spread_out = spread.of(values) if spread else values
-        return [max(0, fixed + each * (growth if each > 0 else 1)) for each in spread_out]
+        least = min(0, *values)  # tasks that were quicker than the overhead are no quicker together
+        return [fixed + max(least, each * (growth if each > 0 else 1)) for each in spread_out]
 
-    time = float(bool(rdd.shuffle or not rdd.parents)) if rdd.time is None else rdd.time
-    if isinstance(time, Distribution):
-        mean = fmean(time.draws(Random(0), _DRAWS))
-        factor = fmean(moved(mean, min(rdd.overhead, mean))) / mean if mean else 1
-        new_time = round(mean * factor, 6) if even else time.scaled(factor)
+    mean = _usual(rdd)
+    overhead = min(rdd.overhead, mean)
+    if isinstance(rdd.time, Distribution):
+        factor = fmean(moved(mean, overhead)) / mean if mean else 1
+        new_time = round(mean * factor, 6) if even else rdd.time.scaled(factor)
     else:
-        new_time = _times(moved(time, rdd.overhead))
+        new_time = _times(moved(rdd.time or mean, overhead))
     rows, output = moved(rdd.records), moved(rdd.output)
     if rdd.keys and rdd.records:
-        for_each = sum(_each(rdd.output, count)) / (sum(distinct(n, rdd.keys) for n in _each(rdd.records, count)) or 1)
-        output = [for_each * distinct(each, rdd.keys) for each in rows]
+        written = sum(distinct(each, rdd.keys) for each in for_each(rdd.records, count))
+        per_key = sum(for_each(rdd.output, count)) / (written or 1)
+        output = [per_key * distinct(each, rdd.keys) for each in rows]
     update = {
         "time": new_time,
         "recompute": None if rdd.recompute is None else _times(moved(rdd.recompute)),

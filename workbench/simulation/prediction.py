@@ -11,7 +11,7 @@ from sparksim.scenario.doubts import DOUBTS, Change, WhatIf
 from sparksim.simulation.result import Result, job_time
 from sparksim.simulation.simulation import Simulation
 from sparksim.support.parallel import Failure, run_all
-from sparksim.support.wording import rough, span_of
+from sparksim.support.wording import plural, rough, span_of
 
 Measure = Callable[[Result], float]
 
@@ -20,11 +20,12 @@ RERUNS_DIFFER = 0.05
 _WORTH_PROCESSES = 5_000  # tasks in a run
 
 # What each doubt is about, and what would narrow it.
-_WORDS = {doubt.name: (doubt.about, doubt.remedy) for doubt in DOUBTS} | {
+_OF_ANY_RUN = {
     "chance": ("how much one run differs from the next", None),
     "replay": ("what the model misses even in the unchanged run", None),
     "unfinished": ("how long the tasks take that never finished in the log", "a run in which they finish"),
 }
+_WORDS = {doubt.name: (doubt.about, doubt.remedy) for doubt in DOUBTS} | _OF_ANY_RUN
 
 
 class Prediction(NamedTuple):
@@ -35,6 +36,7 @@ class Prediction(NamedTuple):
     high: float | None  # None where the log cannot bound it
     # By each doubt's name, the low and high that it would give alone. The one that widens the range most is first.
     doubts: dict[str, tuple[float, float | None]]
+    failed_jobs: int = 0  # their time is only that until they fail
 
     @property
     def widest(self) -> str:
@@ -46,8 +48,18 @@ class Prediction(NamedTuple):
             return f"at least {rough(self.low)} with a job running, and the log gives no upper bound"
         return f"about {rough(self.job_time)} with a job running, likely {span_of(self.low, self.high)}"
 
+    @property
+    def factors(self) -> dict[str, tuple[float, float]]:
+        """The doubts that the change brought, as a scenario's `doubts` holds them. Any run finds the others again."""
+        return {
+            name: (float(f"{low / self.job_time:.7g}"), float(f"{high / self.job_time:.7g}"))
+            for name, (low, high) in self.doubts.items()
+            if name not in (*_OF_ANY_RUN, "luck") and low and high
+        }
+
     def __str__(self) -> str:
-        return f"{self.headline}. {doubt_in_words(self.widest)}"
+        failures = f" That is with {plural(self.failed_jobs, 'job')} failing." if self.failed_jobs else ""
+        return f"{self.headline}.{failures} {doubt_in_words(self.widest)}"
 
     def to_dict(self) -> dict[str, Any]:
         doubts = [
@@ -91,7 +103,11 @@ def prediction_of(
         if outcome.statuses == result.job_statuses() and outcome.time:  # a run that ends otherwise is no measure
             times.setdefault(name, []).append(outcome.time)
     spans = {name: (min(time, *each), max(time, *each)) for name, each in times.items()}
-    return _combined(time, spans, result.at_least)
+    for name, (less, more) in (measured.doubts or {}).items():
+        low, high = spans.get(name, (time, time))
+        spans[name] = low * less, high * more
+    failed = sum(job.status == "failed" for job in result.jobs)
+    return _combined(time, spans, result.at_least)._replace(failed_jobs=failed)
 
 
 class _Outcome(NamedTuple):

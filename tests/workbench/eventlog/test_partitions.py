@@ -1,6 +1,5 @@
 """What-ifs on recorded SQL queries, held against Spark's reruns with the same change."""
 
-import csv
 import json
 from dataclasses import replace
 from functools import cache
@@ -9,18 +8,17 @@ from statistics import fmean, median
 import pytest
 import zstandard
 
+from benchmarks.predictions import NOISY, SQL, sql_pairs
 from sparksim.eventlog.reader import read_log
 from sparksim.eventlog.replay import job_time, replay_log
 from sparksim.eventlog.whatif import what_if
 from sparksim.scenario import dump_scenario, override, parse_scenario
 from sparksim.simulation import Simulation
 from sparksim.support.errors import InputError
-from tests.workbench.eventlog.samples import ROOT, recorded, write_events
+from tests.workbench.eventlog.samples import recorded, write_events
 
-SQL = ROOT / "tests/logs/sql"
-with (SQL / "pairs.tsv").open() as table:
-    PAIRS = list(csv.DictReader(table, delimiter="\t"))
-SLEEPING = [pair for pair in PAIRS if not pair["from"].startswith("ranking")]
+PAIRS = list(sql_pairs())
+SLEEPING = [pair for pair in PAIRS if pair.check != NOISY]
 SPLIT = "spark.sql.adaptive.skewJoin.enabled"
 
 
@@ -30,10 +28,7 @@ def scenario_of(name):
 
 
 def changed(pair):
-    words = pair["options"].split()
-    parse = {"--conf": lambda text: dict([text.split("=")]), "--data": float}
-    options = {key[2:]: parse.get(key, int)(value) for key, value in zip(words[::2], words[1::2], strict=True)}
-    return what_if(scenario_of(pair["from"]), **options)
+    return what_if(scenario_of(pair.log.name), pair.changes)
 
 
 def query_time(scenario, first_job):
@@ -42,7 +37,7 @@ def query_time(scenario, first_job):
 
 
 def error(pair):
-    return abs(query_time(changed(pair), int(pair["first_job"])) / float(pair["job_time_s"]) - 1)
+    return abs(query_time(changed(pair), pair.first_job) / pair.truth - 1)
 
 
 def query_stages(scenario):
@@ -68,7 +63,7 @@ def test_queries_whose_time_follows_their_rows_are_predicted_closely():
 
 def test_a_query_that_computes_is_predicted_roughly():
     # The runs with 2,000 partitions take long to simulate, and are left to the benchmark.
-    pairs = [pair for pair in PAIRS if pair not in SLEEPING and "2000" not in pair["from"] + pair["to"]]
+    pairs = [pair for pair in PAIRS if pair not in SLEEPING and "2000" not in pair.log.name + pair.rerun.name]
     assert median(map(error, pairs)) < 0.25
 
 
@@ -78,14 +73,14 @@ def test_far_too_many_partitions_are_seen_to_cost():
     assert many > 3 * few  # Spark took 5 times as long
 
 
-@pytest.mark.parametrize("pair", SLEEPING, ids=lambda pair: f"{pair['from']} {pair['options']}")
+@pytest.mark.parametrize("pair", SLEEPING, ids=lambda pair: f"{pair.log.name} {pair.changes}")
 def test_stages_get_the_tasks_that_spark_gave_them(pair):
-    (scans, join, totals), real = query_stages(changed(pair)), query_stages(scenario_of(pair["to"]))
+    (scans, join, totals), real = query_stages(changed(pair)), query_stages(scenario_of(pair.rerun.name))
     assert totals == real[2]
     # Whether a last few partitions get a task of their own hangs on sizes that no log has.
-    assert abs(join - real[1]) <= (pair["kind"] != "partitions")
+    assert abs(join - real[1]) <= ("spark.sql.shuffle.partitions" not in pair.changes.conf)
     # Spark's larger data had a larger file of customers, where we take more files.
-    assert scans[1] == real[0][1] if pair["kind"] == "data" else scans == real[0]
+    assert scans[1] == real[0][1] if pair.changes.data else scans == real[0]
 
 
 def test_a_split_join_is_put_together_again():

@@ -104,8 +104,23 @@ def test_import_and_run_give_replays_answer(tmp_path, log, options):
     replayed = answer("replay", log, *options)
     assert replayed["tasks"] != replayed["replayed"]["tasks"]
     printed("import", log, *options, "-o", file)
-    assert answer("run", file)["tasks"] == replayed["tasks"]
+    imported = answer("run", file)
+    assert imported["tasks"] == replayed["tasks"]
+    ours, theirs = ({name: each["prediction"][name] for name in FIGURES} for each in (imported, replayed))
+    assert ours == pytest.approx(theirs)
     if also_for_run:
         printed("import", log, "-o", file)
         later = answer("run", file, *options)
         assert (later["tasks"], later["prediction"]) == (replayed["tasks"], replayed["prediction"])
+
+
+def test_a_later_change_keeps_the_doubts_of_those_made_on_import(tmp_path):
+    file = tmp_path / "imported.yaml"
+    printed("import", QUERY, "--executors", 8, "-o", file)
+    assert sparksim.predict(file, data=1).high == pytest.approx(sparksim.predict(QUERY, executors=8).high)
+
+
+def test_a_prediction_says_when_its_time_is_that_of_a_failure():
+    # The barrier stage has four tasks, and one executor has two cores.
+    assert "with 1 job failing" in str(sparksim.predict(recorded("barrier"), executors=1))
+    assert "failing" not in str(sparksim.predict(recorded("barrier"), executors=3))

@@ -150,3 +150,25 @@ def test_the_command_line_takes_them(tmp_path):
     path.write_text("{cluster: {cores: 4}, rdds: {z: {partitions: 2, time: [2, 10]}}, jobs: [{rdd: z}]}")
     done = command_line("run", path, "--partitions", "z=4", "--even", "z", "--data", "2", "--json")
     assert json.loads(done.stdout)["makespan"] == 6
+
+
+def test_an_overhead_above_the_tasks_own_time_takes_none_of_it_away():
+    source = scenario("z: {partitions: 4, time: 1s, overhead: 5s}")
+    assert times(override(source, partitions={"z": 1})) == [1]
+    assert times(override(source, partitions={"z": 8})) == [1] * 8
+    mixed = scenario("z: {partitions: 4, time: [1, 1, 9, 9], overhead: 3s}")
+    assert times(override(mixed, partitions={"z": 2})) == [1, 15]
+
+
+@pytest.mark.parametrize(
+    ("change", "makespan"),
+    [
+        ({"data": 10}, 300),
+        ({"data": 0.1}, 3),
+        ({"partitions": {"z": 8}}, 15),  # half of its rows, as slowly
+        ({"partitions": {"z": 1}}, 60),  # and three other tasks' rows, at their usual speed
+    ],
+)
+def test_a_slow_task_follows_its_rows(change, makespan):
+    source = scenario("z: {partitions: 4, time: 10s}", more="faults: [{slow_task: z, partition: 0, time: 30s}]")
+    assert sparksim.Simulation(override(source, **change)).run().makespan == makespan

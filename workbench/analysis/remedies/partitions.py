@@ -5,7 +5,7 @@ A number of tasks is asked for through the setting that decided it, where the st
 
 from collections.abc import Iterator, Sequence
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sparksim.analysis.breakdown import Cause, Shares
 from sparksim.analysis.candidates import Candidate, Evidence, treats
@@ -17,6 +17,7 @@ from sparksim.policies.shuffle_reads import shuffle_partitions
 from sparksim.scenario import Rdd
 from sparksim.scenario.cuts import Cut
 from sparksim.scenario.lineage import partition_counts
+from sparksim.scenario.rdds import for_each
 from sparksim.support.wording import plural
 
 _MOST_STAGES = 3
@@ -55,14 +56,10 @@ def _stages(run: Evidence) -> list[_Stage]:
         rdd = rdds[name]
         if not (rdd.union or rdd.barrier):
             conf = SparkConf(run.scenario.conf | (rdd.cut.conf if rdd.cut else {}), run.scenario.spark)
-            shuffled = sum(sum(_each(rdds[each].output, counts[each])) for each in rdd.shuffle)
+            shuffled = sum(sum(for_each(rdds[each].output, counts[each])) for each in rdd.shuffle)
             adapted = rdd.cut.adapted if rdd.cut else bool(shuffled and conf[s.ADAPTIVE])
             found.append(_Stage(name, rdd, attempt.info.rdd.partitions, shares, rdd.cut, conf, shuffled, adapted))
     return found
-
-
-def _each(value: Any, count: int) -> list[Any]:
-    return list(value) if isinstance(value, tuple) else [value] * count
 
 
 def _size(size: float) -> str:
@@ -121,7 +118,7 @@ def too_few_tasks(run: Evidence) -> Iterator[Candidate]:
 
     for stage in list(filter(is_short, _stages(run)))[:_MOST_STAGES]:
         whole_waves = slots * (stage.tasks // slots + 1)
-        rows = sum(_each(stage.rdd.records, stage.tasks))
+        rows = sum(for_each(stage.rdd.records, stage.tasks))
         if rows >= _LEAST_ROWS * whole_waves or not (rows or run.is_log):
             yield from _recut(run, stage, [whole_waves, 2 * whole_waves])
 
@@ -160,7 +157,7 @@ def skew(run: Evidence) -> Iterator[Candidate]:
     for stage in [each for each in _stages(run) if run.is_notable(each.shares[Cause.STRAGGLERS_OR_SKEW])][
         :_MOST_STAGES
     ]:
-        sizes = stage.rdd.skew or _each(stage.rdd.records, 1)
+        sizes = stage.rdd.skew or for_each(stage.rdd.records, 1)
         if not stage.rdd.shuffle or max(sizes) <= _SKEWED * median(sizes):
             continue
         if stage.cut.join if stage.cut else not run.is_log and len(stage.rdd.shuffle) == 2 and stage.shuffled:

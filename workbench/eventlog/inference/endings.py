@@ -5,12 +5,13 @@ cancellation, if the log shows how long the rest of the job takes. Any other suc
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sparksim.eventlog.inference.draft import Draft, StageNode, seconds
 from sparksim.eventlog.inference.jobs import job_name
 from sparksim.eventlog.recording import Task
 from sparksim.scenario import Scenario
+from sparksim.scenario.rdds import for_each
 from sparksim.simulation.result import JobRow
 from sparksim.support.errors import some
 
@@ -64,8 +65,7 @@ def hold(scenario: Scenario, endings: Iterable[Ending]) -> Scenario:
         if ending.status == "failed":
             jobs[ending.job] = jobs[ending.job].model_copy(update={"fail_after": seconds(ending.lasted)})
         for name, (count, partitions) in ending.unfinished.items():
-            time: Any = rdds[name].time
-            times = list(time) if isinstance(time, tuple) else [time or 0] * count
+            times = for_each(rdds[name].time or 0, count)
             for partition in partitions:
                 times[partition] = max(times[partition], seconds(ending.lasted + 1))
             rdds[name] = rdds[name].model_copy(update={"time": times[0] if len(set(times)) == 1 else tuple(times)})
