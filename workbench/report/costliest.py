@@ -35,7 +35,7 @@ def costliest(account: Account) -> list[Table]:
     costs = _Costs(account)
     jobs, stages = list(costs.jobs()), list(costs.stages())
     groups = {"queries": ("Query", list(costs.queries(jobs))), "jobs": ("Job", jobs), "stages": ("Stage", stages)}
-    return [_table(kind, noun, rows) for kind, (noun, rows) in groups.items() if rows]
+    return [_table(kind, noun, rows, at_least=account.result.at_least) for kind, (noun, rows) in groups.items() if rows]
 
 
 def attempts_zoom(attempts: list[Attempt], end: int) -> Zoom:
@@ -107,20 +107,21 @@ class _Costs:
         return max(0, min(until, self._end) - since) / SECOND
 
 
-def _table(kind: str, noun: str, every: list[_Cost]) -> Table:
+def _table(kind: str, noun: str, every: list[_Cost], *, at_least: bool) -> Table:
     # The leaders by each measure are kept, so sorting by any of them brings the true ones to the top.
     leaders = (nlargest(MOST_ROWS // len(_MEASURES), every, key=attrgetter(measure)) for measure in _MEASURES)
     kept = every if len(every) <= MOST_ROWS else {row.id: row for rows in leaders for row in rows}.values()
     rows = sorted(kept, key=lambda row: (-row.took, row.id))
+    bounds = [at_least or row.status.startswith("unfinished") for row in rows]
     columns = [
         figures(noun, (row.id for row in rows), str),
         words("What", (row.name for row in rows)),
         words("Status", ("" if row.status == "succeeded" else row.status for row in rows)),
         figures("Tasks", (row.tasks for row in rows)),
         times("Start", (row.start for row in rows)),
-        times("Took", (row.took for row in rows)),
+        times("Took", (row.took for row in rows), bounds),
         times("On the critical path", (row.critical for row in rows)),
-        times("Task time", (row.work for row in rows)),
+        times("Task time", (row.work for row in rows), bounds),
     ]
     aside = f"{len(rows):,} of {len(every):,}" if len(rows) < len(every) else ""
     zooms = [Zoom(row.start, row.end, row.stages) for row in rows]

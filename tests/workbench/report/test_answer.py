@@ -63,6 +63,15 @@ def test_a_long_table_is_folded_and_sorted_as_a_whole(visit):
     assert len(page.table("#costliest-jobs")) == 20
 
 
+def test_a_job_with_no_end_in_the_log_took_at_least_so_long(tmp_path):
+    log = Log(executors=1)
+    log.stage(0, 1)
+    log.job(0, 0, [0])
+    log.simple_job(1, 0, 5000)
+    jobs, _ = costliest(explain(log.save(tmp_path), advice=False).explained)
+    assert next(column.texts for column in jobs.columns if column.heading == "Took") == ["at least 5.00s", "5.00s"]
+
+
 def test_a_table_that_is_cut_keeps_the_leader_by_every_measure():
     """`brief` takes the least time of all, and has the most work."""
     rdds = {"slow": {"partitions": 1, "time": 2}, "brief": {"partitions": 4, "time": 1}}
