@@ -147,10 +147,12 @@ def advise(
             advice.combination = step
             break
     if budget.deadline:
-        search = DeadlineSearch(bench, judge, budget, (trial.candidate for trial in (*trials, *steps)))
-        fixes = [each for each in (*reversed(steps), *advice.kept) if not each.candidate.change.sizes_cluster]
+        # Where a setting cures a failure, a cluster that escapes it by luck is no choice.
+        choices = (trial.candidate for trial in (*trials, *steps) if trial.is_setting or not cure)
+        search = DeadlineSearch(bench, judge, budget, choices)
+        fixes = [each.candidate for each in (*reversed(steps), *advice.kept) if not each.candidate.change.sizes_cluster]
         if run:
-            for fix in None, *(each.candidate for each in fixes[:1]):
+            for fix in fixes[:1] if cure else (None, *fixes[:1]):
                 search.add_sizes(run, fix)
         advice.cheapest, advice.fastest = search.cheapest, search.fastest
     return advice

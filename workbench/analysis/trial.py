@@ -164,8 +164,10 @@ class Trial:
     @property
     def cost(self) -> str:
         spent, was = self.budget.spent(self.after.held), self.budget.amount(self.before.held)
-        if self.gain is Gain.SUCCESS or self.budget.amount(self.after.held) == was:
-            return spent if self.gain is Gain.SUCCESS else f"{spent}, as before"
+        if self.gain is Gain.SUCCESS or self.before.failed > self.after.failed:
+            return spent  # a run that failed early is no measure
+        if self.budget.amount(self.after.held) == was:
+            return f"{spent}, as before"
         return f"{spent} instead of {was}" + f" ({self.extra_cost:+z.0%})" * bool(self.before.held)
 
     @property

@@ -204,3 +204,9 @@ def test_on_a_log_from_before_3_4_migration_also_turns_on_the_blocks(tmp_path):
     migration = settings.STORAGE_DECOMMISSION, settings.MIGRATE_SHUFFLE_BLOCKS, settings.MIGRATE_RDD_BLOCKS
     assert first.candidate.change.conf == {each.key: "true" for each in migration}
     assert first.saves == pytest.approx(60, abs=1)  # the lost map task is not run again
+
+
+def test_a_deadline_is_not_met_by_escaping_a_failure_that_a_setting_cures():
+    cheapest = explain("bad-host", deadline="1min").advice.cheapest
+    assert "spark.excludeOnFailure.enabled=true" in cheapest.change
+    assert "instead of" not in cheapest.cost
