@@ -165,8 +165,9 @@ class OfferRounds:
         if placements:
             self._launch_barrier(manager, sorted(placements))
         if self._free:
-            # No wait can help a barrier set of which an older attempt has done a part: it will never fit.
-            if delay.deadline > now and not (manager.barrier and manager.num_done):
+            # No wait can help a barrier set that took every slot, or of which an older attempt has done a part.
+            never_fits = manager.barrier and (manager.num_done or (placements and not rejected))
+            if delay.deadline > now and not never_fits:
                 self.deadline = min(self.deadline, delay.deadline)
             self._report_idle_slots(manager, "barrier_partial" if placements else None)
 
