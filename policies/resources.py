@@ -73,8 +73,11 @@ class ResourceProfile:
 
     def slots(self, cores: Cores, resources: Resources = ()) -> int:
         """How many tasks fit in so many cores and resources. What is left over stays idle (OFF-7, RES-2)."""
-        by_cores = cores // self.task_cpus
+        by_cores = self.slots_by_cores(cores)
         return min([by_cores, *(self.slots_by(name, resources) for name in self.task if name != CPUS)])
+
+    def slots_by_cores(self, cores: Cores) -> int:
+        return cores // self.task_cpus
 
     def slots_by(self, name: str, resources: Resources) -> int:
         """The same, going by one custom resource alone."""
@@ -101,7 +104,7 @@ class ResourceProfile:
     def limits(self) -> dict[str, int]:
         """How many tasks each resource allows on an executor, as far as the requests tell. The cpus come first."""
         cores = self.executor_cores(self.conf[settings.EXECUTOR_CORES])
-        limits = {CPUS: cores // self.task_cpus} if settings.EXECUTOR_CORES in self.conf else {}
+        limits = {CPUS: self.slots_by_cores(cores)} if settings.EXECUTOR_CORES in self.conf else {}
         held = self.executor_resources
         return limits | {name: _tasks_on(held.get(name, 0), amount) for name, amount in self.task_resources.items()}
 
@@ -112,7 +115,7 @@ class ResourceProfile:
 
     def barrier_slots(self, cores: Cores, resources: Resources) -> int:
         """Spark's count for a barrier stage, which looks only at the resource that is scarcest on paper (RES-6)."""
-        limits, by_cores = self.limits(), cores // self.task_cpus
+        limits, by_cores = self.limits(), self.slots_by_cores(cores)
         name = min(limits, key=limits.__getitem__, default=CPUS)
         if name == CPUS:
             return by_cores
@@ -221,7 +224,7 @@ class ResourceProfileManager:
         """No more tasks than this ever run at once on such an executor, whatever their profiles."""
         room = self.room(profile_id, cores)
         fitting = [profile for profile in self if room.slots(profile)]
-        return min(sum(map(room.slots, fitting)), max((cores // each.task_cpus for each in fitting), default=0))
+        return min(sum(map(room.slots, fitting)), max((each.slots_by_cores(cores) for each in fitting), default=0))
 
     def merge(self, names: Iterable[str | None]) -> ResourceProfile:
         """The profile of a stage whose RDDs name these: if they differ, the most that any asks of each (RES-5)."""

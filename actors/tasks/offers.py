@@ -28,7 +28,7 @@ class OfferRounds:
         self._ordering = env.policies.ordering
         self._legacy_reset = env.policies.locality.legacy_reset
         self._profiles = env.profiles
-        self._cpus = env.profiles.default.task_cpus
+        self._slots_in = env.profiles.default.slots_by_cores
         self.changed: dict[TaskSetManager, None] = {}
         self._schedulable: set[TaskSetManager] = set()
         # The task sets that have launched something since speculation last found them with nothing running.
@@ -87,11 +87,11 @@ class OfferRounds:
         if several := len(offers) != 1:
             offers = self.shuffle_offers(offers)
             self._offered = [self._executors.by_id[offer.executor_id] for offer in offers]
-            self._slots = [offer.cores // self._cpus for offer in offers]
+            self._slots = [self._slots_in(offer.cores) for offer in offers]
             self._free = sum(self._slots)
         else:
             self._offered = (self._executors.by_id[offers[0].executor_id],)
-            self._free = offers[0].cores // self._cpus
+            self._free = self._slots_in(offers[0].cores)
             self._slots = [self._free]
         if not self._profiles.are_plain:
             self._rooms = [Room(offer.profile, offer.cores, offer.resources) for offer in offers]

@@ -109,7 +109,7 @@ def device_shares(run: Evidence) -> Iterator[Candidate]:
     if not executor or not (name := scarce_resource(history, profile, executor)):
         return
     # Half as much, and so little that every core has a task.
-    filling = 1 / math.ceil(executor.cores // profile.task_cpus / profile.executor_resources[name])
+    filling = 1 / math.ceil(profile.slots_by_cores(executor.cores) / profile.executor_resources[name])
     for share in sorted({filling, max(filling, min(0.5, profile.task[name] / 2))}):
         assumes = (f"a task takes no longer with {share:g} of a {name}, and fits in that much of its memory",)
         change = run.with_values({s.resource_amount("task", name): share})

@@ -13,7 +13,7 @@ def scarce_resource(history: History, profile: ResourceProfile, executor: Execut
     room = history.profiles.room(executor.profile, executor.cores)
     limits = {name: profile.slots_by(name, room.resources) for name in profile.task_resources}
     return min(
-        (name for name in limits if limits[name] < room.cores // profile.task_cpus),
+        (name for name in limits if limits[name] < profile.slots_by_cores(room.cores)),
         key=limits.__getitem__,
         default=None,
     )
