@@ -1,6 +1,7 @@
 # On paper cores and GPUs are equally scarce, so Spark counts the barrier's slots by cores, and the stage starts (RES-6).
 # Each round then places it on all the GPUs, which are too few, and restarts its locality wait.
 format: 1
+check: true
 conf:
   spark.executor.cores: 1
   spark.executor.resource.gpu.amount: 1
