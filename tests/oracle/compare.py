@@ -4,6 +4,7 @@ python -m tests.oracle.compare [--spark 3.5] [COUNT [FIRST_SEED] | SCENARIO.yaml
 """
 
 import argparse
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -34,6 +35,24 @@ _SITUATIONS = {
     "a decommissioned executor": (" decommission ",),
     "dynamic allocation": ("manager target",),
 }
+
+
+# Where Spark's own handler throws and the model, on purpose, does not. See docs/fidelity.md.
+_KNOWN_THROWS = {
+    "Spark throws on a partly placed barrier stage": "SparkException: Fail resource offers for barrier stage",
+    "Spark throws on a map-stage job": r"key not found: \d+ at \S+\.handleMapStageSubmitted",
+    "Spark throws on cancelling a stage": r"key not found: \d+ at \S+\.handleJobCancellation\S+ < \S+StageC",
+}
+
+
+def before_a_known_throw(ours, sparks):
+    """Both transcripts up to the instant of such a throw, and its name. With none, or another first, they are whole."""
+    crash = next((line for line in sparks if line.split()[1] == "crash"), "")
+    for name, pattern in _KNOWN_THROWS.items():
+        if re.search(pattern, crash):
+            end = int(crash.split()[0])
+            return *([line for line in side if int(line.split()[0]) < end] for side in (ours, sparks)), name
+    return ours, sparks, None
 
 
 def situations(scenario, recording):
@@ -94,8 +113,9 @@ def main(options):
         cases = islice(comparable(count(first), passed_over, version), wanted)
     with tempfile.TemporaryDirectory() as folder, Harness(Path(folder), version).running() as spark:
         for name, scenario, recording in cases:
-            difference = first_difference(recording.transcript, spark(recording.script))
-            reached.update(situations(scenario, recording))
+            ours, sparks, throw = before_a_known_throw(recording.transcript, spark(recording.script))
+            difference = first_difference(ours, sparks)
+            reached.update([*situations(scenario, recording), *filter(None, [throw])])
             totals.update(scenarios=1, launches=len(recording.result.tasks), decisions=len(recording.transcript))
             totals.update(differences=difference is not None)
             if difference:

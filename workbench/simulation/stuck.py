@@ -67,7 +67,7 @@ def _obstacle(manager: TaskSetManager, waiting: list[int], recorder: Recorder, s
     if not (slots := sum(room.slots(manager.profile) for room in rooms.values())):
         return f"needs an executor for the resource profile {manager.profile.name}, and none is left or will come"
     if manager.barrier and slots < manager.num_tasks:
-        return f"is a barrier stage that needs {manager.num_tasks} slots at once, and only {slots} are left"
+        return f"is a barrier stage that needs {manager.num_tasks} slots at once, and the cluster has only {slots} left"
     for task in recorder.running.values():
         if room := rooms.get(task.executor_id):
             room.hold(env.profiles[task.profile], task.resources)

@@ -48,7 +48,7 @@ class Driver(context: SparkContext, script: JsonNode) {
       }
     } catch {
       case error: OutOfStep => say(s"queue ${error.getMessage}")
-      case error: Throwable => say(s"crash $error at ${error.getStackTrace.take(4).mkString(" < ")}")
+      case error: Throwable => say(s"crash $error at ${error.getStackTrace.filter(_.getClassName.startsWith("org.apache.spark")).take(4).mkString(" < ")}")
     }
     settings.keys.foreach(context.conf.remove)
     poolsFile.foreach(Files.delete)

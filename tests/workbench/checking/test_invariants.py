@@ -13,7 +13,15 @@ from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.task_queue import TaskQueue
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import LocalityPolicy, OrderingPolicy, ResourceProfile, RetryPolicy, ordering, settings
+from sparksim.policies import (
+    LocalityPolicy,
+    OrderingPolicy,
+    ResourceProfile,
+    RetryPolicy,
+    SparkConf,
+    ordering,
+    settings,
+)
 from sparksim.policies.allocation import AllocationPolicy
 from sparksim.policies.exclusion import TaskSetExcludelist
 from sparksim.scenario import gallery, load_scenario, parse_scenario
@@ -45,6 +53,11 @@ def stays_on_offer(original, backend, executor, cause):
 
 def always_to_blame(original, manager, executor_id, host, reason):
     original(manager, executor_id, host, reason.model_copy(update={"caused_by_app": True}))
+
+
+def in_one_batch(original, allocator):
+    allocator._conf = SparkConf({"spark.kubernetes.allocation.batch.size": "1000"})
+    original(allocator)
 
 
 def never_to_blame(original, manager, executor_id, host, reason):
@@ -132,7 +145,7 @@ MUTANTS = [
     (
         "pods-come-in-batches",
         scenario("{master: k8s, on_demand: {}}", conf="spark.executor.instances: 21"),
-        (PodAllocator, "_batch", lambda _, allocator: list(allocator._queued)),
+        (PodAllocator, "_create_batches", in_one_batch),
     ),
     (
         "out-of-memory-counts",
