@@ -11,7 +11,7 @@ from sparksim.policies import settings
 from sparksim.simulation import Simulation
 from tests.oracle import names
 from tests.oracle.transcript import Transcript
-from tests.oracle.watch import Watch, pin_offers
+from tests.oracle.watch import MOST_STEPS, Watch, pin_offers
 
 _AFTERWARDS = 10 * m.SECOND  # how long Spark is watched for anything more
 
@@ -35,6 +35,8 @@ def record(scenario):
         watch.play()
         result = simulation.result()
         watch.play(_AFTERWARDS)
+    if len(watch.steps) >= MOST_STEPS:
+        raise NotComparable("a run that goes on and on")
     if transcript.not_comparable:
         raise NotComparable(transcript.not_comparable)
     writer = _Writer(simulation, watch.steps, transcript.launches)

@@ -11,6 +11,8 @@ _SENT_TO_BACKEND = (m.ReviveOffers, m.KillTask, m.KillExecutorsOnHost, m.Decommi
 _CALLS = (m.KillTaskAttempt, m.AskPermissionToCommitOutput)
 # How many timers are played once every job has ended. Spark 3.5 can retry a task for ever.
 _AFTER_THE_JOBS = 500
+# Spark retries some stages without limit, so a run can go on for ever.
+MOST_STEPS = 20_000
 
 
 def pin_offers(simulation):
@@ -46,7 +48,7 @@ class Watch:
         until = None if afterwards is None else clock.now + afterwards
         clock.run(steps=0)
         left = _AFTER_THE_JOBS
-        while left:
+        while left and len(self.steps) < MOST_STEPS:
             left -= self._jobs_have_ended()
             clock.run(until, steps=1)
             self._note({"do": "rest", "stalled": self._stalled()})
