@@ -20,7 +20,7 @@ def spark(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cases():
-    return list(islice(comparable(count(), Counter(), "3.5"), 300))
+    return list(islice(comparable(count(), Counter(), "3.5"), 1000))
 
 
 @pytest.mark.parametrize(
