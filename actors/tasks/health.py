@@ -1,5 +1,6 @@
 """Acting on exclusion: announcing it, killing what it excludes, and giving up on task sets with nowhere to run."""
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from sparksim import messages as m
@@ -72,7 +73,9 @@ class Health:
         if self.tracker:
             self.tracker.executor_removed(executor_id)
 
-    def launched_nothing(self, manager: "TaskSetManager") -> None:
+    def launched_nothing(
+        self, manager: "TaskSetManager", offered: Sequence[KnownExecutor], others: Iterable["TaskSetManager"]
+    ) -> None:
         """If the next task is excluded everywhere, waits a while for a new executor, or aborts (EXC-5, EXC-6)."""
         queue, executors = manager.queue, self._executors.by_id
         if not all(self.shut_out(manager, None, executor) for executor in executors.values()):
@@ -88,7 +91,12 @@ class Health:
             if not idle:
                 self._dag_scheduler.tell(m.UnschedulableTaskSetAdded(stage_id=key[0], stage_attempt=key[1]))
             elif self.tracker:
-                self._get_rid_of(min(idle))
+                self._get_rid_of(leaving := min(idle))
+                if self._can_kill and self._conf[settings.DECOMMISSION_EXCLUDED] and executors[leaving] in offered:
+                    # Spark hears of it at once, so the rest of this round no longer waits for that executor.
+                    self._executors.decommission(leaving, m.DecommissionState(start_time=self._clock.now))
+                    for other in others:
+                        other.recompute_locality()
             deadline = self._clock.now + self._conf[settings.UNSCHEDULABLE_TIMEOUT]
             self._deadlines[key] = deadline, manager, index
             reminder = m.AbortIfUnschedulable(stage_id=key[0], stage_attempt=key[1])

@@ -160,8 +160,10 @@ class OfferRounds:
         elif best is not None and (full or delay.clean) and not self._legacy_reset:
             delay.reset(best, now)
             delay.clean = True
-        if self._health.enabled:
-            (self._health.launched_nothing if best is None else self._health.launched_something)(manager)
+        if self._health.enabled and best is None:
+            self._health.launched_nothing(manager, self._offered, self._schedulable)
+        elif self._health.enabled:
+            self._health.launched_something(manager)
         if placements:
             self._launch_barrier(manager, sorted(placements))
         if self._free:

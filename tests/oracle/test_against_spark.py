@@ -3,6 +3,7 @@
 import subprocess
 from collections import Counter
 from itertools import count, islice
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,11 @@ def test_a_barrier_job_that_is_cancelled_as_it_waits_for_slots_lets_go_of_its_st
     recording = record(build_scenario(scenario))
     assert first_difference(recording.transcript, spark(recording.script)) is None
     assert [job.status for job in recording.result.jobs] == ["cancelled", "succeeded"]
+
+
+def test_a_decommissioning_in_the_middle_of_a_round_bears_on_the_rest_of_it(spark):
+    recording = record(load_scenario(Path(__file__).with_name("decommissioned-mid-round.yaml")))
+    assert first_difference(recording.transcript, spark(recording.script)) is None
 
 
 def test_the_generated_scenarios_reach_every_mechanism(cases):
