@@ -11,7 +11,7 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.policies import Successes, ordering
-from sparksim.scenario import build_scenario, dump_scenario
+from sparksim.scenario import build_scenario, dump_scenario, load_scenario
 from sparksim.simulation import Simulation
 from tests.oracle import spark as real_spark
 from tests.oracle.compare import comparable, notices_change, situations
