@@ -15,7 +15,7 @@ from tests.actors.whole import Run
         ("executors: 1", "", "{kill_executor: 1, at: 2s}", "no executor is left", 2),
         ("executors: 1", "", "{silence_executor: 1, at: 2s}", "no heartbeat", 180),
         ("executors: 1", "", "{decommission_executor: 1, at: 2s}", "decommissioned", 5),
-        ("executors: 2", "barrier: true", "{kill_executor: 1, at: 2s}", "needs 2 slots at once, and only 1", 2.2),
+        ("executors: 2", "barrier: true", "{kill_executor: 1, at: 2s}", "at once, and the cluster has only 1", 2.2),
     ],
 )
 def test_a_stuck_job_says_why(cluster, rdd, faults, reason, makespan):
