@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sparksim.support.errors import InputError
 from sparksim.support.files import check_distinct
 
 
@@ -13,6 +14,14 @@ def _own_path(context: typer.Context, path: Path | None) -> Path | None:
     outputs = (path, *map(context.params.get, ("html", "event_log", "csv")))
     check_distinct(*(Path(given) for given in outputs if given))
     return path
+
+
+def prints_csv(csv: Path | None, json: bool) -> bool:
+    """Whether the CSV goes to standard output, which it cannot share."""
+    printed = str(csv) == "-"
+    if json and printed:
+        raise InputError("--json and --csv - both take standard output; give --csv a file")
+    return printed
 
 
 Executors = Annotated[

@@ -22,12 +22,9 @@ def scan(
     from sparksim.analysis import ranking
     from sparksim.cli.console import progress_line, say, warn, write_bytes, write_json
     from sparksim.cli.ranking import ranking_text
-    from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, write_output
 
-    csv_printed = str(csv) == "-"
-    if json and csv_printed:
-        raise InputError("--json and --csv - both take standard output; give --csv a file")
+    csv_printed = options.prints_csv(csv, json)
 
     with progress_line() as show:
 

@@ -41,7 +41,6 @@ def sweep(
     from sparksim.eventlog.containers import looks_like_log
     from sparksim.eventlog.whatif import what_if
     from sparksim.scenario import override
-    from sparksim.support.errors import InputError
     from sparksim.support.files import check_output, write_output
     from sparksim.support.locations import shown_location
     from sparksim.sweep import grid as sweeping
@@ -50,9 +49,7 @@ def sweep(
     axes = sweeping.parse_vary(vary or ())
     if "data" in axes:  # it would multiply the values, where any other option gives way to them
         changes = replace(changes, data=None)
-    inputs, csv_printed = [source, *changes.files], str(csv) == "-"
-    if json and csv_printed:
-        raise InputError("--json and --csv - both take standard output; give --csv a file")
+    inputs, csv_printed = [source, *changes.files], options.prints_csv(csv, json)
     for path in filter(None, (None if csv_printed else csv, html)):
         check_output(path, inputs)
     replay = open_replay(source, changes, what_if=True) if looks_like_log(source) else None
