@@ -127,5 +127,9 @@ FEATURES: dict[str, Callable[[Data], Data]] = {
     "dynamic": _dynamic,
     "locality": lambda data: data | {"rdds": data["rdds"] | {"a": {"locations": {"replicas": 3}} | data["rdds"]["a"]}},
     "speculation": lambda data: _with_conf(data, {"spark.speculation": True}) | {"spark": "4.3"},
+    "exclusion": lambda data: _with_conf(data, {"spark.excludeOnFailure.enabled": True}),
     "failures": _failing,
+    "gpus": lambda data: _with_conf(
+        data, {"spark.executor.resource.gpu.amount": 2, "spark.task.resource.gpu.amount": 1}
+    ),
 }

@@ -163,6 +163,14 @@ class OfferDeclined(TaskSetEvent):
     until: int | None
 
 
+class TaskSetHeldOut(TaskSetEvent):
+    """In one turn, a task set left slots free while it waited for locality. It sums up that turn's OfferDeclined."""
+
+    cause: Literal["locality_wait", "barrier_partial"]
+    allowed: TaskLocality
+    until: int
+
+
 SpeculationVerdict = Literal[
     "marked", "disabled", "barrier", "zombie", "single_task", "below_quantile", "below_threshold", "late"
 ]

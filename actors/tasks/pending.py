@@ -4,8 +4,9 @@ Each is a stack of task indexes, and a task is on one for every place that it pr
 one of them. The other entries are dropped when a later search meets them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from heapq import heappop, heappush
+from itertools import compress
 
 from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.messages import Locations
@@ -26,6 +27,9 @@ class KeyedStacks:
         else:
             self.stacks[key] = [index]
             heappush(self._keys, key)
+
+    def in_use(self) -> Iterable[str]:
+        return compress(self.stacks, self.stacks.values())
 
     def any_waiting(self, copies: list[int], done: bytearray) -> bool:
         """Whether any task waits here. As in Spark, looking drops the running and done ones that it meets (LOC-4)."""

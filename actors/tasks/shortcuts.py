@@ -2,57 +2,55 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import takewhile
-from random import Random
-from typing import TYPE_CHECKING, TypeVar
+from itertools import count, takewhile
+from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from sparksim import messages as m
+from sparksim.actors.tasks.shuffling import LazyShuffle
 
 if TYPE_CHECKING:
     from sparksim.actors.tasks.task_set_manager import TaskSetManager
 
-T = TypeVar("T")
 
-
-def shuffled(items: Iterable[T], random: Random) -> list[T]:
-    """The order that `random.shuffle` gives, in under half its time."""
-    order, draw = list(items), random.getrandbits
-    for bits in range(len(order).bit_length(), 1, -1):
-        for last in range(min(len(order), 2**bits - 1) - 1, 2 ** (bits - 1) - 2, -1):
-            while (other := draw(bits)) > last:
-                pass
-            order[last], order[other] = order[other], order[last]
-    return order
-
-
-class WaitingBarriers:
-    """The schedulable barrier sets, by how many slots each needs."""
+class Needs:
+    """What the schedulable task sets need to launch anything."""
 
     def __init__(self) -> None:
-        self.task_sets: set[TaskSetManager] = set()
-        self._sizes: Counter[int] = Counter()
+        # How many sets have each profile id, and each number of slots needed at once. That is 0 but for a barrier set.
+        self.kinds: Counter[tuple[int, int]] = Counter()
+        self.barriers = 0
 
-    def update(self, manager: "TaskSetManager") -> None:
-        if manager.schedulable and manager not in self.task_sets:
-            self.task_sets.add(manager)
-            self._sizes[manager.num_tasks] += 1
-        elif manager in self.task_sets and not manager.schedulable:
-            self.task_sets.remove(manager)
-            self._sizes -= Counter([manager.num_tasks])
+    def count(self, manager: "TaskSetManager", change: int) -> None:
+        kind = manager.profile.id, manager.num_tasks * manager.barrier
+        self.barriers += change * manager.barrier
+        self.kinds[kind] += change
+        if not self.kinds[kind]:
+            del self.kinds[kind]
 
-    @property
-    def smallest(self) -> int:
-        return min(self._sizes)
+
+class OfferFinder:
+    """Finds executors in a large round without going through it. It is built again when the offers change."""
+
+    def __init__(self) -> None:
+        self._offers: Sequence[m.WorkerOffer] = ()
+        self._indexes: dict[str, int] = {}
+
+    def positions(self, order: LazyShuffle[m.WorkerOffer], executor_ids: Iterable[str]) -> list[int]:
+        if order.items is not self._offers:
+            self._offers = order.items
+            self._indexes = dict(zip(map(attrgetter("executor_id"), order.items), count(), strict=False))
+        return sorted(order.position_of(self._indexes[each]) for each in self._indexes.keys() & executor_ids)
 
 
 class Refusals:
     """The task sets that refused all of a full round to wait for locality. It is forgotten when the offers change."""
 
     def __init__(self) -> None:
-        self._offers: Sequence[m.WorkerOffer] = ()
+        self._offers: object = ()
         self._states: dict[TaskSetManager, object] = {}
 
-    def begin_round(self, offers: Sequence[m.WorkerOffer]) -> None:
+    def begin_round(self, offers: object) -> None:
         if offers is not self._offers:
             self._offers, self._states = offers, {}
 

@@ -30,6 +30,7 @@ class TaskQueue:
         size = len(task_set.partitions)
         self._locations = task_set.locations
         self._rack_of = env.rack_of
+        self._executors = executors
         self.excludelist = excludelist
         # By index: whether the task is done, and its count of copies. These are Spark's `successful` and
         # `copiesRunning`, and as there a copy that succeeds stays counted.
@@ -58,7 +59,7 @@ class TaskQueue:
     def is_picky(self, allowed: TaskLocality) -> bool:
         """Whether `dequeue` might find a task for another executor, when it has just found none for one."""
         if self._locations:
-            return bool(self.marked or self.excludelist or self.any_waiting())
+            return bool(self.marked or (self.excludelist and self.excludelist.failures) or self.any_waiting())
         # All executors are served from the same lists, so another can only take what this one had to leave there.
         lists = (self.regular, self.speculative) if self.marked else (self.regular,)
         return any(pending.no_prefs or (allowed is ANY and pending.all) for pending in lists)
@@ -69,6 +70,15 @@ class TaskQueue:
             return True
         copies = self.speculative
         return executor.host in copies.for_host.stacks or executor.id in copies.for_executor.stacks
+
+    def near_executors(self) -> set[str]:
+        """The ids of the executors that are near, but for some that `dequeue` would have nothing to look at for."""
+        near: set[str] = set()
+        for pending in (self.regular, self.speculative) if self.marked else (self.regular,):
+            near.update(pending.for_executor.in_use())
+            for host in pending.for_host.in_use():
+                near.update(self._executors.by_host.get(host, ()))
+        return near
 
     def locations_of(self, index: int) -> Locations:
         return self._locations[index] if self._locations else ()

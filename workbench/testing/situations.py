@@ -78,8 +78,8 @@ class Situations:
             self._note("stale result", isinstance(event.reason, m.Success))
             self._note("stale fetch failure", isinstance(event.reason, m.FetchFailed))
 
-    @on(m.OfferDeclined)
-    def _declined(self, event: m.OfferDeclined) -> None:
+    @on(m.TaskSetHeldOut)
+    def _declined(self, event: m.TaskSetHeldOut) -> None:
         self._note("locality wait", event.cause == "locality_wait")
 
     @on(m.SparkListenerStageSubmitted)

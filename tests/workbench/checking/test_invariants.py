@@ -73,8 +73,8 @@ def one_failure_ahead(by):
 
 
 def launches_whatever_is_placed(_, rounds, manager, placements):
-    for choice, position, _ in placements:
-        rounds.launches.append(manager.launch(choice, rounds._offered[position], rounds.next_task_id))
+    for choice, executor, _ in placements:
+        rounds.launches.append(manager.launch(choice, executor, rounds.next_task_id))
         rounds.next_task_id += 1
 
 

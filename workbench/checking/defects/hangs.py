@@ -64,9 +64,9 @@ class KnownHangs:
         if update.state is not m.TaskState.RUNNING:
             self._holding_out.clear()
 
-    @on(m.OfferDeclined)
-    def _declined(self, event: m.OfferDeclined) -> None:
-        if event.until is not None and event.until > event.time:
+    @on(m.TaskSetHeldOut)
+    def _declined(self, event: m.TaskSetHeldOut) -> None:
+        if event.until > event.time:
             self._holding_out[self._ledger.task_sets[event.stage_id, event.stage_attempt]] = event.allowed
 
     @on(m.TaskRequeued)

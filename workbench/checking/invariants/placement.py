@@ -143,8 +143,8 @@ class LocalityWaitEnds(Invariant):
         # For each set that is rejecting: at which level, since when, and in which round it last did.
         self._rejecting: dict[TaskSetRecord, tuple[m.TaskLocality, int, RoundRecord]] = {}
 
-    @on(m.OfferDeclined)
-    def declined(self, event: m.OfferDeclined) -> None:
+    @on(m.TaskSetHeldOut)
+    def declined(self, event: m.TaskSetHeldOut) -> None:
         if self._waits is None or event.cause != "locality_wait":
             return
         record = self.ledger.task_sets[event.stage_id, event.stage_attempt]

@@ -36,7 +36,7 @@ from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.pending import KeyedStacks
-from sparksim.actors.tasks.shortcuts import FailedHosts, Refusals, WaitingBarriers, Watchlist
+from sparksim.actors.tasks.shortcuts import FailedHosts, Needs, OfferFinder, Refusals, Watchlist
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_info import TaskInfo
 from sparksim.actors.tasks.task_queue import TaskQueue
@@ -169,7 +169,7 @@ def _moment(field: str, *without: str) -> Rule:
 
 
 _NOTHING = Rule(only=True)
-_ROUND_IN_HAND = "_offers", "_unseen", "_offered", "_rooms", "_slots", "_free", "_exhausted", "_listed", "launches"
+_ROUND_IN_HAND = "_offers", "_seen", "_profile", "_rooms", "_slots", "_free", "_refused_at", "_exhausted", "_listed"
 
 RULES: dict[type, Rule] = {
     # Wiring and settings
@@ -188,7 +188,7 @@ RULES: dict[type, Rule] = {
     ExecutorData: Rule(("serial", "rounds")),
     # Caches and records
     **dict.fromkeys((Recorder, Story, RoundRecord), _NOTHING),
-    **dict.fromkeys((WaitingBarriers, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
+    **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
     ScriptedJob: Rule(("followers",)),
     KnownExecutors: Rule(("_all_known",)),
     ExecutorRecord: Rule(("copies",)),
@@ -211,8 +211,8 @@ RULES: dict[type, Rule] = {
     Ledger: Rule(("task_sets",), lambda ledger, read: read.in_any_order(ledger.task_sets.values()), unordered=True),
     OutputRecord: Rule(("task",), _output),
     KnownMixtures: Rule(only=True, instead=lambda known, read: read.names.forgets or read(vars(known))),
-    OfferRounds: Rule(("changed", "_schedulable", "started", "deadline", *_ROUND_IN_HAND)),
-    TaskQueue: Rule(("_witness",)),
+    OfferRounds: Rule(("changed", "_schedulable", "started", "deadline", "launches", *_ROUND_IN_HAND)),
+    TaskQueue: Rule(("_witness", "_executors")),
     KeyedStacks: Rule(("_keys",)),
     Checker: _keys("defects"),
     **dict.fromkeys((KnownHangs, Exclusions), Rule(unordered=True)),

@@ -1,0 +1,170 @@
+"""Leaving out the rounds, turns and offers that could launch nothing. It decides nothing, and Spark has none of it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from sparksim import messages as m
+from sparksim.actors.runtime import Environment
+from sparksim.actors.tasks.declines import report_idle_slots
+from sparksim.actors.tasks.delay import NO_PREF
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
+from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.shortcuts import Needs, OfferFinder, Refusals
+from sparksim.actors.tasks.shuffling import LazyShuffle
+from sparksim.actors.tasks.steering import Steering
+from sparksim.actors.tasks.task_queue import TaskQueue
+from sparksim.actors.tasks.task_set_manager import TaskSetManager
+from sparksim.policies import PolicyError
+
+
+class Skipping(Steering):
+    def __init__(self, env: Environment, executors: KnownExecutors, health: Health) -> None:
+        super().__init__(env, executors, health)
+        # When the first locality wait runs out, among the task sets that the last round left waiting.
+        self.deadline = m.NEVER
+        # The round stopped early, because no further turn could have changed anything.
+        self._exhausted = False
+        # If the task set had nothing for the offer in hand: the worst locality that it was allowed.
+        self._refused_at: m.TaskLocality | None = None
+        self._needs, self._refusals, self._finder = Needs(), Refusals(), OfferFinder()  # only indexes
+
+    # Rounds
+
+    @property
+    def has_work(self) -> bool:
+        if self._schedulable or (self.changed and any(manager.schedulable for manager in self.changed)):
+            return True
+        return self.placer is not None and self.placer.speculates
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a round would find no task to look at, although a set may count as schedulable (TSM-3)."""
+        task_sets = chain(self.changed, self._schedulable)
+        return self.placer is None and all(manager.zombie or manager.queue.is_spent for manager in task_sets)
+
+    def passed_over(self) -> list[TaskSetManager]:
+        """The task sets that could have used a turn in the last round, and that a user's ordering left out."""
+        if self._exhausted or not (self.has_room or self._health.has_failures):
+            return []
+        return [
+            manager
+            for manager in self._schedulable.difference(self.changed, self._listed)  # a turn marks a set as changed
+            if manager.queue.has_task()
+            and (not manager.barrier or self._fits_barrier(manager.profile, manager.num_tasks))
+            and (self._health.has_failures or self._has_slot(manager.profile))
+        ]
+
+    def _sorted_task_sets(self, offers: object, full: bool) -> Iterable[object]:
+        """Begins a round. Only the task sets that have changed since the last are looked at again."""
+        schedulable, changed = self._schedulable, self.changed
+        for manager in changed:
+            if manager.schedulable != (manager in schedulable):
+                schedulable ^= {manager}
+                self._needs.count(manager, 1 if manager in schedulable else -1)
+        if self.placer is not None:
+            self.placer.note(changed)
+        task_sets = self._ordering.order(changed)
+        changed.clear()
+        self.deadline, self._exhausted = m.NEVER, False
+        if full:
+            self._refusals.begin_round(offers)
+            self._listed = []
+        if not hasattr(task_sets, "__iter__") and (schedulable or self.placer):
+            raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_sets!r}, not task sets")
+        return task_sets
+
+    # Turns
+
+    def _worth_a_turn(self, task_sets: Iterable[object], full: bool) -> Iterator[TaskSetManager]:
+        """The task sets in order, until nothing more fits. The caller takes each turn before it asks for the next."""
+        for manager in (later := iter(task_sets)):
+            if not isinstance(manager, TaskSetManager) or manager not in self._schedulable:
+                self._refuse(manager)
+            if not full or not self._free or self.launches or self._rooms or self.placer or self._health.has_failures:
+                yield manager
+            elif self._refusals.would_repeat(manager) and manager.delay.deadline > self._clock.now:
+                self._listed.append(manager)
+                self._note_wait(manager)
+            else:
+                yield manager
+                if not self.launches:
+                    self._refusals.note(manager)
+            if not (self._free or self._rooms) or ((not self._free or self._needs.barriers) and self._nothing_fits()):
+                if self._health.has_failures:
+                    yield from self._maybe_unschedulable(later)
+                else:
+                    self._exhausted = True
+                return
+
+    def _nothing_fits(self) -> bool:
+        """Whether no task set can launch a task in the rest of this round, or has an idle slot to report."""
+        heard = m.OfferDeclined in self._env.bus.wanted
+        for profile_id, at_once in self._needs.kinds:
+            profile = self._profiles[profile_id]
+            if self._has_slot(profile) and (heard or not at_once or self._fits_barrier(profile, at_once)):
+                return False
+        return True
+
+    def _maybe_unschedulable(self, later: Iterable[object]) -> Iterator[TaskSetManager]:
+        """With nothing to launch, a turn still checks whether the task set is excluded everywhere (OFF-5)."""
+        suspects = set(self._health.suspects(self._schedulable))
+        if not self.placer:
+            suspects.difference_update(self.changed)  # a turn marks a set as changed
+        for manager in later if suspects else ():
+            if not isinstance(manager, TaskSetManager) or manager not in self._schedulable:
+                self._refuse(manager)
+            if manager in suspects:
+                suspects.remove(manager)
+                yield manager
+                if not suspects:
+                    break
+        self._exhausted = not suspects
+
+    def _note_wait(self, manager: TaskSetManager, *, placed: bool = False, rejected: bool = False) -> None:
+        """The set has left slots free, so a round is due when its locality wait ends. Observers are told why."""
+        # No wait can help a barrier set that took every slot, or of which an older attempt has done a part.
+        never_fits = manager.barrier and (manager.num_done or (placed and not rejected))
+        if (deadline := manager.delay.deadline) > self._clock.now and not never_fits:
+            self.deadline = min(self.deadline, deadline)
+        self._report(manager, "barrier_partial" if placed else None)
+
+    def _report(self, manager: TaskSetManager, cause: m.DeclineCause | None) -> None:
+        wanted = self._env.bus.wanted
+        if m.OfferDeclined in wanted or m.TaskSetHeldOut in wanted:
+            report_idle_slots(manager, self._idle(), cause, self._quota, wanted)
+
+    # Offers
+
+    def _idle(self) -> Iterator[KnownExecutor]:
+        """The executors with a slot that this turn may use."""
+        slots, quota = self._slots, self._quota
+        return (each for each in self._offered() if slots[each] and (quota is None or quota.admits(each.id)))
+
+    def _worth_asking(self, queue: TaskQueue, cap: m.TaskLocality) -> Iterable[KnownExecutor]:
+        """One pass over the executors with a free slot. If the set refuses one, the caller sets `_refused_at`."""
+        if len(self._offers) != 1:
+            return self._narrowing(queue, cap)
+        quota = self._quota
+        return self._slots if quota is None or quota.admits(self._offers[0].executor_id) else ()
+
+    def _narrowing(self, queue: TaskQueue, cap: m.TaskLocality) -> Iterator[KnownExecutor]:
+        """A refusal shows that the set has nothing for any executor, or nothing for those far from its data."""
+        slots, quota, offers, only_near = self._slots, self._quota, self._offers, False
+        for position, executor in enumerate(self._offered()):
+            if not slots[executor] or (only_near and not queue.is_near(executor)):
+                continue
+            if quota and not quota.admits(executor.id):
+                continue
+            self._refused_at, before = None, slots[executor]
+            yield executor
+            if (allowed := self._refused_at) is None:
+                only_near = only_near and slots[executor] == before
+                continue
+            if not queue.is_picky(allowed):
+                break
+            only_near = allowed < NO_PREF
+            if cap < NO_PREF and isinstance(offers, LazyShuffle) and len(slots) < len(offers):
+                near = self._finder.positions(offers, queue.near_executors())
+                yield from filter(slots.__getitem__, (self._see(each) for each in near if each > position))
+                break
+        self._has_slots(1)
