@@ -16,7 +16,7 @@ class OpenOffers:
 
     def place(self, serial: int, offer: m.WorkerOffer | None) -> None:
         """Adds or replaces that executor's offer, or with None withdraws it."""
-        if offer is self._by_serial.get(serial):
+        if offer is (listed := self._by_serial.get(serial)) or offer == listed:
             return
         at, self._round = bisect_left(self._serials, serial), None
         old = slice(at, at + (self._by_serial.pop(serial, None) is not None))
@@ -25,5 +25,5 @@ class OpenOffers:
             self._by_serial[serial] = offer
 
     def full_round(self) -> m.ResourceOffers:
-        self._round = self._round or m.ResourceOffers(offers=tuple(self._offers))
+        self._round = self._round or m.ResourceOffers(offers=tuple(self._offers), full=True)
         return self._round

@@ -47,10 +47,6 @@ class DelayScheduling:
         """When the wait at the current level runs out."""
         return NEVER if self.level is ANY else self._timer + self._waits[self._position]
 
-    @property
-    def state(self) -> object:
-        return self.levels, self._waits, self._position, self._timer, self.clean
-
     def allowed(self, now: int) -> TaskLocality:
         """The worst locality allowed now, after dropping each level with no waiting task or no wait left (LOC-4)."""
         while (level := self.levels[self._position]) is not ANY:

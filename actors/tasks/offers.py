@@ -1,11 +1,11 @@
 """Spark's `resourceOffers`: the offer round, in which the task sets take turns at the free slots (OFF-2 to OFF-6).
 
 This file has the rules. The base classes count the slots (slots.py), serve a user's placement policy (steering.py), and
-leave out work that could launch nothing (skipping.py). Read `_worth_a_turn` as "every task set", and `_worth_asking` as
-"every executor with a free slot".
+leave out work that could launch nothing (skipping.py). Read `take_turns` as "`_take_turn` for each task set in order",
+and `_worth_asking` as "each executor with a free slot".
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment
@@ -54,10 +54,6 @@ class OfferRounds(Skipping):
         if not self.partial_placements and (first := self._env.offer_order.get(launched)):
             return sorted(offers, key=lambda offer: (*first, offer.executor_id).index(offer.executor_id))
         return offers
-
-    def take_turns(self, task_sets: Iterable[object], full: bool) -> None:
-        for manager in self._worth_a_turn(task_sets, full):
-            self._take_turn(manager, full)
 
     def _take_turn(self, manager: TaskSetManager, full: bool) -> None:
         """The set takes all that it can, best locality first, one task per executor in each pass (OFF-4, OFF-5)."""
@@ -108,10 +104,11 @@ class OfferRounds(Skipping):
         elif best is not None and (full or delay.clean) and not self._legacy_reset:
             delay.reset(best, now)
             delay.clean = True
-        if self._health.enabled and best is None:
-            self._health.launched_nothing(manager, self._offers, self._schedulable)
-        elif self._health.enabled:
-            self._health.launched_something(manager)
+        if self._health.enabled:
+            if best is None:
+                self._health.launched_nothing(manager, self._offers, self._schedulable)
+            else:
+                self._health.launched_something(manager)
         if placements:
             self._launch_barrier(manager, sorted(placements, key=lambda placement: placement[0]))
         if self._free:

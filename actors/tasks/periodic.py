@@ -33,7 +33,7 @@ class PeriodicChecks:
         self._partial_placements = 0
         # Local mode has neither check.
         self._revives = not env.master.is_local
-        self._may_skip = not (env.dispatcher.every_tick or health.enabled)
+        self._may_skip = not env.dispatcher.every_tick
         # An executor has registered since the last full round.
         self._has_newcomer = False
         self._speculates = env.policies.speculation.enabled and not env.master.is_local
@@ -60,7 +60,9 @@ class PeriodicChecks:
         }
 
     def _revive_offers(self) -> None:
-        in_vain = self._may_skip and not self._has_newcomer and self._backend.inbox.held is None
+        # After a failure, even a round with no task to launch may end an exclusion (EXC-4).
+        may_skip = self._may_skip and not self._health.has_failures
+        in_vain = may_skip and not self._has_newcomer and self._backend.inbox.held is None
         if self._revives and not (in_vain and self._rounds.is_spent):
             self._backend.tell(m.ReviveOffers())
 

@@ -44,29 +44,21 @@ class OfferFinder:
 
 
 class Refusals:
-    """The task sets that refused all of a full round to wait for locality. It is forgotten when the offers change."""
+    """The task sets that refused all of a full round to wait for locality, and would do so again."""
 
     def __init__(self) -> None:
         self._offers: object = ()
-        self._states: dict[TaskSetManager, object] = {}
+        self._changes = 0
+        # When the wait of each runs out. A set is taken off when anything happens to it.
+        self.until: dict[TaskSetManager, int] = {}
 
-    def begin_round(self, offers: object) -> None:
-        if offers is not self._offers:
-            self._offers, self._states = offers, {}
-
-    def note(self, manager: "TaskSetManager") -> None:
-        if manager.delay.level < m.TaskLocality.NO_PREF and not manager.barrier:
-            self._states[manager] = _state(manager)
-
-    def would_repeat(self, manager: "TaskSetManager") -> bool:
-        """Whether the task set would refuse these offers again, provided that its locality wait has not run out."""
-        return manager in self._states and self._states[manager] == _state(manager)
-
-
-def _state(manager: "TaskSetManager") -> object:
-    """Whatever changes a task set's answer to the same offers changes this too."""
-    queue, delay = manager.queue, manager.delay
-    return delay.state, manager.num_done, len(manager.unsettled), len(queue.regular.all), len(queue.speculative.all)
+    def begin_round(self, offers: object, changes: int, now: int) -> int:
+        """Forgets them all if the offers or the executors differ, or a wait is over. Returns when the next will be."""
+        first = min(self.until.values(), default=m.NEVER)
+        if offers is self._offers and changes == self._changes and first > now:
+            return first
+        self._offers, self._changes, self.until = offers, changes, {}
+        return m.NEVER
 
 
 class FailedHosts:

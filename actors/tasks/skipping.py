@@ -1,7 +1,7 @@
 """Leaving out the rounds, turns and offers that could launch nothing. It decides nothing, and Spark has none of it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment
@@ -14,7 +14,6 @@ from sparksim.actors.tasks.shuffling import LazyShuffle
 from sparksim.actors.tasks.steering import Steering
 from sparksim.actors.tasks.task_queue import TaskQueue
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
-from sparksim.policies import PolicyError
 
 
 class Skipping(Steering):
@@ -46,9 +45,9 @@ class Skipping(Steering):
         """The task sets that could have used a turn in the last round, and that a user's ordering left out."""
         if self._exhausted or not (self.has_room or self._health.has_failures):
             return []
-        return [
+        return [  # a turn marks a set as changed
             manager
-            for manager in self._schedulable.difference(self.changed, self._listed)  # a turn marks a set as changed
+            for manager in self._schedulable.difference(self.changed, self._listed, self._refusals.until)
             if manager.queue.has_task()
             and (not manager.barrier or self._fits_barrier(manager.profile, manager.num_tasks))
             and (self._health.has_failures or self._has_slot(manager.profile))
@@ -56,8 +55,10 @@ class Skipping(Steering):
 
     def _sorted_task_sets(self, offers: object, full: bool) -> Iterable[object]:
         """Begins a round. Only the task sets that have changed since the last are looked at again."""
-        schedulable, changed = self._schedulable, self.changed
+        schedulable, changed, refusers = self._schedulable, self.changed, self._refusals.until
         for manager in changed:
+            if refusers and manager in refusers:
+                del refusers[manager]
             if manager.schedulable != (manager in schedulable):
                 schedulable ^= {manager}
                 self._needs.count(manager, 1 if manager in schedulable else -1)
@@ -67,31 +68,30 @@ class Skipping(Steering):
         changed.clear()
         self.deadline, self._exhausted = m.NEVER, False
         if full:
-            self._refusals.begin_round(offers)
-            self._listed = []
-        if not hasattr(task_sets, "__iter__") and (schedulable or self.placer):
-            raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_sets!r}, not task sets")
+            self.deadline = self._refusals.begin_round(offers, self._executors.changes, self._clock.now)
         return task_sets
 
     # Turns
 
-    def _worth_a_turn(self, task_sets: Iterable[object], full: bool) -> Iterator[TaskSetManager]:
-        """The task sets in order, until nothing more fits. The caller takes each turn before it asks for the next."""
-        for manager in (later := iter(task_sets)):
+    def take_turns(self, task_sets: Iterable[object], full: bool) -> None:
+        """Gives each task set its turn, until nothing more fits. Those that would only refuse again are left out."""
+        try:
+            later = iter(task_sets)
+        except TypeError:
+            self._refuse(task_sets, "not task sets")
+        remember = full and not (self._rooms or self.placer or self._health.has_failures or self._is_watched)
+        if remember and self._refusals.until:
+            later = filterfalse(self._refusals.until.__contains__, later)
+        for manager in later:
             if not isinstance(manager, TaskSetManager) or manager not in self._schedulable:
                 self._refuse(manager)
-            if not full or not self._free or self.launches or self._rooms or self.placer or self._health.has_failures:
-                yield manager
-            elif self._refusals.would_repeat(manager) and manager.delay.deadline > self._clock.now:
-                self._listed.append(manager)
-                self._note_wait(manager)
-            else:
-                yield manager
-                if not self.launches:
-                    self._refusals.note(manager)
+            self._take_turn(manager, full)
+            if remember and self._free and not self.launches and not manager.barrier and manager.delay.level < NO_PREF:
+                self._refusals.until[manager] = manager.delay.deadline
+                self.changed.pop(manager, None)  # or the next round would take it off again
             if not (self._free or self._rooms) or ((not self._free or self._needs.barriers) and self._nothing_fits()):
                 if self._health.has_failures:
-                    yield from self._maybe_unschedulable(later)
+                    self._find_unschedulable(later, full)
                 else:
                     self._exhausted = True
                 return
@@ -105,7 +105,7 @@ class Skipping(Steering):
                 return False
         return True
 
-    def _maybe_unschedulable(self, later: Iterable[object]) -> Iterator[TaskSetManager]:
+    def _find_unschedulable(self, later: Iterable[object], full: bool) -> None:
         """With nothing to launch, a turn still checks whether the task set is excluded everywhere (OFF-5)."""
         suspects = set(self._health.suspects(self._schedulable))
         if not self.placer:
@@ -115,7 +115,7 @@ class Skipping(Steering):
                 self._refuse(manager)
             if manager in suspects:
                 suspects.remove(manager)
-                yield manager
+                self._take_turn(manager, full)
                 if not suspects:
                     break
         self._exhausted = not suspects
@@ -129,9 +129,12 @@ class Skipping(Steering):
         self._report(manager, "barrier_partial" if placed else None)
 
     def _report(self, manager: TaskSetManager, cause: m.DeclineCause | None) -> None:
-        wanted = self._env.bus.wanted
-        if m.OfferDeclined in wanted or m.TaskSetHeldOut in wanted:
-            report_idle_slots(manager, self._idle(), cause, self._quota, wanted)
+        if self._is_watched:
+            report_idle_slots(manager, self._idle(), cause, self._quota, self._env.bus.wanted)
+
+    @property
+    def _is_watched(self) -> bool:
+        return m.OfferDeclined in self._env.bus.wanted or m.TaskSetHeldOut in self._env.bus.wanted
 
     # Offers
 
@@ -163,7 +166,7 @@ class Skipping(Steering):
             if not queue.is_picky(allowed):
                 break
             only_near = allowed < NO_PREF
-            if cap < NO_PREF and isinstance(offers, LazyShuffle) and len(slots) < len(offers):
+            if isinstance(offers, LazyShuffle) and len(slots) < len(offers) and (cap < NO_PREF or queue.is_all_near):
                 near = self._finder.positions(offers, queue.near_executors())
                 yield from filter(slots.__getitem__, (self._see(each) for each in near if each > position))
                 break

@@ -29,8 +29,9 @@ class OfferedSlots:
     def _open(self, offers: Sequence[m.WorkerOffer]) -> None:
         self._offers = offers
         if len(offers) == 1 and self._profiles.are_plain:
-            self._free = self._profile.slots_by_cores(offers[0].cores)
-            self._slots = {self._executors.by_id[offers[0].executor_id]: self._free}
+            (offer,) = offers
+            free = self._free = offer.cores // self._profile.task_cpus
+            self._slots = {self._executors.by_id[offer.executor_id]: free}
         else:
             self._seen, self._slots, self._rooms, self._free = {}, {}, {}, 0
             if offers:

@@ -1,7 +1,6 @@
 """What a user's policies need of an offer round: a placement policy's turns, and a check on an ordering's answer."""
 
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterable
 from itertools import filterfalse
 from typing import TYPE_CHECKING, NoReturn, cast
@@ -37,17 +36,20 @@ class Steering(OfferedSlots, ABC):
         # Only with a placement policy: the Placer, which hands out the turns, and its limits on the current turn.
         self.placer: Placer | None = None
         self._quota: Quota | None = None
-        # The task sets that the ordering listed but that may have had no turn: a Placer had them, or it was skipped.
+        # The task sets that the ordering listed for the Placer, which may have given them no turn.
         self._listed: list[TaskSetManager] = []
 
     @abstractmethod
     def _take_turn(self, manager: TaskSetManager, full: bool) -> None: ...
 
-    def _refuse(self, task_set: object) -> NoReturn:
-        raise PolicyError(f"{type(self._ordering).__name__}.order returned {task_set!r}, which is not waiting")
+    def _refuse(self, answer: object, why: str = "which is not waiting") -> NoReturn:
+        raise PolicyError(f"{type(self._ordering).__name__}.order returned {answer!r}, {why}")
 
     def _leave_turns_to(self, placer: "Placer", task_sets: Iterable[object], full: bool) -> None:
-        deque(self._offered(), 0)  # a policy sees every offer
+        if not hasattr(task_sets, "__iter__"):
+            self._refuse(task_sets, "not task sets")
+        if len(self._slots) < len(self._offers):  # a policy sees every offer
+            list(self._offered())
         self._listed = cast(list[TaskSetManager], list(task_sets))
         if not self._schedulable.issuperset(self._listed):
             self._refuse(next(filterfalse(self._schedulable.__contains__, self._listed)))

@@ -61,8 +61,16 @@ class TaskQueue:
         if self._locations:
             return bool(self.marked or (self.excludelist and self.excludelist.failures) or self.any_waiting())
         # All executors are served from the same lists, so another can only take what this one had to leave there.
-        lists = (self.regular, self.speculative) if self.marked else (self.regular,)
-        return any(pending.no_prefs or (allowed is ANY and pending.all) for pending in lists)
+        return any(pending.no_prefs or (allowed is ANY and pending.all) for pending in self._lists)
+
+    @property
+    def is_all_near(self) -> bool:
+        """Whether `dequeue` has nothing to look at, at any level, for an executor that is not near."""
+        return not any(pending.all or pending.no_prefs or any(pending.for_rack.in_use()) for pending in self._lists)
+
+    @property
+    def _lists(self) -> tuple[PendingTasks, ...]:
+        return (self.regular, self.speculative) if self.marked else (self.regular,)
 
     def is_near(self, executor: KnownExecutor) -> bool:
         """Whether `dequeue` might find it a task at NODE_LOCAL or better."""
@@ -74,7 +82,7 @@ class TaskQueue:
     def near_executors(self) -> set[str]:
         """The ids of the executors that are near, but for some that `dequeue` would have nothing to look at for."""
         near: set[str] = set()
-        for pending in (self.regular, self.speculative) if self.marked else (self.regular,):
+        for pending in self._lists:
             near.update(pending.for_executor.in_use())
             for host in pending.for_host.in_use():
                 near.update(self._executors.by_host.get(host, ()))
@@ -91,6 +99,8 @@ class TaskQueue:
     def mark(self, index: int) -> None:
         """Queues a slow task for one speculative copy (SPEC-5)."""
         self.speculative.add(index, self.locations_of(index))
+        for host in {place.host for place in self.locations_of(index) if self.ran_on_host(index, place.host)}:
+            self.speculative.for_host.stacks[host].pop()  # no copy may run there, so nothing would ever take it off
         self.marked.add(index)
 
     def is_waiting(self, index: int) -> bool:

@@ -1,27 +1,23 @@
 """Cost grows with the work. Lines of Python are counted, as a time would depend on the machine."""
 
-import random
 import sys
 
 import pytest
 
 import sparksim
 from benchmarks import shapes
-from sparksim.actors.tasks import shortcuts
+from sparksim.actors.tasks.shuffling import LazyShuffle
 from sparksim.cli.summary import summary
 from sparksim.scenario import build_scenario
-
-# Shuffling the idle executors is known to grow faster (docs/performance.md).
-EXEMPT = shortcuts.shuffled.__code__
 
 
 def lines_run(data):
     count = 0
 
-    def trace(frame, *_):
+    def trace(*_):
         nonlocal count
         count += 1
-        return None if frame.f_code is EXEMPT else trace
+        return trace
 
     scenario, before = build_scenario(data), sys.gettrace()
     sys.settrace(trace)
@@ -33,19 +29,35 @@ def lines_run(data):
     return count, result
 
 
+def few_batches(n):
+    """On enough executors for the lazy shuffle."""
+    return shapes.batches(n) | {"cluster": {"executors": 10 * n, "cores": 4}}
+
+
+def long_queue(n):
+    """Each job is one task, so that little else hides the cost of the queue."""
+    return shapes.pools(n) | {"rdds": {"a": {"partitions": 1, "locations": "host-1"}}}
+
+
 @pytest.mark.parametrize(
     ("shape", "size", "features"),
     [
         (shapes.stragglers, 20, []),
         (shapes.stragglers, 20, ["failures"]),
         (shapes.exclusion, 20, ["check"]),
-        (shapes.batches, 100, []),
-        (shapes.batches, 100, ["check"]),
+        (few_batches, 30, []),
+        (few_batches, 30, ["check"]),
+        (few_batches, 30, ["exclusion"]),
+        (few_batches, 30, ["dynamic"]),
+        (few_batches, 30, ["gpus"]),
+        (few_batches, 30, ["locality", "exclusion", "check"]),
         (shapes.pools, 10, ["check"]),
         (shapes.pools, 10, ["speculation", "failures"]),
-        (shapes.pools, 15, ["locality"]),
+        (shapes.pools, 15, ["gpus"]),
+        (long_queue, 50, ["locality"]),
         (shapes.hot_hosts, 20, ["check"]),
         (shapes.barriers, 20, []),
+        (shapes.barriers, 20, ["check"]),
     ],
     ids=lambda value: "+".join(value) if isinstance(value, list) else getattr(value, "__name__", None),
 )
@@ -59,8 +71,11 @@ def test_four_times_the_size_runs_about_four_times_the_lines(shape, size, featur
     assert many / len(after.tasks) < 1.1 * few / len(before.tasks)
 
 
-def test_the_quick_shuffle_gives_the_order_of_pythons_own():
-    for size in (*range(70), 255, 256, 257, 1000):
-        expected = list(range(size))
-        random.Random(size).shuffle(expected)
-        assert shortcuts.shuffled(range(size), random.Random(size)) == expected
+def test_speculative_copies_find_their_hosts_without_a_search(monkeypatch):
+    looked_at, place = [], LazyShuffle.__getitem__
+    monkeypatch.setattr(LazyShuffle, "__getitem__", lambda order, at: looked_at.append(at) or place(order, at))
+    tasks = sparksim.run(shapes.FEATURES["locality"](shapes.stragglers(50)) | {"cluster": {"executors": 600}}).tasks
+    copies = sum(task.speculative for task in tasks)
+    assert copies > 30
+    # The first round may see every offer. After it, a copy costs its three hosts and the front of the round.
+    assert len(looked_at) < 600 + 10 * copies

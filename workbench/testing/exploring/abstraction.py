@@ -190,7 +190,7 @@ RULES: dict[type, Rule] = {
     **dict.fromkeys((Recorder, Story, RoundRecord), _NOTHING),
     **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
     ScriptedJob: Rule(("followers",)),
-    KnownExecutors: Rule(("_all_known",)),
+    KnownExecutors: Rule(("_all_known", "changes")),
     ExecutorRecord: Rule(("copies",)),
     LiveCluster: Rule(("_listed", "_runnable")),
     Workload: Rule(("plan", "open_ended")),
