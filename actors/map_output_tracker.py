@@ -7,9 +7,9 @@ From task sets: GetEpoch, IncrementEpoch, GetMapOutputLocation. From executors: 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import cycle
+from typing import Literal
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimActor, address, handles
@@ -19,6 +19,8 @@ from sparksim.support.forking import Archive
 # Reducers have preferences only in shuffles narrower than this, and only for so large a share of their input (PREF-3).
 LOCALITY_PARTITION_LIMIT = 1000
 LOCALITY_FRACTION = 0.2
+# A field of MapStatus that says where an output lies.
+Place = Literal["executor_id", "host"]
 
 
 @lru_cache(maxsize=4096)
@@ -37,17 +39,26 @@ class ShuffleStatus:
         self.writers = [-1] * shuffle.rdd.partitions
         self.missing = shuffle.rdd.partitions
         self.snapshot: m.MapOutputStatuses | None = None
-        # The map indexes on each executor, so that a loss need not read every status. An entry may be out of date.
-        self.placed_on: defaultdict[str, list[int]] = defaultdict(list)
+        # Only indexes, made at the first loss: the map indexes by executor, and by host. An entry may be out of date.
+        self._placed: dict[Place, defaultdict[str, list[int]]] = {}
 
-    def take_from(self, executor_ids: Iterable[str]) -> tuple[int, ...]:
-        """The outputs on these executors, which the caller is about to remove or move."""
-        held = set()
-        for executor_id in executor_ids:
-            for index in self.placed_on.pop(executor_id, ()):
-                if (status := self.statuses[index]) is not None and status.executor_id == executor_id:
-                    held.add(index)
-        return tuple(sorted(held))
+    def put(self, index: int, status: m.MapStatus) -> None:
+        if self.statuses[index] is None:
+            self.missing -= 1
+        self.statuses[index] = status
+        self.snapshot = None
+        for place in self._placed:
+            self._placed[place][getattr(status, place)].append(index)
+
+    def take_from(self, place: Place, name: str) -> tuple[int, ...]:
+        """The outputs on this executor or host, which the caller is about to remove or move."""
+        if place not in self._placed:
+            self._placed[place] = defaultdict(list)
+            for index, status in enumerate(self.statuses):
+                if status is not None:
+                    self._placed[place][getattr(status, place)].append(index)
+        listed = set(self._placed[place].pop(name, ()))
+        return tuple(sorted(index for index in listed if getattr(self.statuses[index], place, None) == name))
 
 
 class MapOutputTracker(SimActor):
@@ -58,7 +69,6 @@ class MapOutputTracker(SimActor):
         self._bus = env.bus
         # Rises whenever locations that an executor has cached may have become wrong (EPO-1, EXE-3).
         self._epoch = 0
-        self._hosts: dict[str, str] = {}
         self._shuffles: Archive[int, ShuffleStatus] = Archive()
 
     @handles(m.RegisterShuffle)
@@ -74,13 +84,8 @@ class MapOutputTracker(SimActor):
         shuffle, partition = self._shuffles[output.shuffle_id], task.partition
         status = message.status or m.MapStatus(executor_id=task.executor_id, host=task.host)
         changed = shuffle.writers[partition] >= 0 and status.version is not None
-        if shuffle.statuses[partition] is None:
-            shuffle.missing -= 1
-        shuffle.statuses[partition] = status
+        shuffle.put(partition, status)
         shuffle.writers[partition] = task.task_id
-        shuffle.placed_on[executor_id := status.executor_id].append(partition)
-        self._hosts[executor_id] = status.host
-        shuffle.snapshot = None
         if m.MapOutputRegistered in self._bus.wanted:
             self._bus.emit(m.MapOutputRegistered, shuffle_id=output.shuffle_id, task=task)
         return changed
@@ -134,16 +139,17 @@ class MapOutputTracker(SimActor):
     @handles(m.UnregisterAllMapOutput)
     def unregister_all_map_output(self, message: m.UnregisterAllMapOutput) -> None:
         shuffle = self._shuffles[message.shuffle_id]
-        self._unregister([shuffle], list(shuffle.placed_on), "whole_shuffle", None)
+        if held := tuple(index for index, status in enumerate(shuffle.statuses) if status is not None):
+            self._remove(shuffle, held, "whole_shuffle", None)
+        self._epoch += 1
 
     @handles(m.RemoveOutputsOnExecutor)
     def remove_outputs_on_executor(self, message: m.RemoveOutputsOnExecutor) -> None:
-        self._unregister(self._shuffles.values(), [message.executor_id], "executor", message.executor_id)
+        self._remove_all_on("executor_id", message.executor_id, "executor")
 
     @handles(m.RemoveOutputsOnHost)
     def remove_outputs_on_host(self, message: m.RemoveOutputsOnHost) -> None:
-        on_host = [executor_id for executor_id, host in self._hosts.items() if host == message.host]
-        self._unregister(self._shuffles.values(), on_host, "host", message.host)
+        self._remove_all_on("host", message.host, "host")
 
     @handles(m.MoveMapOutputs)
     def move_map_outputs(self, message: m.MoveMapOutputs) -> list[tuple[int, int, str]]:
@@ -151,14 +157,11 @@ class MapOutputTracker(SimActor):
         peers = cycle(message.peers)
         moves = []
         for shuffle_id, shuffle in self._shuffles.items():
-            for index in shuffle.take_from([message.executor_id]):
+            for index in shuffle.take_from("executor_id", message.executor_id):
                 peer, status = next(peers), shuffle.statuses[index]
                 assert status is not None
                 place = {"executor_id": peer.executor_id, "host": peer.host}
-                shuffle.statuses[index] = status.model_copy(update=place)
-                shuffle.placed_on[peer.executor_id].append(index)
-                shuffle.snapshot = None
-                self._hosts[peer.executor_id] = peer.host
+                shuffle.put(index, status.model_copy(update=place))
                 moves.append((shuffle_id, index, peer.executor_id))
                 self._bus.emit(m.MapOutputMoved, shuffle_id=shuffle_id, map_index=index, **place)
         return moves
@@ -196,12 +199,10 @@ class MapOutputTracker(SimActor):
             locations.append(answers[share])
         return tuple(locations)
 
-    def _unregister(
-        self, shuffles: Iterable[ShuffleStatus], executor_ids: list[str], cause: m.UnregisterCause, source: str | None
-    ) -> None:
-        for shuffle in shuffles:
-            if lost := shuffle.take_from(executor_ids):
-                self._remove(shuffle, lost, cause, source)
+    def _remove_all_on(self, place: Place, name: str, cause: m.UnregisterCause) -> None:
+        for shuffle in self._shuffles.values():
+            if lost := shuffle.take_from(place, name):
+                self._remove(shuffle, lost, cause, name)
         self._epoch += 1  # even if nothing went (EPO-1)
 
     def _remove(

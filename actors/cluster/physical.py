@@ -1,7 +1,6 @@
 """What is really on the machines. Only executors and the cluster manager touch it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 
 from sparksim.actors.cluster.memory_store import Block, MemoryStore
@@ -10,7 +9,7 @@ from sparksim.policies import SparkConf, settings
 from sparksim.support.forking import Archive
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Process:
     """An executor's process and its disk. Real rows are kept pickled, so that no task can alter another's input."""
 
@@ -25,7 +24,7 @@ class Process:
     # By shuffle id, map index and version: a bucket for each reducer.
     shuffle_files: dict[tuple[int, int, int | None], list[bytes]] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def place(self) -> MapStatus:
         return MapStatus(executor_id=self.spec.executor_id, host=self.spec.host)
 

@@ -77,7 +77,8 @@ class TaskSetManager:
         self.speculator = Speculator(self, env.policies.speculation, around.executors)
         self._relaunched: set[int] = set()
         self._failures: defaultdict[int, int] = defaultdict(int)
-        self._launches_on: defaultdict[str, list[TaskInfo]] = defaultdict(list)
+        # Only an index, made at the first loss: the launches on each executor that is still there, oldest first.
+        self._launches_on: defaultdict[str, list[TaskInfo]] | None = None
         self._result_size = 0
 
     def __repr__(self) -> str:
@@ -110,7 +111,8 @@ class TaskSetManager:
             self._relaunched.add(index)
         queue.copies[index] += 1
         queue.last_launch[index] = info
-        self._launches_on[executor.id].append(info)
+        if self._launches_on is not None:
+            self._launches_on[executor.id].append(info)
         self.running[task_id] = self.unsettled[task_id] = task
         self.launching.add(task_id)
         executor.running[task_id] = self
@@ -200,7 +202,7 @@ class TaskSetManager:
 
     def executor_lost(self, executor_id: str, host: str, reason: m.ExecutorLossReason) -> None:
         """Reruns the done map tasks whose output went with it, and fails its running copies (TSM-14, TSM-15)."""
-        launches = self._launches_on.pop(executor_id, ())
+        launches = self._launches_by_executor().pop(executor_id, ())
         if self.loses_outputs(reason):
             for launch in launches:
                 if self.held_output(launch) and not self._was_migrated(self._describe(launch), host, reason):
@@ -269,6 +271,13 @@ class TaskSetManager:
     @cached_property
     def _index_of(self) -> dict[int, int]:
         return {partition: index for index, partition in enumerate(self.task_set.partitions)}
+
+    def _launches_by_executor(self) -> dict[str, list[TaskInfo]]:
+        if self._launches_on is None:
+            self._launches_on = defaultdict(list)
+            for launch in sorted(each for last in self.queue.last_launch if last for each in last.and_earlier()):
+                self._launches_on[launch.executor_id].append(launch)
+        return self._launches_on
 
     def _describe(self, launch: TaskInfo, resources: m.Resources = ()) -> m.LaunchTask:
         task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch

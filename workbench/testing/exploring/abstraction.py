@@ -24,7 +24,7 @@ from sparksim.actors.dag.recovery import Recovery
 from sparksim.actors.dag.stage import Stage
 from sparksim.actors.executor_monitor import ExecutorMonitor, IdleTracker
 from sparksim.actors.heartbeat_receiver import HeartbeatReceiver
-from sparksim.actors.map_output_tracker import MapOutputTracker, ShuffleStatus
+from sparksim.actors.map_output_tracker import ShuffleStatus
 from sparksim.actors.placement.cluster import LiveCluster
 from sparksim.actors.placement.orders import Orders
 from sparksim.actors.placement.placer import Placer
@@ -92,7 +92,8 @@ def _held(gate: Gate, read: Reader) -> object:
 
 def _task_set(manager: Any, read: Reader) -> object:
     """Its copies, when each becomes slow, and when each locality wait runs out."""
-    copies = read.in_any_order(manager.running), read.in_any_order(manager.unsettled.values())
+    launches = read(manager._launches_by_executor())
+    copies = launches, read.in_any_order(manager.running), read.in_any_order(manager.unsettled.values())
     if manager.zombie:
         return copies
     delay, threshold = manager.delay, None
@@ -195,11 +196,10 @@ RULES: dict[type, Rule] = {
     LiveCluster: Rule(("_listed", "_runnable")),
     Workload: Rule(("plan", "open_ended")),
     PhysicalCluster: Rule(("_verdicts", "_by_host", "_indexed")),
-    Process: Rule(("has_unmoved_output", "place")),
+    Process: Rule(("has_unmoved_output",)),
     BlockManager: Rule(("_epoch", "_map_outputs"), _executor_caches),
     BlockManagerMaster: Rule(("_managers",), _block_managers),
-    MapOutputTracker: Rule(("_hosts",)),
-    ShuffleStatus: Rule(("snapshot", "placed_on", "writers"), _map_outputs),
+    ShuffleStatus: Rule(("snapshot", "_placed", "writers"), _map_outputs),
     FifoOrdering: Rule(("_ranking",)),
     FairOrdering: Rule(("_ranking", "_running", "_pools"), lambda ordering, _: list(ordering._pools)),
     Recovery: Rule(("failure_epochs", "files_lost_epochs"), _marks),
@@ -240,7 +240,7 @@ RULES: dict[type, Rule] = {
     Orders: _moment("until"),
     TaskRun: Rule(("duration",)),
     TaskRunner: Rule(("_set_up_at", "_started_at", "_launches", "_arrives_at")),
-    TaskSetManager: Rule(("_index_of", "_changed", "running", "unsettled"), _task_set),
+    TaskSetManager: Rule(("_index_of", "_launches_on", "_changed", "running", "unsettled"), _task_set),
     DelayScheduling: Rule(("_timer",)),
     Speculator: Rule(("next_due", "_too_early")),
     Successes: Rule(("_lower", "_upper", "_unsorted")),
