@@ -20,6 +20,10 @@ from sparksim.policies import settings
 from sparksim.policies.resources import adjusted
 
 _RUNNING = m.TaskState.RUNNING
+_REGISTERED = m.RegisteredExecutor()
+_admit_executor = m.builder(m.AdmitExecutor)
+_worker_offer = m.builder(m.WorkerOffer)
+_resource_offers = m.builder(m.ResourceOffers)
 
 
 class Blame(Enum):
@@ -101,17 +105,15 @@ class SchedulerBackend(SimActor):
         endpoint = self.env.remote_ref(self.address, address.executor_address(executor_id), executor_id)
         if executor_id in self.executor_data_map:
             endpoint.tell(m.RegisterExecutorFailed(reason="its id is in use"))
-        elif not self._task_scheduler.ask(m.AdmitExecutor(host=message.host)):
+        elif not self._task_scheduler.ask(_admit_executor(host=message.host)):
             endpoint.tell(m.RegisterExecutorFailed(reason="its host is excluded"))
         else:
-            executor = ExecutorData(
-                message, self.env.profiles[message.profile].devices(), endpoint, self._registrations
-            )
+            executor = ExecutorData(message, self.env.profiles[message.profile].devices, endpoint, self._registrations)
             self.executor_data_map[executor_id] = executor
             self._registrations += 1
             self._changed[executor] = None
             self._bus.emit(m.SparkListenerExecutorAdded, **vars(message))
-            endpoint.tell(m.RegisteredExecutor())
+            endpoint.tell(_REGISTERED)
 
     @handles(m.LaunchedExecutor)
     def launched_executor(self, message: m.LaunchedExecutor) -> None:
@@ -171,10 +173,10 @@ class SchedulerBackend(SimActor):
         """The round that offers this executor alone. Messages are frozen, so one can be sent again and again."""
         cores, resources = executor.free_cores, executor.free_resources
         if (round_ := executor.rounds.get(cores)) is None:
-            offer = m.WorkerOffer(
+            offer = _worker_offer(
                 executor_id=executor.id, host=executor.host, cores=cores, resources=resources, profile=executor.profile
             )
-            round_ = m.ResourceOffers(offers=(offer,), full=self.env.master.is_local)
+            round_ = _resource_offers(offers=(offer,), full=self.env.master.is_local)
             if not resources:
                 executor.rounds[cores] = round_
         return round_

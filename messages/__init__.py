@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 from sparksim.messages.base import *
+from sparksim.messages.building import builder as builder
 from sparksim.messages.cluster import *
 from sparksim.messages.dag import *
 from sparksim.messages.decisions import *

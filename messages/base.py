@@ -1,6 +1,5 @@
 """The roots of the vocabulary, and the unit of time."""
 
-from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -22,11 +21,10 @@ class Message(BaseModel):
     # Building schemas on first use keeps start-up short.
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
 
-    @classmethod
-    def builder(cls) -> Callable[[dict[str, Any]], Self]:
-        """Builds from a dict of fields. It validates just as the constructor does, in two thirds of the time."""
-        cls.model_rebuild()
-        return cls.__pydantic_validator__.validate_python
+
+def family(kind: type[Message]) -> list[type[Message]]:
+    """The type and all its subclasses."""
+    return [kind, *(descendant for child in kind.__subclasses__() for descendant in family(child))]
 
 
 class Request(Message, Generic[Reply]):

@@ -184,8 +184,8 @@ class TaskBinary:
 
 # As fields of a message these are checked by type alone, since checking their contents would walk the lineage.
 # Pydantic's InstanceOf would build a schema of those contents all the same, which slows start-up.
-_BY_TYPE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
-RDDRef = Annotated[RDDNode, _BY_TYPE]
-ShuffleRef = Annotated[ShuffleDependency, _BY_TYPE]
-ActionRef = Annotated[Action, _BY_TYPE]
-TaskBinaryRef = Annotated[TaskBinary, _BY_TYPE]
+BY_TYPE = GetPydanticSchema(lambda kind, _: is_instance_schema(kind))
+RDDRef = Annotated[RDDNode, BY_TYPE]
+ShuffleRef = Annotated[ShuffleDependency, BY_TYPE]
+ActionRef = Annotated[Action, BY_TYPE]
+TaskBinaryRef = Annotated[TaskBinary, BY_TYPE]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Self
 
 from sparksim.messages import Cores, Resources
@@ -94,6 +95,7 @@ class ResourceProfile:
                 taken.append((name, tuple(size * (address in chosen) for address in range(len(left)))))
         return tuple(taken)
 
+    @cached_property
     def devices(self) -> Resources:
         """The resources of an idle executor. Spark 3.5 divides devices into task-sized parts in advance (RES-3)."""
         amounts = sorted(self.executor_resources.items())
@@ -213,7 +215,7 @@ class ResourceProfileManager:
 
     def room(self, profile_id: int, cores: int) -> Room:
         """An idle executor that was started for that profile."""
-        return Room(profile_id, cores, self[profile_id].devices())
+        return Room(profile_id, cores, self[profile_id].devices)
 
     def granted_slots(self, profile: ResourceProfile, usual_cores: int) -> int:
         """Its slots on an executor that is started on demand."""

@@ -7,6 +7,8 @@ from sparksim.actors.cluster.memory_store import Block
 from sparksim.actors.cluster.physical import PhysicalCluster, Process
 from sparksim.actors.runtime import Environment, SimRef, address
 
+_register_block_manager = m.builder(m.RegisterBlockManager)
+
 
 class BlockManager:
     """Its questions to the driver take no simulated time."""
@@ -28,7 +30,7 @@ class BlockManager:
 
     def register(self) -> None:
         blocks = tuple(self._process.blocks)
-        self._master.ask(m.RegisterBlockManager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
+        self._master.ask(_register_block_manager(executor_id=self._id, host=self._process.spec.host, blocks=blocks))
 
     def fetch(self, task: m.LaunchTask, shuffle_id: int, broken: int | None) -> m.MapOutputStatuses | m.FetchFailed:
         """Returns where a shuffle's outputs are, or a failure for the first that cannot be read (EXE-3, EXE-4).

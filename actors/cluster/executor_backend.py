@@ -9,6 +9,8 @@ To the HeartbeatReceiver: Heartbeat, WatchHeartbeats. To the driver's records: G
     RegisterBlockManager, UpdateBlockInfo, BlockDropped, GetBlockLocations, AskPermissionToCommitOutput.
 """
 
+from collections.abc import Iterator
+
 from sparksim import messages as m
 from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.decommissioner import Decommissioner
@@ -20,7 +22,9 @@ from sparksim.actors.runtime import Environment, Phase, SimActor, SimRef, addres
 from sparksim.policies import settings
 
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
-_status_update = m.StatusUpdate.builder()
+_status_update = m.builder(m.StatusUpdate)
+_register_executor = m.builder(m.RegisterExecutor)
+_launched_executor = m.builder(m.LaunchedExecutor)
 _INDETERMINATE = m.DeterministicLevel.INDETERMINATE
 # A denied task is retried without limit, so one that took no time would stop the clock.
 _SHORTEST_DENIAL = 10 * m.MILLISECOND
@@ -59,7 +63,7 @@ class ExecutorBackend(SimActor):
     def on_start(self) -> None:
         spec = self.spec
         self._driver.tell(
-            m.RegisterExecutor(executor_id=self._id, host=spec.host, cores=spec.cores, profile=spec.profile)
+            _register_executor(executor_id=self._id, host=spec.host, cores=spec.cores, profile=spec.profile)
         )
 
     @handles(m.RegisteredExecutor)
@@ -74,7 +78,7 @@ class ExecutorBackend(SimActor):
 
     def _launched(self, _: None) -> None:
         if self._process.answering:
-            self._driver.tell(m.LaunchedExecutor(executor_id=self._id))
+            self._driver.tell(_launched_executor(executor_id=self._id))
             self.env.wire(self._id).latency = self._latency
 
     @handles(m.RegisterExecutorFailed)
@@ -101,13 +105,16 @@ class ExecutorBackend(SimActor):
     @handles(m.LaunchTask)
     def launch_task(self, task: m.LaunchTask) -> None:
         """Works out at once how long the task will take and how it will end, and sets a timer for then."""
-        wait = self._workload.move_delay and self._runner.move_to(task, self.runs.values())
+        wait = self._workload.move_delay and self._runner.warming.move_to(task, self._running())
         run = self._runner.prepare(task, wait)
         if self._process.answering:
             task_id = task.task_id
-            self._driver.tell(_status_update({"task_id": task_id, "executor_id": self._id, "state": _RUNNING}))
+            self._driver.tell(_status_update(task_id=task_id, executor_id=self._id, state=_RUNNING))
             self._work_until(run, self._clock.now + wait + run.duration)
             self.runs[task_id] = run
+
+    def _running(self) -> Iterator[m.LaunchTask]:
+        return (run.task for run in self.runs.values())
 
     @handles(m.GetTaskProgress)
     def task_progress(self, message: m.GetTaskProgress) -> float:
@@ -149,9 +156,7 @@ class ExecutorBackend(SimActor):
         task_id, failure = run.task.task_id, run.failure
         del self.runs[task_id], run.timer
         if failure is None:
-            update = _status_update(
-                {"task_id": task_id, "executor_id": self._id, "state": _FINISHED, "result": self._keep(run)}
-            )
+            update = _status_update(task_id=task_id, executor_id=self._id, state=_FINISHED, result=self._keep(run))
         elif failure == OUT_OF_MEMORY and not self.env.master.is_local:
             self._run_out_of_memory()
             return

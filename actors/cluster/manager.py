@@ -20,6 +20,8 @@ from sparksim.actors.runtime import Environment, Phase, SimActor, address, handl
 from sparksim.policies import settings
 from sparksim.support.errors import SimulationError
 
+_start_executor = m.builder(m.StartExecutor)
+
 
 @dataclass(frozen=True)
 class Supply:
@@ -87,7 +89,7 @@ class ClusterManager(SimActor):
     def on_start(self) -> None:
         itself = self.ref(self.address)
         for time, spec in self.plan.executors:
-            self._clock.schedule(time, Phase.JOIN, itself.ask, m.StartExecutor(spec=spec))
+            self._clock.schedule(time, Phase.JOIN, itself.ask, _start_executor(spec=spec))
         missing = (self.env.conf.get(settings.EXECUTOR_INSTANCES) or 0) - len(self.plan.executors)
         if missing > 0 and not self._dynamic:
             self.targets[0] = missing

@@ -36,6 +36,7 @@ class PhysicalCluster:
         # By shuffle id and the epoch of its readers.
         self._stored: dict[tuple[int, int], MapOutputStatuses] = {}
         self.processes: dict[str, Process] = {}
+        self._unlimited = MemoryStore()  # it keeps no record, so all processes can share it
         # Only an index: the first `_indexed` processes, by host. A run that loses no host never fills it.
         self._by_host: dict[str, list[Process]] = {}
         self._indexed = 0
@@ -48,7 +49,8 @@ class PhysicalCluster:
         self._verdicts: dict[int, tuple[MapOutputStatuses, int | None]] = {}
 
     def start(self, spec: ExecutorSpec, storage_memory: int | None = None) -> Process:
-        process = self.processes[spec.executor_id] = Process(spec, MemoryStore(storage_memory))
+        memory = self._unlimited if storage_memory is None else MemoryStore(storage_memory)
+        process = self.processes[spec.executor_id] = Process(spec, memory)
         return process
 
     def on_host(self, host: str) -> list[Process]:

@@ -1,7 +1,7 @@
 """Working out, as a task starts, how long it will take and how it will end."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -10,6 +10,7 @@ from sparksim.actors.cluster.block_manager import BlockManager
 from sparksim.actors.cluster.memory_store import Block
 from sparksim.actors.cluster.physical import Process
 from sparksim.actors.cluster.rows import Products, compute_rows
+from sparksim.actors.cluster.warming import Warming
 from sparksim.actors.cluster.workload import Workload, parents_first, shuffles_read
 from sparksim.actors.runtime import Timer
 from sparksim.policies import PolicyError
@@ -34,42 +35,19 @@ class TaskRun:
 
 
 class TaskRunner:
-    __slots__ = (
-        "_arrives_at",
-        "_blocks",
-        "_launches",
-        "_process",
-        "_set_up_at",
-        "_slowdown",
-        "_spec",
-        "_started_at",
-        "_workload",
-    )
+    __slots__ = ("_blocks", "_process", "_slowdown", "_warming", "_workload")
 
     def __init__(self, workload: Workload, blocks: BlockManager, process: Process) -> None:
         self._workload = workload
         self._blocks = blocks
         self._process = process
-        self._spec = process.spec
-        self._slowdown = process.spec.slowdown
-        self._set_up_at: dict[m.RDDNode, int] = {}
-        self._arrives_at: dict[object, int] = {}  # by the jobs that it serves
-        self._started_at: int | None = None
-        self._launches: dict[m.RDDNode, int] = {}
+        self._slowdown = None if process.spec.slowdown == 1 else process.spec.slowdown
+        self._warming: Warming | None = None
 
-    def move_to(self, task: m.LaunchTask, running: Iterable[TaskRun]) -> int:
-        """How long the task waits for its executor to move to its job, which takes `move_delay`.
-
-        An executor that moves leaves each job for which it is running no task, and has to move again to go back.
-        """
-        if (job := self._job_of(task)) not in self._arrives_at:
-            staying = {self._job_of(run.task) for run in running}
-            self._arrives_at = {other: time for other, time in self._arrives_at.items() if other in staying}
-            self._arrives_at[job] = task.launch_time + self._workload.move_delay
-        return max(0, self._arrives_at[job] - task.launch_time)
-
-    def _job_of(self, task: m.LaunchTask) -> object:
-        return task.binary and self._workload.run_of.get(task.binary.job_id, task.binary.job_id)
+    @property
+    def warming(self) -> Warming:
+        self._warming = self._warming or Warming(self._workload, self._process.spec.cores)
+        return self._warming
 
     def prepare(self, task: m.LaunchTask, wait: int = 0) -> TaskRun:
         """Works out the length and the outcome of a task that starts after `wait`, and fetches its shuffle input."""
@@ -93,8 +71,8 @@ class TaskRunner:
             shuffles = shuffles_read(computed)
             run.to_cache = [block for block in computed if block[0].cache]
         if (final := binary.rdd).setup or final.warmup or workload.cold_start:
-            duration += self._warming_up(final, task.launch_time + wait)
-        if self._slowdown != 1:
+            duration += self.warming.extra_time(final, task.launch_time + wait)
+        if self._slowdown:
             duration = round(duration * self._slowdown)
         run.duration = self._modelled(task, duration) if workload.duration_model else duration
         faults = workload.faults_of(task, computed) if workload.has_faults else ()
@@ -124,17 +102,6 @@ class TaskRunner:
                 run.failure = m.ExceptionFailure(description=f"{type(error).__name__}: {error}")
         return run
 
-    def _warming_up(self, final: m.RDDNode, now: int) -> int:
-        """The extra time for the executor's cold start, the stage's set-up there, and its first few slow waves."""
-        if self._started_at is None:
-            self._started_at = now + self._workload.cold_start
-        wait = max(0, self._set_up_at.setdefault(final, max(now, self._started_at) + final.setup) - now)
-        if not final.warmup:
-            return wait
-        earlier = self._launches.get(final, 0)
-        wave, self._launches[final] = earlier // self._spec.cores, earlier + 1
-        return wait + (final.warmup[wave - 1] if 0 < wave <= len(final.warmup) else 0)
-
     def _walk(self, final: m.RDDNode, partition: int, cached: dict[Block, Process]) -> list[Block]:
         """The partitions to compute, parents first. Those that can be read from a cache go into `cached`."""
 
@@ -147,7 +114,7 @@ class TaskRunner:
         return parents_first((final, partition), is_cached)
 
     def _cost(self, task: m.LaunchTask, computed: list[Block], cached: dict[Block, Process]) -> int:
-        host = self._spec.host
+        host = self._process.spec.host
         duration = sum(rdd.remote_read for (rdd, _), holder in cached.items() if holder.spec.host != host)
         if self._workload.storage_memory is not None:
             duration += self._want_of_memory(computed)
@@ -181,7 +148,7 @@ class TaskRunner:
 
     def _modelled(self, task: m.LaunchTask, planned: int) -> int:
         model = self._workload.duration_model
-        duration: object = model(task, self._spec, planned / m.SECOND) if model else planned / m.SECOND
+        duration: object = model(task, self._process.spec, planned / m.SECOND) if model else planned / m.SECOND
         if (
             not isinstance(duration, Real)
             or isinstance(duration, bool)

@@ -24,7 +24,7 @@ from sparksim.actors.runtime.refs import QuickRef
 from sparksim.policies import settings
 from sparksim.policies.resources import ProfileError
 
-_register_map_output = m.RegisterMapOutput.builder()
+_register_map_output = m.builder(m.RegisterMapOutput)
 _RELAYED: dict[type[m.Message], type[m.Event]] = {
     m.SpeculativeTaskSubmitted: m.SparkListenerSpeculativeTaskSubmitted,
     m.UnschedulableTaskSetAdded: m.SparkListenerUnschedulableTaskSetAdded,
@@ -209,7 +209,7 @@ class DAGScheduler(SimActor):
             if task.epoch <= self.recovery.failure_epochs.get(task.executor_id, -1):
                 self._bus.emit(m.MapOutputDropped, task=task, cause="stale_epoch")
             elif self._tracker.ask(
-                _register_map_output({"task": task, "status": (result := event.result) and result.map_status})
+                _register_map_output(task=task, status=result.map_status if (result := event.result) else None)
             ):
                 self.rollback.checksum_changed(task, stage)
         if not stage.pending and stage in self.lifecycle.running:

@@ -1,19 +1,16 @@
 """The one stream of events from which everything that comes out of a run is computed."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from sparksim.actors.runtime.dispatcher import Dispatcher
-from sparksim.messages import Event, Message
+from sparksim.messages import Event, Message, builder, family
 from sparksim.support.forking import Copier
 
 E = TypeVar("E", bound=Message)
 
-
-def family(kind: type[Message]) -> list[type[Message]]:
-    """The type and all its subclasses."""
-    return [kind, *(descendant for child in kind.__subclasses__() for descendant in family(child))]
+_builder_of: Callable[[type[Event]], Callable[..., Event]] = cache(builder)
 
 
 class ListenerBus:
@@ -57,4 +54,4 @@ class ListenerBus:
     def emit(self, kind: type[Event], **fields: Any) -> None:
         """Builds and posts an event, stamped with the time, if anyone wants it."""
         if kind in self.wanted:
-            self.post(kind.__pydantic_validator__.validate_python({"time": self._dispatcher.now, **fields}))
+            self.post(_builder_of(kind)(time=self._dispatcher.now, **fields))

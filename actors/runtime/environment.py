@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from random import Random
 from typing import TypeVar, cast
 
+from sparksim.actors.runtime.address import TASK_SCHEDULER
 from sparksim.actors.runtime.bus import ListenerBus
 from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.actors.runtime.gates import Inbox, Network, Wire
-from sparksim.actors.runtime.refs import RemoteRef, SimRef
+from sparksim.actors.runtime.refs import RemoteRef, ResultThreadRef, SimRef
 from sparksim.policies import Master, Policies, ResourceProfileManager, SparkConf
 
 T = TypeVar("T")
@@ -70,6 +71,9 @@ class Environment:
         if executor_id not in self._result_lanes:
             self._result_lanes[executor_id] = Wire(self.dispatcher)
         return self._result_lanes[executor_id]
+
+    def result_threads(self) -> ResultThreadRef:
+        return ResultThreadRef(self.inbox(TASK_SCHEDULER), self._result_lanes, self.offer_race)
 
     def remote_ref(self, sender: str, address: str, executor_id: str) -> RemoteRef:
         return RemoteRef(sender, self.inbox(address), self.wire(executor_id))

@@ -4,13 +4,14 @@ Where Spark puts a message on a queue, an actor here uses `tell`. Where Spark ca
 `ask`. The subclasses model the few other ways in which Spark's threads meet, so that no handler has to.
 """
 
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar, overload
 
 import pykka
 
 from sparksim.actors.runtime.gates import Gate, Inbox, Wire
 from sparksim.actors.runtime.timers import Phase
-from sparksim.messages import Message, Request
+from sparksim.messages import CompletionEvent, Message, Request
 from sparksim.support.errors import SimulationError
 
 Reply = TypeVar("Reply")
@@ -104,18 +105,20 @@ class ResultThreadRef(SimRef):
     A result races the offer of the core that its task freed. It loses, unless `offers` is held (BE-5).
     """
 
-    __slots__ = ("_lane", "_offers")
+    __slots__ = ("_lanes", "_offers")
 
-    def __init__(self, inbox: Inbox, lane: Wire, offers: Gate) -> None:
+    def __init__(self, inbox: Inbox, lanes: Mapping[str, Wire], offers: Gate) -> None:
         super().__init__(inbox.address, inbox)
-        self._lane = lane
+        self._lanes = lanes
         self._offers = offers
 
-    def tell(self, message: Any) -> None:
+    def tell(self, message: CompletionEvent) -> None:
         if self._offers.held is not None:
             self.inbox.handler_for(message)(message)
+        elif self._lanes and (lane := self._lanes.get(message.task.executor_id)) and lane.held is not None:
+            lane.held.append((self, message))
         else:
-            (self._dispatcher.ready if self._lane.held is None else self._lane.held).append((self, message))
+            self._dispatcher.ready.append((self, message))
 
 
 class QuickRef(SimRef):

@@ -11,6 +11,7 @@ from sparksim.actors.runtime.dispatcher import Dispatcher
 from sparksim.messages import SECOND, Action, Message, RDDNode, ShuffleDependency, TaskBinary, TaskEndReason
 from sparksim.support.errors import printable
 
+_UNREMARKABLE = ("profile", 0), ("resources", ())
 _ITEMS_SHOWN = 8
 
 
@@ -40,13 +41,14 @@ def summarise(value: Any) -> Any:
 
 
 def fields_of(message: Any) -> dict[str, Any]:
-    """The fields that were given, summarised."""
+    """The fields that were given and that say something, summarised."""
     if not isinstance(message, Message):
         return {}
     return {
         name: summarise(value)
         for name, value in message
-        if name in message.model_fields_set and not (value is None or callable(value) or isinstance(value, Action))
+        if name in message.model_fields_set
+        and not (value is None or callable(value) or isinstance(value, Action) or (name, value) in _UNREMARKABLE)
     }
 
 

@@ -4,8 +4,6 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from sparksim.actors.runtime import Environment
-from sparksim.actors.runtime.address import TASK_SCHEDULER
-from sparksim.actors.runtime.refs import ResultThreadRef
 from sparksim.messages import DecommissionState, WorkerOffer
 from sparksim.policies import settings
 
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class KnownExecutor:
-    __slots__ = ("host", "id", "rack", "result_threads", "running")
+    __slots__ = ("host", "id", "rack", "running")
 
     def __init__(self, env: Environment, executor_id: str, host: str) -> None:
         self.id = executor_id
@@ -22,7 +20,6 @@ class KnownExecutor:
         self.rack = env.rack_of(host)
         # The task set of each task that holds a slot here, by task id.
         self.running: dict[int, TaskSetManager] = {}
-        self.result_threads = ResultThreadRef(env.inbox(TASK_SCHEDULER), env.result_lane(executor_id), env.offer_race)
 
 
 class KnownExecutors:

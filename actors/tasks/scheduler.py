@@ -21,7 +21,8 @@ from sparksim.actors.tasks.task_set_manager import Surroundings, TaskSetManager
 from sparksim.policies import settings
 from sparksim.support.forking import Numbers
 
-_completion_event = m.CompletionEvent.builder()
+_completion_event = m.builder(m.CompletionEvent)
+_executor_added = m.builder(m.ExecutorAdded)
 _SUCCESS = m.Success()
 _REVIVE = m.ReviveOffers()
 _RUNNING = m.TaskState.RUNNING
@@ -42,6 +43,7 @@ class TaskScheduler(SimActor):
         self._clock = env.dispatcher
         self._dag_scheduler = self.ref(address.DAG_SCHEDULER)
         self._backend = self.ref(address.SCHEDULER_BACKEND)
+        self._result_threads = env.result_threads()
         self._executors = KnownExecutors(env)
         self._health = env.class_for(Health)(env, self._executors)
         self.rounds = env.class_for(OfferRounds)(env, self._executors, self._health)
@@ -126,7 +128,7 @@ class TaskScheduler(SimActor):
         offers = message.offers
         for offer in (new := self._executors.unknown_among(offers)):
             self._executors.add(offer.executor_id, offer.host)
-            self._dag_scheduler.tell(m.ExecutorAdded(executor_id=offer.executor_id, host=offer.host))
+            self._dag_scheduler.tell(_executor_added(executor_id=offer.executor_id, host=offer.host))
         usable = self._health.usable(offers) if self._health.enabled else offers
         return self.rounds.run(usable, message.full, bool(new))
 
@@ -145,8 +147,8 @@ class TaskScheduler(SimActor):
         self.rounds.changed[manager] = None
         self._on_result_threads[task_id] = manager
         reason = _SUCCESS if state is _FINISHED else update.reason or _unstated_reason(state)
-        executor.result_threads.tell(
-            _completion_event({"task": task, "reason": reason, "result": update.result, "finish_time": self._clock.now})
+        self._result_threads.tell(
+            _completion_event(task=task, reason=reason, result=update.result, finish_time=self._clock.now)
         )
 
     @handles(m.AdmitExecutor)

@@ -16,8 +16,8 @@ from sparksim.actors.tasks.task_queue import Choice, TaskQueue
 from sparksim.policies import settings
 from sparksim.policies.view import as_time, as_truth
 
-_launch_task = m.LaunchTask.builder()
-_begin_event = m.BeginEvent.builder()
+_launch_task = m.builder(m.LaunchTask)
+_begin_event = m.builder(m.BeginEvent)
 _new = tuple.__new__  # twice as fast as a named tuple's own constructor
 
 
@@ -118,7 +118,7 @@ class TaskSetManager:
         executor.running[task_id] = self
         if m.TaskLaunched in self._bus.wanted:
             self._bus.emit(m.TaskLaunched, task=task)
-        self._dag_scheduler.tell(_begin_event({"task": task}))
+        self._dag_scheduler.tell(_begin_event(task=task))
         return task
 
     def has_ended(self, task: m.LaunchTask) -> bool:
@@ -281,24 +281,23 @@ class TaskSetManager:
 
     def _describe(self, launch: TaskInfo, resources: m.Resources = ()) -> m.LaunchTask:
         task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch
-        fields = {
-            "task_id": task_id,
-            "stage_id": self.stage_id,
-            "stage_attempt": self.stage_attempt,
-            "index": index,
-            "partition": self.partitions[index],
-            "attempt": attempt,
-            "executor_id": executor_id,
-            "host": host,
-            "locality": locality,
-            "speculative": speculative,
-            "launch_time": launch_time,
-            "epoch": self.epoch,
-            "binary": self._binary,
-        }
-        if resources or self.profile.id:
-            fields |= {"profile": self.profile.id, "resources": resources}
-        return _launch_task(fields)
+        return _launch_task(
+            task_id=task_id,
+            stage_id=self.stage_id,
+            stage_attempt=self.stage_attempt,
+            index=index,
+            partition=self.partitions[index],
+            attempt=attempt,
+            executor_id=executor_id,
+            host=host,
+            locality=locality,
+            speculative=speculative,
+            launch_time=launch_time,
+            epoch=self.epoch,
+            binary=self._binary,
+            profile=self.profile.id,
+            resources=resources,
+        )
 
     def _end(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:
         wanted = self._bus.wanted

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from sparksim.actors.runtime import Environment
 from sparksim.actors.runtime.actor import unwrap
-from sparksim.actors.runtime.bus import family
 from sparksim.actors.runtime.gates import Inbox
-from sparksim.messages import Event, Message
+from sparksim.messages import Event, Message, family
 from sparksim.support.forking import shared
 
 Method = TypeVar("Method", bound=Callable[..., None])

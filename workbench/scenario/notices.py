@@ -32,7 +32,7 @@ def notices(scenario: Scenario) -> Iterator[str]:
     yield from _pools(scenario, conf)
     if once := [each.name for each in scenario.named_jobs if each.job.every is not None and each.job.repeat == 1]:
         yield f"`every` has no effect on a job that runs once ({some(once, _HINTS_SHOWN)}); add `repeat`"
-    if fixed:
+    if fixed and any(rdd.listed_locations for rdd in scenario.rdds.values()):
         yield from _locations(scenario, [*(e.host for e in executors), *resolve.racks(scenario, executors)])
 
 

@@ -1,8 +1,8 @@
 """What a scenario's settings and cluster come to, once every default is filled in."""
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import chain, count, filterfalse, islice, repeat
+from typing import NamedTuple
 
 from sparksim.messages import SECOND, ExecutorSpec, TaskLocation
 from sparksim.policies import Master, ResourceProfileManager, SparkConf, settings
@@ -40,8 +40,7 @@ def default_cores(scenario: Scenario) -> int:
     return sizes.pop() if len(sizes) == 1 else 1
 
 
-@dataclass(frozen=True)
-class Placement:
+class Placement(NamedTuple):
     """One listed executor."""
 
     id: str

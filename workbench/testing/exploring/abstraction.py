@@ -90,6 +90,10 @@ def _held(gate: Gate, read: Reader) -> object:
     return gate.held is None or read([each for i, each in enumerate(held) if not i or each != held[i - 1]])
 
 
+def _held_lanes(env: Environment, read: Reader) -> object:
+    return read({name: lane for name, lane in env._result_lanes.items() if lane.held is not None})
+
+
 def _task_set(manager: Any, read: Reader) -> object:
     """Its copies, when each becomes slow, and when each locality wait runs out."""
     launches = read(manager._launches_by_executor())
@@ -126,7 +130,7 @@ def _executor_caches(blocks: Any, read: Reader) -> object:
 
 def _block_managers(master: Any, read: Reader) -> object:
     """Whether an executor is registered matters only to what it caches."""
-    return read.names.caches and read(master._managers)
+    return read.names.caches and read({name: master._blocks.get(name, {}) for name in master._hosts})
 
 
 def _marks(recovery: Recovery, read: Reader) -> object:
@@ -181,7 +185,7 @@ RULES: dict[type, Rule] = {
     SimRef: Rule(only=True, instead=lambda ref, read: read(ref.inbox.address)),
     SimActor: Rule(("actor_urn", "actor_inbox", "actor_stopped", "_leave_registry", "follow_ups")),
     Inbox: Rule(("handlers",)),
-    Environment: Rule(("offer_order",)),
+    Environment: Rule(("offer_order", "_result_lanes"), _held_lanes),
     ClusterPlan: Rule(("executors",)),
     # The order in which executors came, as every order of offers is tried
     ExecutorBackend: Rule(("_serial", "_map_result")),
@@ -198,7 +202,7 @@ RULES: dict[type, Rule] = {
     PhysicalCluster: Rule(("_verdicts", "_by_host", "_indexed")),
     Process: Rule(("has_unmoved_output",)),
     BlockManager: Rule(("_epoch", "_map_outputs"), _executor_caches),
-    BlockManagerMaster: Rule(("_managers",), _block_managers),
+    BlockManagerMaster: Rule(("_hosts", "_blocks"), _block_managers),
     ShuffleStatus: Rule(("snapshot", "_placed", "writers"), _map_outputs),
     FifoOrdering: Rule(("_ranking",)),
     FairOrdering: Rule(("_ranking", "_running", "_pools"), lambda ordering, _: list(ordering._pools)),
@@ -239,7 +243,7 @@ RULES: dict[type, Rule] = {
     Placer: Rule(("_fruitless", "_held", "_runnable")),
     Orders: _moment("until"),
     TaskRun: Rule(("duration",)),
-    TaskRunner: Rule(("_set_up_at", "_started_at", "_launches", "_arrives_at")),
+    TaskRunner: Rule(("_warming",)),
     TaskSetManager: Rule(("_index_of", "_launches_on", "_changed", "running", "unsettled"), _task_set),
     DelayScheduling: Rule(("_timer",)),
     Speculator: Rule(("next_due", "_too_early")),

@@ -1,0 +1,90 @@
+"""A quicker way to build the messages that are sent for every task and every executor.
+
+Pydantic returns a value as it is if it already has exactly its field's type. A builder tests each field for that, and
+puts the message together itself if all pass. Anything else goes to the constructor, to be converted or refused.
+"""
+
+from collections.abc import Callable
+from enum import EnumType
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, cast, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from sparksim.messages.base import Message, family
+from sparksim.messages.lineage import BY_TYPE
+
+Fields = ParamSpec("Fields")
+Built = TypeVar("Built", bound=Message)
+
+# As with a dataclass's `__init__`, the source is written out for each class: a loop over fields would lose the gain.
+_SOURCE = """
+def build(*, {parameters}):
+    fields = {{{fields}}}
+    if not ({tests}):
+        return Kind(**fields)
+    message = new(Draft)
+    message.__dict__ = fields
+    message.__pydantic_fields_set__ = names
+    message.__pydantic_extra__ = message.__pydantic_private__ = None
+    message.__class__ = Kind
+    return message
+"""
+
+
+class _Draft(Message):
+    """A message that is being put together, and is not yet frozen."""
+
+    __setattr__ = object.__setattr__
+    __delattr__ = object.__delattr__
+
+
+def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
+    """A function to call in place of this class of message. It takes the same fields, and is about twice as quick."""
+    model = cast(type[Message], kind)
+    checks = model.__pydantic_decorators__
+    is_ours = model.__module__.startswith("sparksim.")  # a user's class may validate in ways that are not seen here
+    if not (is_ours and model.model_fields) or checks.model_validators or checks.field_validators:
+        return kind
+    scope: dict[str, Any] = {"Kind": kind, "Draft": _Draft, "new": object.__new__, "names": set(model.model_fields)}
+    parameters, tests = [], []
+    for name, field in model.model_fields.items():
+        parameters.append(name if field.is_required() else f"{name}=default_{name}")
+        scope[f"default_{name}"] = field.default
+        tests.append(_test(name, field, scope))
+    fields = ", ".join(f"{name!r}: {name}" for name in model.model_fields)
+    exec(_SOURCE.format(parameters=", ".join(parameters), fields=fields, tests=" and ".join(tests)), scope)
+    build: Callable[Fields, Built] = scope["build"]
+    return build
+
+
+def _test(name: str, field: FieldInfo, scope: dict[str, Any]) -> str:
+    """An expression that holds only if the field's value is valid as it is. What it refers to goes into `scope`."""
+    annotation = None if field.metadata else field.annotation  # only pydantic knows what a constraint allows
+    if get_origin(annotation) is tuple and get_args(annotation)[-1] is ...:
+        scope[f"types_{name}"] = frozenset(_exact_types(get_args(annotation)[0]))
+        return f"type({name}) is tuple and (not {name} or types_{name}.issuperset(map(type, {name})))"
+    if get_origin(annotation) is Literal:
+        scope[f"words_{name}"] = get_args(annotation)
+        return f"type({name}) is str and {name} in words_{name}"
+    types = _exact_types(annotation)
+    if len(types) > 2:
+        scope[f"types_{name}"] = frozenset(types)
+        return f"type({name}) in types_{name}"
+    scope |= {f"type{number}_{name}": each for number, each in enumerate(types)}
+    tests = [
+        f"{name} is None" if each is NoneType else f"type({name}) is type{n}_{name}" for n, each in enumerate(types)
+    ]
+    return f"({' or '.join(tests) or False})"
+
+
+def _exact_types(annotation: Any) -> list[type]:
+    """The types of which every value is valid. Some types are missed, which costs only time."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return [each for part in parts for each in _exact_types(part)]
+    if origin is Annotated and parts[1:] == (BY_TYPE,):
+        return [parts[0]]
+    if annotation in (int, str, bool, NoneType) or isinstance(annotation, EnumType):
+        return [annotation]
+    return [*family(annotation)] if isinstance(annotation, type(Message)) and issubclass(annotation, Message) else []
