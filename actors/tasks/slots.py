@@ -56,10 +56,11 @@ class OfferedSlots:
         return self._slots if len(self._offers) == 1 else map(self._see, range(len(self._offers)))
 
     def _count_slots_for(self, profile: ResourceProfile) -> None:
-        self._profile = profile
-        self._slots = {executor: room.slots(profile) for executor, room in self._rooms.items()}
-        self._free = sum(self._slots.values())
-        self._has_slots(1)
+        if profile is not self._profile:
+            self._profile = profile
+            self._slots = {executor: room.slots(profile) for executor, room in self._rooms.items()}
+            self._free = sum(self._slots.values())
+            self._has_slots(1)
 
     def _take_slot(self, executor: KnownExecutor, profile: ResourceProfile) -> m.Resources:
         self._slots[executor] -= 1
@@ -78,7 +79,9 @@ class OfferedSlots:
         return self._free >= count
 
     def _has_slot(self, profile: ResourceProfile) -> bool:
-        return any(self._rooms[each].slots(profile) for each in self._offered()) if self._rooms else self._free > 0
+        if profile is self._profile or not self._rooms:
+            return self._free > 0
+        return any(self._rooms[each].slots(profile) for each in self._offered())
 
     def _fits_barrier(self, profile: ResourceProfile, tasks: int) -> bool:
         """Whether Spark counts enough free slots for a barrier set (BAR-3, RES-6)."""

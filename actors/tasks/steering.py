@@ -90,6 +90,8 @@ class Steering(OfferedSlots, ABC):
 
     def launch_chosen(self, manager: TaskSetManager, index: int, executor: KnownExecutor) -> None:
         """Launches the task that a placement policy names, on the executor that it names."""
+        if self._rooms:
+            self._count_slots_for(manager.profile)
         resources = self._take_slot(executor, manager.profile)
         self.launches.append(
             manager.launch(manager.queue.pick(index, executor), executor, self.next_task_id, resources)

@@ -34,6 +34,12 @@ def few_batches(n):
     return shapes.batches(n) | {"cluster": {"executors": 10 * n, "cores": 4}}
 
 
+def wide_tasks(n):
+    """A queue of jobs whose tasks leave a core on each executor, which only another profile could use."""
+    rdds = {"a": {"partitions": 10, "profile": "wide"}}
+    return shapes.exclusion(n) | {"profiles": {"wide": {"task": {"cpus": 3}}}, "rdds": rdds, "conf": {}, "faults": []}
+
+
 def long_queue(n):
     """Each job is one task, so that little else hides the cost of the queue."""
     return shapes.pools(n) | {"rdds": {"a": {"partitions": 1, "locations": "host-1"}}}
@@ -53,7 +59,7 @@ def long_queue(n):
         (few_batches, 30, ["locality", "exclusion", "check"]),
         (shapes.pools, 10, ["check"]),
         (shapes.pools, 10, ["speculation", "failures"]),
-        (shapes.pools, 15, ["gpus"]),
+        (wide_tasks, 20, []),
         (long_queue, 50, ["locality"]),
         (shapes.hot_hosts, 20, ["check"]),
         (shapes.barriers, 20, []),
