@@ -24,7 +24,7 @@ _Placement = tuple[Choice, KnownExecutor, m.Resources]
 class OfferRounds(Skipping):
     def __init__(self, env: Environment, executors: KnownExecutors, health: Health) -> None:
         super().__init__(env, executors, health)
-        self._legacy_reset = env.policies.locality.legacy_reset
+        self.legacy_reset = env.policies.locality.legacy_reset
         # Rounds since the last launch in which a barrier set was placed only in part.
         self.partial_placements = 0
 
@@ -88,7 +88,7 @@ class OfferRounds(Skipping):
                         quota.take(executor.id)
                     if best is None or choice.locality < best:
                         best = choice.locality
-                    if self._legacy_reset and cap is not NO_PREF:  # every launch restarts the wait (LOC-6)
+                    if self.legacy_reset and cap is not NO_PREF:  # every launch restarts the wait (LOC-6)
                         delay.reset(choice.locality, now)
                     if manager.barrier:
                         queue.placed.add(choice.index)
@@ -101,7 +101,7 @@ class OfferRounds(Skipping):
             self.started.add(manager)
         if rejected:  # a set that refuses slots must not restart its wait, or they could idle for ever (LOC-5)
             delay.clean = False
-        elif best is not None and (full or delay.clean) and not self._legacy_reset:
+        elif best is not None and (full or delay.clean) and not self.legacy_reset:
             delay.reset(best, now)
             delay.clean = True
         if self._health.enabled:
@@ -126,5 +126,5 @@ class OfferRounds(Skipping):
         for choice, executor, resources in placements:
             self._give_back(executor, manager.profile, resources)
             manager.queue.add(choice.index)
-        if self._legacy_reset:
+        if self.legacy_reset:
             manager.abort(f"only {len(placements)} of the {manager.num_tasks} tasks of a barrier stage found a place")

@@ -17,6 +17,7 @@ from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.periodic import PeriodicChecks
+from sparksim.actors.tasks.refills import Refills
 from sparksim.actors.tasks.task_set_manager import Surroundings, TaskSetManager
 from sparksim.policies import settings
 from sparksim.support.forking import Numbers
@@ -68,6 +69,7 @@ class TaskScheduler(SimActor):
         self._awaiting_loss_reason: dict[str, str] = {}
         if (policy := env.policies.placement) is not None:
             self.rounds.placer = Placer(env, policy, self.rounds, self._executors, self._by_stage)
+        self._refills = Refills(env, self.rounds, self._executors, self._health)
         self.follow_ups = PeriodicChecks(env, self.rounds, self._health, self._by_stage).follow_ups()
 
     def live_task_set(self, stage_id: int) -> TaskSetManager | None:
@@ -125,12 +127,16 @@ class TaskScheduler(SimActor):
     @handles(m.ResourceOffers)
     def resource_offers(self, message: m.ResourceOffers) -> list[m.LaunchTask]:
         """Notes any new executor, leaves out those that are excluded, and hands out the rest (OFF-1)."""
+        if launches := self._refills.repeat(message):
+            return launches
         offers = message.offers
         for offer in (new := self._executors.unknown_among(offers)):
             self._executors.add(offer.executor_id, offer.host)
             self._dag_scheduler.tell(_executor_added(executor_id=offer.executor_id, host=offer.host))
         usable = self._health.usable(offers) if self._health.enabled else offers
-        return self.rounds.run(usable, message.full, bool(new))
+        launches = self.rounds.run(usable, message.full, bool(new))
+        self._refills.note(launches, message)
+        return launches
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:

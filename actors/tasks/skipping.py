@@ -36,6 +36,10 @@ class Skipping(Steering):
         return self.placer is not None and self.placer.speculates
 
     @property
+    def has_barriers(self) -> bool:
+        return bool(self._needs.barriers)
+
+    @property
     def is_spent(self) -> bool:
         """Whether a round would find no task to look at, although a set may count as schedulable (TSM-3)."""
         task_sets = chain(self.changed, self._schedulable)

@@ -32,6 +32,7 @@ def run(
     from sparksim.cli.table import height, labelled
     from sparksim.cli.verdict import Verdict
     from sparksim.scenario import gallery
+    from sparksim.scenario.lineage import partition_counts
     from sparksim.scenario.loader import find_scenario
     from sparksim.scenario.resolve import executor_groups
     from sparksim.simulation import Simulation
@@ -40,7 +41,7 @@ def run(
     warn = Warnings()
     loaded = load(scenario, warn)
     changed = with_options(loaded, changes, warn)
-    make_room_for(sum(group.count for group in executor_groups(changed)))
+    make_room_for(sum(group.count for group in executor_groups(changed)), sum(partition_counts(changed.rdds).values()))
     simulation = Simulation(changed.model_copy(update={"check": "strict" if strict else changed.check or check}))
     inputs, report = [find_scenario(scenario)], None
     if html:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 _NEW_OBJECTS = 200_000
 # And how many collections there are for each of the next generation, where Python has 10 and 10.
 _OLDER = 20, 100
-# An executor is about so many objects, all of which last until the run ends.
-_PER_EXECUTOR = 100
+# About so many objects stay alive for each executor, and for each task that has ended.
+_PER_EXECUTOR, _PER_TASK = 100, 2
 
 
 @contextmanager
@@ -31,7 +31,7 @@ def collecting_seldom() -> Iterator[None]:
             gc.set_threshold(*hosts)
 
 
-def make_room_for(executors: int) -> None:
-    """For a process that is ours and plays one run: starting so many executors sets off no collection."""
-    if (objects := _PER_EXECUTOR * executors) > _NEW_OBJECTS:
-        gc.set_threshold(objects)
+def make_room_for(executors: int, tasks: int) -> None:
+    """For a process that is ours and plays one run: what so many executors and tasks keep sets off no collection."""
+    if (objects := _PER_EXECUTOR * executors + _PER_TASK * tasks) > _NEW_OBJECTS:
+        gc.set_threshold(_NEW_OBJECTS + objects)

@@ -83,7 +83,7 @@ def _one_mark(original, recovery, loss):
 
 def _every_launch_resets(original, rounds, *arguments):
     original(rounds, *arguments)
-    rounds._legacy_reset = True
+    rounds.legacy_reset = True
 
 
 BUGS = [

@@ -36,6 +36,7 @@ from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.pending import KeyedStacks
+from sparksim.actors.tasks.refills import Refills
 from sparksim.actors.tasks.shortcuts import FailedHosts, Needs, OfferFinder, Refusals, Watchlist
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_info import TaskInfo
@@ -194,6 +195,7 @@ RULES: dict[type, Rule] = {
     # Caches and records
     **dict.fromkeys((Recorder, Story, RoundRecord), _NOTHING),
     **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
+    Refills: _NOTHING,
     ScriptedJob: Rule(("followers",)),
     KnownExecutors: Rule(("_all_known", "changes")),
     ExecutorRecord: Rule(("copies",)),
