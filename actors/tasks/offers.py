@@ -74,7 +74,7 @@ class OfferRounds(Skipping):
             progress = True
             while self._free and progress:
                 progress = False
-                for executor in self._worth_asking(queue, cap):
+                for executor in self._worth_asking(queue):
                     if queue.excludelist and queue.excludelist.excludes_set(executor.id, executor.host):
                         continue
                     allowed = cap if cap is NO_PREF else min(cap, delay.allowed(now) if worst is None else worst)

@@ -1,5 +1,6 @@
 """Leaving out the rounds, turns and offers that could launch nothing. It decides nothing, and Spark has none of it."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain, filterfalse
 
@@ -147,17 +148,26 @@ class Skipping(Steering):
         slots, quota = self._slots, self._quota
         return (each for each in self._offered() if slots[each] and (quota is None or quota.admits(each.id)))
 
-    def _worth_asking(self, queue: TaskQueue, cap: m.TaskLocality) -> Iterable[KnownExecutor]:
+    def _worth_asking(self, queue: TaskQueue) -> Iterable[KnownExecutor]:
         """One pass over the executors with a free slot. If the set refuses one, the caller sets `_refused_at`."""
         if len(self._offers) != 1:
-            return self._narrowing(queue, cap)
+            return self._narrowing(queue)
         quota = self._quota
         return self._slots if quota is None or quota.admits(self._offers[0].executor_id) else ()
 
-    def _narrowing(self, queue: TaskQueue, cap: m.TaskLocality) -> Iterator[KnownExecutor]:
+    def _narrowing(self, queue: TaskQueue) -> Iterator[KnownExecutor]:
         """A refusal shows that the set has nothing for any executor, or nothing for those far from its data."""
         slots, quota, offers, only_near = self._slots, self._quota, self._offers, False
-        for position, executor in enumerate(self._offered()):
+        near: list[int] = []  # positions, found when they are first needed. No executor becomes near during a pass.
+        position = -1
+        while True:
+            position += 1
+            if only_near and isinstance(offers, LazyShuffle) and len(slots) < len(offers):
+                near = near or [*self._finder.positions(offers, queue.near_executors()), len(offers)]
+                position = near[bisect_left(near, position)]
+            if position == len(offers):
+                break
+            executor = self._see(position)
             if not slots[executor] or (only_near and not queue.is_near(executor)):
                 continue
             if quota and not quota.admits(executor.id):
@@ -166,12 +176,8 @@ class Skipping(Steering):
             yield executor
             if (allowed := self._refused_at) is None:
                 only_near = only_near and slots[executor] == before
-                continue
-            if not queue.is_picky(allowed):
-                break
-            only_near = allowed < NO_PREF
-            if isinstance(offers, LazyShuffle) and len(slots) < len(offers) and (cap < NO_PREF or queue.is_all_near):
-                near = self._finder.positions(offers, queue.near_executors())
-                yield from filter(slots.__getitem__, (self._see(each) for each in near if each > position))
+            elif queue.is_picky(allowed):
+                only_near = allowed < NO_PREF or (isinstance(offers, LazyShuffle) and queue.is_all_near)
+            else:
                 break
         self._has_slots(1)
