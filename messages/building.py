@@ -20,23 +20,15 @@ Built = TypeVar("Built", bound=Message)
 # As with a dataclass's `__init__`, the source is written out for each class: a loop over fields would lose the gain.
 _SOURCE = """
 def build(*, {parameters}):
-    fields = {{{fields}}}
     if not ({tests}):
-        return Kind(**fields)
+        return Kind({arguments})
     message = new(Draft)
-    message.__dict__ = fields
+    {assignments}
     message.__pydantic_fields_set__ = names
     message.__pydantic_extra__ = message.__pydantic_private__ = None
     message.__class__ = Kind
     return message
 """
-
-
-class _Draft(Message):
-    """A message that is being put together, and is not yet frozen."""
-
-    __setattr__ = object.__setattr__
-    __delattr__ = object.__delattr__
 
 
 def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
@@ -46,14 +38,23 @@ def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
     is_ours = model.__module__.startswith("sparksim.")  # a user's class may validate in ways that are not seen here
     if not (is_ours and model.model_fields) or checks.model_validators or checks.field_validators:
         return kind
-    scope: dict[str, Any] = {"Kind": kind, "Draft": _Draft, "new": object.__new__, "names": set(model.model_fields)}
-    parameters, tests = [], []
-    for name, field in model.model_fields.items():
-        parameters.append(name if field.is_required() else f"{name}=default_{name}")
-        scope[f"default_{name}"] = field.default
-        tests.append(_test(name, field, scope))
-    fields = ", ".join(f"{name!r}: {name}" for name in model.model_fields)
-    exec(_SOURCE.format(parameters=", ".join(parameters), fields=fields, tests=" and ".join(tests)), scope)
+
+    class Draft(Message):
+        """The message while it is put together, and not yet frozen. Objects of one class share their dicts' keys."""
+
+        __setattr__ = object.__setattr__
+        __delattr__ = object.__delattr__
+
+    fields = model.model_fields
+    scope: dict[str, Any] = {"Kind": kind, "Draft": Draft, "new": object.__new__, "names": set(fields)}
+    scope |= {f"default_{name}": field.default for name, field in fields.items()}
+    source = _SOURCE.format(
+        parameters=", ".join(name if fields[name].is_required() else f"{name}=default_{name}" for name in fields),
+        tests=" and ".join(_test(name, field, scope) for name, field in fields.items()),
+        arguments=", ".join(f"{name}={name}" for name in fields),
+        assignments="; ".join(f"message.{name} = {name}" for name in fields),
+    )
+    exec(source, scope)
     build: Callable[Fields, Built] = scope["build"]
     return build
 
