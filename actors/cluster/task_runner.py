@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -60,11 +61,13 @@ class TaskRunner:
         if binary.rdd.frees:
             self._blocks.free_for(binary.rdd)
         cached: dict[Block, Process] = {}
+        at_risk = bool(aimed_at := workload.aimed_at)
         if plan.uniform:
             duration, shuffles = plan.fixed_time, plan.shuffles
             for times in plan.varying_times:
                 duration += times[partition]
-            computed = [(rdd, partition) for rdd in plan.rdds] if workload.has_faults else []
+            at_risk = at_risk and (partition in aimed_at or None in aimed_at)
+            computed = list(zip(plan.rdds, repeat(partition))) if at_risk else []
         else:
             computed = self._walk(binary.rdd, partition, cached)
             duration = self._cost(task, computed, cached)
@@ -75,7 +78,7 @@ class TaskRunner:
         if self._slowdown:
             duration = round(duration * self._slowdown)
         run.duration = self._modelled(task, duration) if workload.duration_model else duration
-        faults = workload.faults_of(task, computed) if workload.has_faults else ()
+        faults = workload.faults_of(task, computed) if at_risk else ()
         if not self._process.answering:
             return run
         inputs: dict[int, m.MapOutputStatuses] = {}

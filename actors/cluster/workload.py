@@ -86,7 +86,8 @@ class Workload:
         self.storage_memory = storage_memory
         self.recompute_slowdown = recompute_slowdown
         self.plan = lru_cache(maxsize=1024)(StagePlan)
-        self.has_faults = False
+        # The partitions, of any RDD, at which a fault is aimed. None stands for all.
+        self.aimed_at: set[int | None] = set()
         # The launches whose time is only a lower bound, by task id, each with the time that it would usually take.
         self.open_ended: dict[int, int] = {}
         # By RDD name and partition. Each fault has the counts of launches from before it was added, which it ignores.
@@ -101,10 +102,10 @@ class Workload:
         return of_partition(rdd.time, partition)
 
     def add_fault(self, fault: SpoilTasks) -> None:
-        self.has_faults = True
         launches = self._launches.setdefault(fault.rdd, Archive())
         entry = fault, Archive() if fault.from_start else fork(launches)
         for partition in [None] if fault.partitions is None else fault.partitions:
+            self.aimed_at.add(partition)
             self._faults.setdefault((fault.rdd, partition), []).append(entry)
 
     def faults_of(self, task: LaunchTask, computed: list[tuple[RDDNode, int]]) -> list[SpoilTasks]:

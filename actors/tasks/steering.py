@@ -49,6 +49,7 @@ class Steering(OfferedSlots, ABC):
         if not hasattr(task_sets, "__iter__"):
             self._refuse(task_sets, "not task sets")
         if len(self._slots) < len(self._offers):  # a policy sees every offer
+            self._offers = list(self._offers)
             list(self._offered())
         self._listed = cast(list[TaskSetManager], list(task_sets))
         if not self._schedulable.issuperset(self._listed):

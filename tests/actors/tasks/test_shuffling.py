@@ -45,6 +45,7 @@ def test_a_large_order_has_each_offer_once_however_it_is_read(size):
     assert sorted(order) == list(range(size))
     again = shuffled(range(size), Random(size))
     assert [again.position_of(item) for item in order] == list(range(size))
+    assert [again[position] for position in range(size)] == order
     assert (again[::-1], again[-1]) == (order[::-1], order[-1])
 
 

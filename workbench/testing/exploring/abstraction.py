@@ -200,7 +200,7 @@ RULES: dict[type, Rule] = {
     KnownExecutors: Rule(("_all_known", "changes")),
     ExecutorRecord: Rule(("copies",)),
     LiveCluster: Rule(("_listed", "_runnable")),
-    Workload: Rule(("plan", "open_ended")),
+    Workload: Rule(("plan", "open_ended", "aimed_at")),
     PhysicalCluster: Rule(("_verdicts", "_by_host", "_indexed")),
     Process: Rule(("has_unmoved_output",)),
     BlockManager: Rule(("_epoch", "_map_outputs"), _executor_caches),
