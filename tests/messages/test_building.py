@@ -11,6 +11,7 @@ from sparksim import Simulation
 from sparksim import messages as m
 from sparksim.scenario import gallery
 from tests.actors.bench import launch
+from tests.messages.test_vocabulary import KINDS
 
 
 class Text(str):
@@ -51,6 +52,12 @@ def test_a_builder_takes_converts_and_refuses_each_value_as_pydantic_does():
         required = {name: fields[name] for name, field in kind.model_fields.items() if field.is_required()}
         for given in (fields, required, *(fields | {name: value} for name in fields for value in ODD_VALUES)):
             assert outcome(build, given) == outcome(kind, given), given
+
+
+def test_no_message_has_a_field_that_a_builder_would_mistake():
+    fields = [item for kind in KINDS for item in kind.model_fields.items()]
+    assert not {name for name, _ in fields} & {"message", "names", "new", "type", "tuple", "map", "str"}
+    assert not [name for name, field in fields if field.default_factory or field.alias or field.validate_default]
 
 
 def test_a_builder_keeps_a_constraint():
