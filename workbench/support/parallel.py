@@ -59,9 +59,10 @@ def run_all(
 ) -> list[Value | Failure]:
     """`function(item)` for every item, in order. `progress(done, total)` is called after each.
 
-    The function is sent once to each worker, so bind what the runs share to it with `functools.partial`. It, the items
-    and the results must pickle. `workers=1` runs in this process; `address` names a Dask scheduler, and `notify` is
-    told if that has no workers. A run that is lost twice raises WorkerLost, or with `keep_going` gets a `Failure`.
+    The function is sent once to each worker, so bind what the runs share to it with `functools.partial`. It may be a
+    lambda, but the items and the results must pickle. `workers=1` runs in this process; `address` names a Dask
+    scheduler, and `notify` is told if that has no workers. A run that is lost twice raises WorkerLost, or with
+    `keep_going` gets a `Failure`.
     """
     inputs = list(items)
     results: dict[int, Value | Failure] = {}
@@ -137,12 +138,16 @@ class _Worker:
         # A fork starts at once and needs no `__main__` guard, but is safe only on Linux and with no other thread.
         can_fork = sys.platform == "linux" and threading.active_count() == 1
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
+        pickled = None if can_fork else _pickled(function)
         self.connection: Connection
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(function, theirs), daemon=True)
+        self.process = context.Process(target=_serve, args=(function if can_fork else None, theirs), daemon=True)
         self.process.start()
         theirs.close()
         self.index = -1
+        if pickled:  # not as an argument, where a large one would block for ever if the process died on starting
+            with suppress(OSError):
+                self.connection.send_bytes(pickled)
 
     def stop(self) -> None:
         self.process.kill()
@@ -150,12 +155,25 @@ class _Worker:
         self.connection.close()
 
 
-def _serve(function: Callable[[Any], Any], connection: Connection) -> None:
+def _pickled(function: Callable[[Any], Any]) -> bytes:
+    """Unlike pickle, cloudpickle can send lambdas, and the classes that a notebook defines."""
+    import cloudpickle  # type: ignore[import-untyped]
+
+    try:
+        return bytes(cloudpickle.dumps(function))
+    except Exception as error:
+        raise InputError(
+            f"what you passed holds something that cannot be sent to a worker process ({error}); use workers=1"
+        ) from error
+
+
+def _serve(function: Callable[[Any], Any] | None, connection: Connection) -> None:
     # The terminal's signals reach the whole process group, and are the parent's to handle.
     for name in {"SIGINT", "SIGQUIT"} & vars(signal).keys():
         signal.signal(getattr(signal, name), signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
+        function = function or connection.recv()
         while True:
             connection.send(_attempt(function, connection.recv()))
 

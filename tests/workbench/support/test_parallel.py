@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ from functools import partial
 
 import pytest
 
-from sparksim.support.errors import WorkerLost
+from sparksim.support.errors import InputError, WorkerLost
 from sparksim.support.parallel import ClusterUnavailable, as_completed, run_all
 from tests.dask_cluster import dask_address as dask_address
 from tests.dask_cluster import local_cluster
@@ -72,6 +73,32 @@ def test_a_process_with_threads_is_not_forked(monkeypatch):
     monkeypatch.delattr(os, "fork", raising=False)
     with ThreadPoolExecutor(1) as thread:
         assert thread.submit(run_all, abs, [-1], workers=2).result() == [1]
+
+
+def test_beside_a_thread_a_lambda_and_a_notebooks_class_reach_the_workers():
+    program = """if True:
+        import threading, sparksim.policies, sparksim.testing
+        class Last(sparksim.policies.RetryPolicy):
+            def gives_up(self, task, failures):
+                return True
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+        scenario = sparksim.scenario.parse_scenario(
+            "{cluster: {executors: 1}, rdds: {a: {partitions: 1}}, jobs: [{name: j, rdd: a}],"
+            " expect: {jobs: {j: succeeded}}}"
+        )
+        found = sparksim.testing.fuzz(
+            scenario, build=lambda each: sparksim.Simulation(each, retry=Last), workers=2, shrinking=False
+        )
+        print(found.counterexample.violation.headline)
+    """
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert "wanted succeeded, got failed" in ran.stdout, ran.stderr
+
+
+def test_what_cannot_reach_a_worker_is_named():
+    holds_a_lock = partial(max, threading.Lock())
+    with ThreadPoolExecutor(1) as thread, pytest.raises(InputError, match=r"_thread\.lock.*use workers=1"):
+        thread.submit(run_all, holds_a_lock, [1], workers=2).result()
 
 
 def test_closing_the_generator_stops_the_runs_in_hand():
