@@ -81,6 +81,44 @@ def test_weighted_fair_shares_go_by_the_jobs_work(alpha, shares):
     assert [sum(task.stage == stage and task.launched == 3 for task in tasks) for stage in (0, 1)] == shares
 
 
+def small(executors=2, cores=2, partitions=6, time=100, faults=()):
+    stage = {"partitions": partitions, "time": time}
+    return {
+        "check": True,
+        "cluster": {"executors": executors, "cores": cores},
+        "rdds": {"a": stage, "b": stage | {"shuffle": "a"}},
+        "jobs": [{"rdd": "b"}, {"rdd": "a", "fresh": True, "at": 1}],
+        "faults": list(faults),
+    }
+
+
+DEGENERATE = {
+    "one executor": small(executors=1),
+    "one core": small(executors=1, cores=1),
+    "one task": small(partitions=1),
+    "no task": small(partitions=0),
+    "tasks that take no time": small(time=0),
+    "a lost executor": small(faults=[{"kill_executor": 1, "at": 70}]),
+    "tasks that never progress": small(executors=6, faults=[{"silence_executor": 1, "at": 0}]),
+    "no executor left": small(executors=1, faults=[{"kill_executor": 1, "at": 70}]),
+}
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_the_policies_end_a_degenerate_scenario_as_spark_does(name):
+    for policy in example("late")["Late"], *example("decima_baselines")["POLICIES"].values():
+        jobs = sparksim.run(DEGENERATE[name], placement=policy).jobs
+        assert {job.status for job in jobs} == {"stuck" if name == "no executor left" else "succeeded"}
+
+
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_the_agent_plays_a_degenerate_scenario_to_its_end(name):
+    gymnasium, names = pytest.importorskip("gymnasium"), example("agent")
+    env = gymnasium.make("sparksim/Scheduling-v0", scenario=DEGENERATE[name])
+    mean = names["mean_job_time"](env, [1] * 6, seed=0)
+    assert (mean == 0) == (name in ("no task", "tasks that take no time"))
+
+
 def test_a_briefly_learnt_agent_beats_fifo_and_fair_on_unseen_seeds():
     pytest.importorskip("gymnasium")
     times = example("agent")["main"](generations=2, population=8, unseen=range(1000, 1004), jobs=12)

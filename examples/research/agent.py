@@ -14,7 +14,8 @@ SEEN = [STAGE_FEATURES.index(name) for name in ("job_work_left", "job_executors"
 
 def act(weights, observation, num_limits):
     """It takes the stage with the highest score. The last two weights give the limit, from the job's work left."""
-    rows = observation["action_mask"].nonzero()[0]
+    if not len(rows := observation["action_mask"].nonzero()[0]):  # in an episode with nothing to choose
+        return 0, 0
     features = np.log1p(observation["stages"][rows][:, SEEN])
     best = (features @ weights[:-2]).argmax()
     share = 1 / (1 + np.exp(-weights[-2] - weights[-1] * features[best, 0] / 5))
@@ -26,7 +27,7 @@ def mean_job_time(env, weights, seed):
     while not over:
         observation, reward, over, _, info = env.step(act(weights, observation, env.action_space.nvec[1]))
         total -= reward
-    return total / info["succeeded"]
+    return total / sum(info[end] for end in ("succeeded", "failed", "cancelled", "stuck"))
 
 
 def learn(env, generations, population):

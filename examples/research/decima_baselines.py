@@ -17,7 +17,7 @@ class WeightedFair(PlacementPolicy):
         self.alpha = alpha
 
     def place(self, cluster):
-        weights = {stage.job: stage.job.estimated_work**self.alpha for stage in cluster.runnable}
+        weights = {stage.job: max(stage.job.estimated_work, 0.001) ** self.alpha for stage in cluster.runnable}
         each = cluster.num_executors / sum(weights.values())
         jobs = sorted(weights, key=weights.get, reverse=True)
         return Standing(*(Assign(job, max_executors=ceil(weights[job] * each)) for job in jobs), *map(Assign, jobs))

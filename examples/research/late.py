@@ -26,15 +26,15 @@ class Late(PlacementPolicy):
             self.progress[task.running_on[0]][task.stage.id, task.partition] = task.estimated_progress
             self.rates[task.stage.id][task.partition] = task.estimated_progress / task.elapsed
         done = {executor.id: sum(self.progress[executor.id].values()) for executor in cluster.executors}
-        fast = [executor for executor in cluster.free if done[executor.id] >= quantiles(done.values())[0]]
-        slow = [t for t in tasks if t.elapsed >= 60 and self.is_slow(t) and any(map(t.can_run_on, fast))]
-        slow.sort(key=lambda task: task.elapsed * (1 - 1 / task.estimated_progress))  # the most time left first
+        fast = [executor for executor in cluster.free if not self.lags(executor.id, done)]
+        slow = [t for t in tasks if t.elapsed >= 60 and self.lags(t.partition, self.rates[t.stage.id])]
+        slow.sort(key=lambda t: t.elapsed * (1 - 1 / max(t.estimated_progress, 1e-9)))  # the most time left first
         room = sum(executor.slots for executor in cluster.executors) // 10 - sum(len(t.running_on) > 1 for t in tasks)
-        return [Assign(), *(Assign(task, on=fast) for task in slow[:room]), Wait(cluster.now + 5)]
+        copies = [Assign(task, on=fast) for task in slow if room > 0 and any(map(task.can_run_on, fast))]
+        return [Assign(), *copies[:room], Wait(cluster.now + 5)]
 
-    def is_slow(self, task):
-        rates = self.rates[task.stage.id]
-        return len(rates) > 1 and rates[task.partition] < quantiles(rates.values())[0]
+    def lags(self, key, values):
+        return len(values) > 1 and values[key] < quantiles(values.values())[0]  # in the lowest quarter
 
 
 def job_times(machines, seed):
