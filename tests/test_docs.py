@@ -2,7 +2,7 @@
 
 Each page runs from top to bottom in a scratch folder that holds copies of examples/ and tests/logs/.
 
-- In `sh` blocks, and after `$ ` in `console` blocks, commands that start with `sparksim` or `python examples/` run.
+- Every command in an `sh` block, and after `$ ` in a `console` block, runs, except for `make` in an `sh` block.
   They must exit 0, or as a closing `# exits N` says.
 - The lines under a `console` command must be in its output, in order. `...` stands for anything.
 - A page's `python` blocks run in order as one program, and then the `test_` functions that they define.
@@ -43,9 +43,10 @@ def commands(language, body):
     for line in body.replace("\\\n", "").splitlines():
         if language == "sh" or line.startswith("$ "):
             found.append((line.removeprefix("$ "), []))
-        elif found and line.strip():
+        elif line.strip():
+            assert found, f"no command prints this: {line}"
             found[-1][1].append(line)
-    return [entry for entry in found if entry[0].startswith(("sparksim ", "python examples/"))]
+    return [entry for entry in found if language == "console" or not entry[0].startswith("make ")]
 
 
 def first_missing(wanted, output):
@@ -127,6 +128,8 @@ def test_a_broken_link_is_caught(tmp_path):
     [
         "```sh\nsparksim --no-such-option\n```",
         "```console\n$ sparksim --version\nsparksim 0.0.0...\n```",
+        "```sh\necho a b > made.txt\n```\n```console\n$ grep a made.txt\na ... c\n```",
+        "```console\nsparksim --version\n```",
         "```python\nx = 1\n```\n```python\ndef test_x():\n    assert x == 2\n```",
     ],
 )
