@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sparksim.checking.invariant import InvariantViolation
 from sparksim.support.collector import collecting_seldom
 from sparksim.support.forking import fork
+from sparksim.testing.exploring import choices
 from sparksim.testing.exploring.fingerprint import Abstraction, Fingerprint
 from sparksim.testing.exploring.steps import Ground, SearchStep, World, abstraction
 from sparksim.testing.search import SearchError
@@ -95,14 +96,14 @@ def _try(world: World, step: SearchStep, before: Fingerprint, reading: Abstracti
             step = step._replace(at=world.time_of(step, before, reading) if step.at is None else step.at)
             if not world.take(step):
                 return
-        if not world.stalls_in_vain(step):
+        if not choices.stalls_in_vain(world, step):
             after = world.fingerprint(reading)
     except InvariantViolation as violation:
         yield Arrival(step._replace(at=world.now) if step.at is None else step, violation=violation)
         return
-    yield from world.variants(step, before, after)
+    yield from choices.variants(world, step, before, after)
     if after:
-        arrival = Arrival(step, after, tuple(world.steps(after)))
+        arrival = Arrival(step, after, tuple(choices.next_steps(world, after)))
         yield _ended(world, arrival) if world.at_rest else arrival
         if step.kind == "wait" and not (world.simulation.closed or world.running()):
             yield from _left_alone(world, step, reading)

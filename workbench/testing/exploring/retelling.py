@@ -43,7 +43,7 @@ class _Teller:
 
     def __init__(self, world: World, by_id: bool) -> None:
         self._world = world
-        self._clock = world.simulation.env.dispatcher
+        self._clock = world.clock
         self._by_id = by_id
         self._runs: Counter[tuple[str, int]] = Counter()
         # By task id, for each launch that no step has ended: how to name it, and when it started.

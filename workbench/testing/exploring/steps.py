@@ -22,7 +22,7 @@ from sparksim.support.forking import fork, shared
 from sparksim.testing.exploring.abstraction import ENDLESS, HORIZON, RULES
 from sparksim.testing.exploring.fingerprint import Abstraction, Fingerprint, Reader, Rule, is_users
 from sparksim.testing.exploring.naming import Naming
-from sparksim.testing.faults import KINDS, LONGEST_DELAY, QUEUES, Faults, cancellations
+from sparksim.testing.faults import KINDS, LONGEST_DELAY, Faults, cancellations
 from sparksim.testing.trial import FuzzSubject
 
 # A queue that can be stalled, and the executor whose part of it is meant.
@@ -90,9 +90,9 @@ class World:
         self.ground = ground
         self.pace = pace
         self.simulation, self.checker = ground.subject.start(ground.scenario)
-        self._env = self.simulation.env
-        self._clock = self._env.dispatcher
-        self._tick: int = self._env.conf[settings.REVIVE_INTERVAL]
+        self.env = self.simulation.env
+        self.clock = self.env.dispatcher
+        self.tick: int = self.env.conf[settings.REVIVE_INTERVAL]
         workload = self.simulation.cluster_manager.plan.workload
         workload.duration_model, workload.fetch_failure_delay = _endless, ENDLESS
         self._naming = Naming(
@@ -101,21 +101,21 @@ class World:
             own_parts=ground.own_parts,
             own_invariants=ground.own_invariants,
         )
-        self._scheduler = cast(TaskScheduler, self._env.inbox(address.TASK_SCHEDULER).actor)
+        self._scheduler = cast(TaskScheduler, self.env.inbox(address.TASK_SCHEDULER).actor)
         rounds = self._scheduler.rounds
         self.first_task_id = rounds.first_task_id = rounds.next_task_id = self._naming.first_task_id
         self._spent: Counter[str] = Counter()
-        self._doomed = {f.target_of(fault) for fault in ground.scenario.faults if isinstance(fault, f.Loss)}
+        self.doomed = {f.target_of(fault) for fault in ground.scenario.faults if isinstance(fault, f.Loss)}
         self.holds: dict[Queue, Timer] = {}
         # By task id: the map outputs that each running task reads.
         self._inputs: dict[int, tuple[m.MapOutputStatuses, ...]] = {}
         # Set while an instant is half played, so that a fault can come between one job's end and the next's start.
-        self._paused_after: int | None = None
+        self.paused_after: int | None = None
         # These are about the last step alone.
-        self._held_before: set[Queue] = set()
+        self.held_before: set[Queue] = set()
         self._offers: m.ResourceOffers | None = None
-        self._rounds: list[_Round] = []
-        self._had_result = False
+        self.rounds: list[_Round] = []
+        self.had_result = False
         self.checker.watch(self)
 
     @on(m.ShuffleRead)
@@ -125,7 +125,7 @@ class World:
 
     @on(m.TaskSettled)
     def _settled(self, _: m.TaskSettled) -> None:
-        self._had_result = True
+        self.had_result = True
 
     @on(m.ResourceOffers, to=address.TASK_SCHEDULER)
     def _round_begins(self, message: m.ResourceOffers) -> None:
@@ -138,10 +138,10 @@ class World:
                 message.offers if len(message.offers) < 2 else self._scheduler.rounds.shuffle_offers(message.offers)
             )
             order = tuple(offer.executor_id for offer in offers if offer.cores)
-            self._rounds.append(_Round(event.task.task_id - self.first_task_id, order, set()))
+            self.rounds.append(_Round(event.task.task_id - self.first_task_id, order, set()))
             self._offers = None
-        if self._rounds:
-            self._rounds[-1].served.add(event.task.executor_id)
+        if self.rounds:
+            self.rounds[-1].served.add(event.task.executor_id)
 
     # What it is like
 
@@ -149,15 +149,15 @@ class World:
         self.checker.catch_up()
         running = self.running()
         self._inputs = {task_id: inputs for task_id, inputs in self._inputs.items() if task_id in running}
-        ledger, tracker = self.checker.ledger, self._env.inbox(address.MAP_OUTPUT_TRACKER).started()
+        ledger, tracker = self.checker.ledger, self.env.inbox(address.MAP_OUTPUT_TRACKER).started()
         epoch = min([tracker.on_receive(m.GetEpoch()), *(manager.epoch for manager in self._live_task_sets())])
         names = self._naming.names(ledger, set(self.simulation.recorder.running), epoch, in_turn=self._may_go_in_turn())
-        return Reader(abstraction, self._clock.now, HORIZON, names).fingerprint(self, self._tick)
+        return Reader(abstraction, self.clock.now, HORIZON, names).fingerprint(self, self.tick)
 
     def _may_go_in_turn(self) -> bool:
         """Whether executors may yet be taken in order: as the network is released, a host goes, or two time out."""
         faults, executors = self.ground.faults, self.checker.ledger.executors.values()
-        stalls = ("network", None) in self.holds or (self._may_strike("delay") and "network" in faults.queues)
+        stalls = ("network", None) in self.holds or (self.may_strike("delay") and "network" in faults.queues)
         sharing = len({executor.host for executor in executors}) < len(executors)
         return stalls or sharing or faults.most("silence_executor") > 1
 
@@ -168,59 +168,17 @@ class World:
 
     @property
     def now(self) -> int:
-        return self._clock.now
+        return self.clock.now
 
     @property
     def at_rest(self) -> bool:
         return self.simulation.next_due() is None
 
-    def steps(self, fingerprint: Fingerprint) -> Iterator[SearchStep]:
-        """All that may happen next. Each is in its plainest form, from which `variants` leads to the others."""
-        if self.simulation.given_up:
-            return
-        running = sorted(self.running().items())
-        # A scenario cannot order two ends in one instant, so after one only a timed fault may come.
-        may_end = self._paused_after is None or self._paused_after < Phase.TASK_END
-        if may_end:
-            yield from (SearchStep("end", task_id) for task_id, _ in running)
-            yield from (SearchStep("release", queue) for queue in sorted(self.holds, key=str))
-        if (due := self._clock.next_due()) is not None and (due < HORIZON or fingerprint.moments):
-            yield SearchStep("wait")
-        if self.simulation.script.unended:
-            sound = [run.task for _, run in running if run.failure is None]
-            for kind in filter(self._may_strike, KINDS):
-                yield from self._faults(kind, sound) if may_end or kind not in TASK_ENDS else ()
+    def next_offer(self) -> int:
+        now = self.clock.now
+        return now + self.tick - (now - self.env.revive_phase) % self.tick
 
-    def variants(self, step: SearchStep, before: Fingerprint, after: Fingerprint | None) -> Iterator[SearchStep]:
-        """The other ways to take the step that has just been taken. Each is given once, by the way nearest to it."""
-        yield from self._other_orders(step)
-        if step.orders or step.late or not after or step == START:
-            return
-        older = set(before.moments).intersection(after.moments)
-        newer = set(after.moments).difference(older)
-        if step.kind != "wait" and newer:
-            # By coming later, it may put a timer of its own behind an older one, or a whole tick behind.
-            room = self._tick if older and min(older) - self._clock.now >= self._tick else 0
-            if older and min(newer) < max(older) + room:
-                yield step._replace(late="timer", at=None)
-            if min(newer) < self._next_offer() < min(older, default=HORIZON) and self._offer_is_wanted():
-                yield step._replace(late="offer", at=None)
-        if self._may_strike("delay"):
-            for queue in self._queues():
-                if queue not in self._held_before and all(str(held) < str(queue) for held in step.holds):
-                    yield step._replace(holds=(*step.holds, queue))
-
-    def _queues(self) -> Iterator[Queue]:
-        for queue in filter(self.ground.faults.queues.__contains__, QUEUES):
-            yield queue, None
-            if queue in ("results", "network"):
-                yield from ((queue, name) for name in self._present())
-
-    def _next_offer(self) -> int:
-        now = self._clock.now
-        return now + self._tick - (now - self._env.revive_phase) % self._tick
-
-    def _offer_is_wanted(self) -> bool:
+    def offer_is_wanted(self) -> bool:
         free = any(len(each.tasks) < each.cores for each in self.checker.ledger.executors.values() if each.active)
         return free and any(manager.queue.has_task() for manager in self._live_task_sets())
 
@@ -229,56 +187,13 @@ class World:
 
     def timers_before_offer(self) -> int:
         """How many timers fire before the next periodic offer, if that may launch anything."""
-        due = self._next_offer()
-        return sum(timer.due <= due for timer in self._clock.one_off_timers()) if self._offer_is_wanted() else 0
+        due = self.next_offer()
+        return sum(timer.due <= due for timer in self.clock.one_off_timers()) if self.offer_is_wanted() else 0
 
-    def stalls_in_vain(self, step: SearchStep) -> bool:
-        """Whether a queue that this step stalled has caught nothing, so that it may as well stall later."""
-        return self.ground.reductions and not all(map(self._has_caught, step.holds))
-
-    def _has_caught(self, queue: Queue) -> bool:
-        if queue == ("network", None):
-            return any(self._has_caught(("network", name)) for name in self.checker.ledger.executors)
-        return self._had_result if queue[0] == "offers" else bool(self._gate(queue).held)
-
-    def _other_orders(self, step: SearchStep) -> Iterator[SearchStep]:
-        """Spark shuffles its offers. The order makes no difference among those after the last that got a task."""
-        last_id, last_order = step.orders[-1] if step.orders else (-1, ())
-        for task_id, order, served in self._rounds:
-            if task_id >= last_id:
-                matters = max(map(order.index, served)) + 1 if self.ground.reductions else len(order)
-                earlier = tuple(entry for entry in step.orders if entry[0] < task_id)
-                for place in range(len(last_order) if task_id == last_id else 0, matters):
-                    for name in order[place + 1 :]:
-                        yield step._replace(orders=(*earlier, (task_id, (*order[:place], name))))
-
-    def _may_strike(self, kind: str) -> bool:
+    def may_strike(self, kind: str) -> bool:
         return self._spent[KINDS[kind].group] < self.ground.faults.most(kind)
 
-    def _faults(self, kind: str, tasks: list[m.LaunchTask]) -> Iterator[SearchStep]:
-        if kind == "fail_fetch":
-            for task in tasks:
-                yield from (SearchStep(kind, task.task_id, source) for source in self._sources(task))
-        elif kind in TASK_ENDS:
-            yield from (SearchStep(kind, task.task_id) for task in tasks)
-        elif kind == "kill_task":  # also one that is on its way, is committing or is bound to fail
-            holding = (task_id for each in self.checker.ledger.executors.values() for task_id in each.tasks)
-            yield from (SearchStep(kind, task_id) for task_id in sorted(holding))
-        elif kind == "cancel":
-            yield from (SearchStep(kind, number) for number in range(len(cancellations(self.ground.scenario))))
-        elif kind in f.LOSSES and not self._env.master.is_local:
-            executors = self.checker.ledger.executors
-            hosts = dict.fromkeys(executor.host for executor in executors.values())
-            for target in hosts if kind.endswith("_host") else self._present():
-                doomed = self._doomed | {target}
-                if self.ground.faults.last_executor or any(
-                    each.active and doomed.isdisjoint((each.id, each.host))
-                    for each in executors.values()
-                    if self._env.profiles.most_slots(each.profile, each.cores)
-                ):
-                    yield SearchStep(kind, target)
-
-    def _sources(self, task: m.LaunchTask) -> dict[tuple[str, int], m.FetchFailed]:
+    def sources(self, task: m.LaunchTask) -> dict[tuple[str, int], m.FetchFailed]:
         assert task.binary is not None
         names = {shuffle.shuffle_id: shuffle.rdd.name for shuffle in task.binary.rdd.stage_shuffles()}
         return {
@@ -290,35 +205,32 @@ class World:
             if status
         }
 
-    def _present(self) -> list[str]:
-        return [executor.id for executor in self.checker.ledger.executors.values() if not executor.removed]
-
     def _executor(self, name: str) -> ExecutorBackend:
-        return cast(ExecutorBackend, self._env.inbox(address.executor_address(name)).actor)
+        return cast(ExecutorBackend, self.env.inbox(address.executor_address(name)).actor)
 
-    def _gate(self, queue: Queue) -> Gate:
+    def gate(self, queue: Queue) -> Gate:
         return self.simulation.faults.gate(*queue)
 
     # Moving on
 
     def time_of(self, step: SearchStep, before: Fingerprint, abstraction: Abstraction) -> int:
-        soon = self._clock.now + (self.pace if self._paused_after is None else 0)
+        soon = self.clock.now + (self.pace if self.paused_after is None else 0)
         if step.kind == "wait":
             with (trial := fork(self)).simulation, suppress(InvariantViolation):
                 trial.wait(before, abstraction)
             return trial.now
-        due = self._next_offer() if step.late == "offer" else before.moments[0] if step.late and before.moments else 0
+        due = self.next_offer() if step.late == "offer" else before.moments[0] if step.late and before.moments else 0
         return max(soon, due - _MARGIN * self.pace)
 
     def wait(self, before: Fingerprint, abstraction: Abstraction) -> None:
         """Lets time pass until something changes."""
-        self._rounds, self._held_before, launches = [], set(self.holds), self.checker.ledger.copies
+        self.rounds, self.held_before, launches = [], set(self.holds), self.checker.ledger.copies
         checks, limit = 0, before.moments[0] if before.moments else HORIZON
-        while not self.at_rest and (due := min(self._clock.next_due() or 0, limit)) < HORIZON:
+        while not self.at_rest and (due := min(self.clock.next_due() or 0, limit)) < HORIZON:
             checks, launched = checks + 1, len(launches)
             self._advance(due, may_pause=True)
             in_vain = checks >= _MOST_CHECKS and limit == HORIZON and self.running()
-            if due == limit or self._paused_after is not None or in_vain:
+            if due == limit or self.paused_after is not None or in_vain:
                 break
             if (checks <= _CHECKS_READ or len(launches) > launched) and self.fingerprint(abstraction) != before:
                 break
@@ -331,15 +243,15 @@ class World:
     def take(self, step: SearchStep) -> bool:
         """Takes a step whose time is known. Returns False if what happened before that time has made it pointless."""
         assert step.at is not None
-        self._env.offer_order = self._env.offer_order | dict(step.orders)
-        self._rounds, self._held_before = [], set(self.holds)
-        if (step.holds or step.late) and step.at > self._clock.now:
-            self._advance(max(self._clock.now, step.at - self.pace // 2))
-        self._had_result = False
+        self.env.offer_order = self.env.offer_order | dict(step.orders)
+        self.rounds, self.held_before = [], set(self.holds)
+        if (step.holds or step.late) and step.at > self.clock.now:
+            self._advance(max(self.clock.now, step.at - self.pace // 2))
+        self.had_result = False
         for queue in step.holds:
             self._spent["delays"] += 1
-            self._gate(queue).hold()
-            self._plan_release(queue, self._clock.now + LONGEST_DELAY * m.SECOND)
+            self.gate(queue).hold()
+            self._plan_release(queue, self.clock.now + LONGEST_DELAY * m.SECOND)
         if step.kind in KINDS:
             self._spent[KINDS[step.kind].group] += 1
         if step.kind in TASK_ENDS:
@@ -352,7 +264,7 @@ class World:
             self.holds[step.target].cancel()
             self._plan_release(step.target, step.at)
         elif step.kind in KINDS:
-            self._doomed |= {step.target} if step.kind in f.LOSSES else set()
+            self.doomed |= {step.target} if step.kind in f.LOSSES else set()
             self.simulation.faults.add(self.timed_fault(step))
         self._advance(step.at, may_pause=step.kind in TASK_ENDS or step.kind not in KINDS)
         return True
@@ -365,26 +277,26 @@ class World:
 
     def _end(self, run: TaskRun, step: SearchStep) -> None:
         if step.source:
-            run.failure = self._sources(run.task)[step.source]
+            run.failure = self.sources(run.task)[step.source]
         elif step.kind != "end":
             run.failure = m.ExceptionFailure() if step.kind == "fail_task" else OUT_OF_MEMORY
         self._executor(run.task.executor_id).cut_short(run, step.at or 0)
 
     def _plan_release(self, queue: Queue, time: int) -> None:
-        self.holds[queue] = self._clock.schedule(time, Phase.TASK_END, self._release, queue)
+        self.holds[queue] = self.clock.schedule(time, Phase.TASK_END, self._release, queue)
 
     def _release(self, queue: Queue) -> None:
         del self.holds[queue]
-        self._gate(queue).release()
+        self.gate(queue).release()
 
     def _advance(self, time: int, *, may_pause: bool = False) -> None:
         last = None
-        while may_pause and not self.simulation.given_up and (due := self._clock.peek()) and due <= (time, Phase.FAULT):
+        while may_pause and not self.simulation.given_up and (due := self.clock.peek()) and due <= (time, Phase.FAULT):
             self.simulation.play_one((last := due)[0])
-        if last and last[0] == time and any(timer.due == time for timer in self._clock.one_off_timers()):
-            self._paused_after = last[1]
+        if last and last[0] == time and any(timer.due == time for timer in self.clock.one_off_timers()):
+            self.paused_after = last[1]
         else:
-            self._paused_after = None
+            self.paused_after = None
             self.simulation.advance_to(time / m.SECOND)
 
 
@@ -393,6 +305,6 @@ def _endless(*_: object) -> float:
 
 
 def abstraction() -> Abstraction:
-    wiring = "ground", "pace", "_naming", "_spent", "_offers", "_rounds", "_had_result", "_held_before"
+    wiring = "ground", "pace", "_naming", "_spent", "_offers", "rounds", "had_result", "held_before"
     own = Rule(wiring, lambda world, _: world.timers_before_offer(), unordered=True)
     return Abstraction(RULES | {World: own})
