@@ -71,20 +71,12 @@ def takes_changes(offered: dict[str, Any]) -> Callable[[Command], Command]:
 
 
 def _parse(
-    conf: list[str] | None,
-    partitions: list[str] | None,
-    pools: Path | None = None,
-    fault: list[str] | None = None,
-    **as_typed: Any,
+    conf: list[str] | None, partitions: list[str] | None, fault: list[str] | None = None, **as_typed: Any
 ) -> "Changes":
-    from sparksim.policies import settings
     from sparksim.scenario.changes import Changes, parse_conf, parse_pairs
 
-    fair = {settings.SCHEDULER_MODE.key: "FAIR", settings.ALLOCATION_FILE.key: str(pools)} if pools else {}
     counts = parse_pairs("--partitions", partitions or (), "STAGE=N, such as stage-7=4")
-    return Changes.of(
-        partitions=counts, conf=fair | parse_conf(conf or ()), faults=map(_fault, fault or ()), **as_typed
-    )
+    return Changes.of(partitions=counts, conf=parse_conf(conf or ()), faults=map(_fault, fault or ()), **as_typed)
 
 
 def _fault(text: str) -> Any:

@@ -18,6 +18,7 @@ def predict(
     source: Scenario | str | os.PathLike[str],
     *,
     faults: Iterable[Any] = (),
+    pools: str | os.PathLike[str] | None = None,
     calibrate: Iterable[str | os.PathLike[str]] = (),
     workers: int | None = 1,
     **changes: Unpack[ChangeOptions],
@@ -36,7 +37,7 @@ def predict(
         raise InputError("`calibrate` is for an event log, and this is a scenario")
     if not source.cluster.recorded:
         raise InputError("only a scenario from a log has a range; use `run` for any other")
-    return _ranged(source, Changes.of(faults=faults, **changes), None, workers)
+    return _ranged(source, Changes.of(faults=faults, pools=pools, **changes), None, workers)
 
 
 def prediction_for(

@@ -1,5 +1,6 @@
 """What-if changes to a scenario that came from a log."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
@@ -18,11 +19,12 @@ def what_if(
     /,
     *,
     faults: Iterable[Any] = (),
+    pools: str | os.PathLike[str] | None = None,
     notify: Notify = ignore,
     **options: Unpack[ChangeOptions],
 ) -> Scenario:
     """A changed copy. `faults` are added, in the shape of the YAML. `notify` is told what else had to change."""
-    changes = (changes or Changes()).then(Changes.of(faults=faults, **options))
+    changes = (changes or Changes()).then(Changes.of(faults=faults, pools=pools, **options))
     if not scenario.cluster.recorded:
         scenario = scenario.model_copy(update={"cluster": scenario.cluster.model_copy(update={"recorded": True})})
     scenario = override(scenario, replace(changes, calibrate=()), notify=notify)

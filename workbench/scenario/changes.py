@@ -1,5 +1,6 @@
 """All that a what-if changes, as one value. Its fields are the command line's options and Python's keywords."""
 
+import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -42,10 +43,11 @@ class Changes:
     calibrate: Sequence[str] = ()
 
     @classmethod
-    def of(cls, **options: Any) -> "Changes":
-        """From keywords, of which None counts as left out."""
+    def of(cls, *, pools: str | os.PathLike[str] | None = None, **options: Any) -> "Changes":
+        """From keywords, of which None counts as left out. `pools` stands for two settings."""
         given = {name: value for name, value in options.items() if value is not None}
-        given["conf"] = {key: as_text(value) for key, value in given.get("conf", {}).items()}
+        fair = {settings.SCHEDULER_MODE.key: "FAIR", settings.ALLOCATION_FILE.key: os.fspath(pools)} if pools else {}
+        given["conf"] = fair | {key: as_text(value) for key, value in given.get("conf", {}).items()}
         given |= {name: tuple(given.get(name, ())) for name in ("faults", "calibrate")}
         given["partitions"] = {name: _tasks(name, count) for name, count in given.get("partitions", {}).items()}
         given["even"] = (even,) if isinstance(even := given.get("even", ()), str) else tuple(even)

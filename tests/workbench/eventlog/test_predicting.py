@@ -61,6 +61,13 @@ def test_every_command_gives_the_same_range(tmp_path):
         assert figures.items() <= data["points"][0].items()
 
 
+def test_pools_is_a_keyword_as_it_is_an_option():
+    log, pools = recorded("concurrent-fifo"), RECORDED / "fair-pools.xml"
+    found = sparksim.predict(log, pools=pools)
+    assert found.to_dict() == answer("replay", log, "--pools", pools)["prediction"]
+    assert found != sparksim.predict(log)
+
+
 @pytest.mark.parametrize("setting", ["spark.executor.memory=8g", "spark.sql.adaptive.enabled=false"])
 def test_what_cannot_be_predicted_is_refused(tmp_path, setting):
     log, file = recorded("lesson"), tmp_path / "imported.yaml"
