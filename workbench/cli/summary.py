@@ -27,10 +27,11 @@ _FAILURES = ("ExceptionFailure", "FetchFailed", "ExecutorLostFailure", "TaskResu
 def summary(title: str, result: Result, *, spare: int = 0) -> str:
     """`spare` is how many more lines the caller has to print on the same screen."""
     busy = _busy_by_column(result)
-    totals = list(_totals(result, busy))
+    peak = peak_size(result)
+    totals = list(_totals(result, busy, peak))
     room = max(_HEIGHT - _FRAME - len(totals) - spare, 4)
     for_jobs = min(len(result.jobs), max(room // 3, room - len(result.stages), 2))
-    stages = _stages(result, room - for_jobs, busy)
+    stages = _stages(result, room - for_jobs, _sparkline(busy, peak))
     return "\n".join([_heading(title, result), "", *_jobs(result, for_jobs), "", *stages, "", *totals])
 
 
@@ -67,7 +68,7 @@ def _jobs(result: Result, most: int) -> Iterator[str]:
         yield f"and {more:,} more jobs (--json has all)"
 
 
-def _stages(result: Result, most: int, busy: list[float]) -> Iterator[str]:
+def _stages(result: Result, most: int, sparkline: str) -> Iterator[str]:
     def urgency(stage: StageRow) -> float:
         took = 0 if stage.finished is None else round(stage.finished - stage.submitted, 6) / (result.makespan or 1)
         return 4 * (stage.status != "succeeded") + 2 * (stage.attempt > 0) + took
@@ -84,14 +85,14 @@ def _stages(result: Result, most: int, busy: list[float]) -> Iterator[str]:
         )
         for stage in stages
     ]
-    rows.append(("", "busy cores", "", "", "", _sparkline(result, busy)))
+    rows.append(("", "busy cores", "", "", "", sparkline))
     first, last = duration(result.start), duration(result.end)
     axis = first + last.rjust(_TIMELINE - len(first))
-    *lines, sparkline = fitted(("stage", "rdd", "tasks", "status", "took", axis), rows, loose=1, right=(2, 4))
+    *lines, busy_cores = fitted(("stage", "rdd", "tasks", "status", "took", axis), rows, loose=1, right=(2, 4))
     yield from lines
     if more:
         yield f"and {more:,} more stage attempts"
-    yield sparkline
+    yield busy_cores
 
 
 def _bar(stage: StageRow, result: Result) -> str:
@@ -131,12 +132,11 @@ def peak_size(result: Result, size: Callable[[ExecutorRow], int] = lambda execut
     return max(accumulate(change for _, change in sorted(changes)), default=0)
 
 
-def _sparkline(result: Result, busy: list[float]) -> str:
-    top = peak_size(result) or 1
-    return "".join(_LEVELS[min(8, math.ceil(round(8 * cores / top, 6)))] for cores in busy)
+def _sparkline(busy: list[float], peak: int) -> str:
+    return "".join(_LEVELS[min(8, math.ceil(round(8 * cores / (peak or 1), 6)))] for cores in busy)
 
 
-def _totals(result: Result, busy: list[float]) -> Iterator[str]:
+def _totals(result: Result, busy: list[float], peak: int) -> Iterator[str]:
     def tally(counts: Counter[str]) -> str:
         return ", ".join(f"{n:,} {name}" for name, n in counts.most_common())
 
@@ -151,7 +151,7 @@ def _totals(result: Result, busy: list[float]) -> Iterator[str]:
         yield from labelled("failures", f"first at {duration(task.finished or 0)}: {task.outcome}, {where}", 1)
     if result.tasks:
         yield from labelled("locality", tally(result.localities()), 2)
-    yield from labelled("cores", _core_use(result, busy), 1)
+    yield from labelled("cores", _core_use(result, busy, peak), 1)
     end = result.end
     if lost := [e for e in result.executors if e.removed is not None and e.removed <= end]:
         first = min(lost, key=lambda executor: executor.removed or 0)
@@ -174,10 +174,9 @@ def _totals(result: Result, busy: list[float]) -> Iterator[str]:
         yield from labelled(*errors[0], 3)
 
 
-def _core_use(result: Result, busy: list[float]) -> str:
+def _core_use(result: Result, busy: list[float], peak: int) -> str:
     if not result.executors:
         return "none"
-    peak = peak_size(result)
     steady = peak == sum(executor.cores for executor in result.executors)
     executors = plural(len(result.executors), "executor")
     size = f"{plural(peak, 'core')} on {executors}" if steady else f"up to {plural(peak, 'core')}; {executors} in all"

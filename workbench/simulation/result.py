@@ -144,7 +144,7 @@ class Result:
         """When the first job was submitted."""
         return min((job.submitted for job in self.jobs if job.submitted is not None), default=0.0)
 
-    @property
+    @cached_property
     def end(self) -> float:
         return round(self.start + self.makespan, 6)
 
@@ -152,7 +152,7 @@ class Result:
     def stuck(self) -> bool:
         return any(job.status == "stuck" for job in self.jobs)
 
-    @property
+    @cached_property
     def core_seconds(self) -> float:
         """The cores held, busy or not, over the makespan."""
         return self._held(self.start, self.end)
