@@ -16,7 +16,7 @@ class OpenOffers:
 
     def place(self, serial: int, offer: m.WorkerOffer | None) -> None:
         """Adds or replaces that executor's offer, or with None withdraws it."""
-        if offer is (listed := self._by_serial.get(serial)) or offer == listed:
+        if offer is (listed := self._by_serial.get(serial)) or (listed and offer == listed):
             return
         at, self._round = bisect_left(self._serials, serial), None
         old = slice(at, at + (self._by_serial.pop(serial, None) is not None))

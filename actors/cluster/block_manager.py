@@ -43,7 +43,8 @@ class BlockManager:
         outputs = self._map_outputs.get(shuffle_id)
         if outputs is None:
             outputs = self._map_outputs[shuffle_id] = self._tracker.ask(m.GetMapOutputStatuses(shuffle_id=shuffle_id))
-        outputs = self._cluster.locate(outputs, task.epoch)
+        if self._cluster.shuffles_remotely:
+            outputs = self._cluster.locate(outputs, task.epoch)
         if not outputs.complete:
             self._map_outputs.clear()
             return m.FetchFailed(shuffle_id=shuffle_id)

@@ -72,7 +72,7 @@ class PhysicalCluster:
 
     def locate(self, known: MapOutputStatuses, epoch: int) -> MapOutputStatuses:
         """A stage that has begun to read from a remote service reads on, whatever the driver drops (EXE-7)."""
-        if self.shuffles_remotely and known.complete:
+        if known.complete:
             self._stored[known.shuffle_id, epoch] = known
         return self._stored.get((known.shuffle_id, epoch), known)
 

@@ -39,9 +39,9 @@ class Refills:
         first, rounds, offers = self._first, self._rounds, message.offers
         if first is None or len(rounds.changed) != 1 or len(first.running) != self._running or not first.schedulable:
             return None
-        if len(offers) != 1 or message.full or offers[0].cores // self._cpus != 1:
+        if len(offers) != 1 or message.full or (offer := offers[0]).cores // self._cpus != 1:
             return None
-        executor, delay, now = self._by_id.get(offers[0].executor_id), first.delay, self._clock.now
+        executor, delay, now = self._by_id.get(offer.executor_id), first.delay, self._clock.now
         # If no task is found here, looking again changes nothing. At ANY it would, by emptying the set (TSM-3).
         if executor is None or (best := delay.levels[0]) is ANY:
             return None

@@ -78,7 +78,8 @@ class Distribution(Section):
 
     def draws(self, random: Random, count: int) -> list[float]:
         if uniform := self.uniform:  # its times are within the limits already
-            return list(map(random.uniform, repeat(uniform.min, count), repeat(uniform.max)))
+            least, span, share = uniform.min, uniform.max - uniform.min, random.random
+            return [least + span * share() for _ in range(count)]
         draw = next(shape for _, shape in self if shape is not None).draw
         times = map(draw, repeat(random, count))
         return [time if 0 <= time <= limits.SECONDS else min(max(time, 0), limits.SECONDS) for time in times]

@@ -162,12 +162,12 @@ class Recorder:
             )
 
     def _task_end(self, event: m.CompletionEvent) -> None:
-        task, outcome = event.task, type(event.reason).__name__
-        if self.running.pop(task.task_id, None):
+        row = _row(event.task, event.finish_time / SECOND, type(event.reason).__name__)
+        if self.running.pop(row.id, None):
             self.tasks_ended += 1
-            self._tasks[task.stage_id].append(_row(task, event.finish_time / SECOND, outcome))
-        elif outcome == "Resubmitted":
-            self._resubmitted.append(task.task_id)
+            self._tasks[row.stage].append(row)
+        elif row.outcome == "Resubmitted":
+            self._resubmitted.append(row.id)
 
     def _executor_added(self, event: m.SparkListenerExecutorAdded) -> None:
         self.executors[event.executor_id] = ExecutorRow(event.executor_id, event.host, event.cores, event.seconds, None)
@@ -187,6 +187,6 @@ class Recorder:
 
 def _row(task: m.LaunchTask, finished: float | None, outcome: str | None) -> TaskRow:
     # Past the message's attributes and the named tuple's own constructor, which each take twice as long.
-    fields = vars(task)
+    fields = task.__dict__
     when = _LOCALITY[fields["locality"]], fields["speculative"], fields["launch_time"] / SECOND, finished, outcome
     return _new_row(TaskRow, _WHO_AND_WHERE(fields) + when)

@@ -5,7 +5,7 @@ as stages can be thousands deep. A class that needs more than its fields copied 
 """
 
 from collections import ChainMap, Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from enum import Enum
@@ -270,6 +270,9 @@ class Archive(ChainMap[K, T]):
         if key not in (own := self.maps[0]):
             own[key] = fork(super().__getitem__(key))
         return own[key]
+
+    def __iter__(self) -> Iterator[K]:
+        return super().__iter__() if len(self.maps) > 1 else iter([*self.maps[0]])
 
     def get(self, key: K, default: Any = None) -> Any:
         return self.maps[0].get(key, default) if len(self.maps) == 1 else super().get(key, default)
