@@ -164,7 +164,10 @@ class OfferDeclined(TaskSetEvent):
 
 
 class TaskSetHeldOut(TaskSetEvent):
-    """In one turn, a task set left slots free while it waited for locality. It sums up that turn's OfferDeclined."""
+    """In one turn, a task set left slots free while it waited for locality. It sums up that turn's OfferDeclined.
+
+    It need not be repeated for the same offers before `until`.
+    """
 
     cause: Literal["locality_wait", "barrier_partial"]
     allowed: TaskLocality

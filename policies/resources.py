@@ -37,6 +37,8 @@ class ResourceProfile:
     id: int = field(default=0, compare=False)
     name: str = field(default="default", compare=False)
     task_cpus: Cores = field(init=False, compare=False)
+    # Only a cache of `slots`.
+    _counted: dict[tuple[Cores, Resources], int] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         cpus = Fraction(str(self.task[CPUS])) if self.id and CPUS in self.task else self.conf[settings.TASK_CPUS]
@@ -74,8 +76,10 @@ class ResourceProfile:
 
     def slots(self, cores: Cores, resources: Resources = ()) -> int:
         """How many tasks fit in so many cores and resources. What is left over stays idle (OFF-7, RES-2)."""
-        by_cores = self.slots_by_cores(cores)
-        return min([by_cores, *(self.slots_by(name, resources) for name in self.task if name != CPUS)])
+        if (slots := self._counted.get((cores, resources))) is None:
+            by_resources = (self.slots_by(name, resources) for name in self.task if name != CPUS)
+            slots = self._counted[cores, resources] = min([self.slots_by_cores(cores), *by_resources])
+        return slots
 
     def slots_by_cores(self, cores: Cores) -> int:
         return cores // self.task_cpus

@@ -84,7 +84,9 @@ class Skipping(Steering):
             later = iter(task_sets)
         except TypeError:
             self._refuse(task_sets, "not task sets")
-        remember = full and not (self._rooms or self.placer or self._health.has_failures or self._is_watched)
+        # Local mode has no periodic round, so there the checks need to hear that the very last one was refused.
+        heard = self._is_watched if self._env.master.is_local else m.OfferDeclined in self._env.bus.wanted
+        remember = full and not (self._rooms or self.placer or self._health.has_failures or heard)
         if remember and self._refusals.until:
             later = filterfalse(self._refusals.until.__contains__, later)
         for manager in later:

@@ -61,6 +61,7 @@ def long_queue(n):
         (shapes.pools, 10, ["speculation", "failures"]),
         (wide_tasks, 20, []),
         (long_queue, 50, ["locality"]),
+        (long_queue, 50, ["locality", "check"]),
         (shapes.hot_hosts, 20, ["check"]),
         (shapes.barriers, 20, []),
         (shapes.barriers, 20, ["check"]),
