@@ -36,8 +36,9 @@ class OfferRounds(Skipping):
         if new_executor:
             for manager in self._schedulable:
                 manager.recompute_locality()
-        several = len(offers) > 1
-        self._open(self.shuffle_offers(offers) if several else offers)
+        if len(offers) > 1:
+            offers = self.shuffle_offers(offers)
+        self._open(offers)
         launches = self.launches = []
         if self.placer is None:
             self.take_turns(task_sets, full)
@@ -45,7 +46,7 @@ class OfferRounds(Skipping):
             self._leave_turns_to(self.placer, task_sets, full)
         if launches:
             self.partial_placements = 0
-        return self._by_executor(launches) if several else launches  # they are sent executor by executor (OFF-6)
+        return self._by_executor(launches) if len(offers) > 1 else launches  # sent executor by executor (OFF-6)
 
     def shuffle_offers(self, offers: Sequence[m.WorkerOffer]) -> Sequence[m.WorkerOffer]:
         """Spreads tasks over executors. The order is seeded by progress, so idle rounds can be left out (OFF-2)."""

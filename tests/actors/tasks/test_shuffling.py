@@ -90,3 +90,13 @@ def test_a_fork_goes_on_from_a_large_round():
 def test_offer_order_pins_the_front_of_a_large_round():
     scenario = shapes.batches(1) | {"cluster": {"executors": 300}, "offer_order": {0: ["299", "7"]}}
     assert [executor_id for *_, executor_id, _ in launches(scenario)] == ["299", "7"]
+
+
+def test_a_subclass_may_leave_out_all_offers_but_one():
+    class LastOnly(OfferRounds):
+        def shuffle_offers(self, offers):
+            return offers[-1:]
+
+    scenario = {"cluster": {"executors": 3, "cores": 2}, "rdds": {"a": {"partitions": 2}}, "jobs": [{"rdd": "a"}]}
+    placed = launches(scenario, classes=ActorClasses(offer_rounds=LastOnly))
+    assert [executor_id for *_, executor_id, _ in placed] == ["3", "3"]
