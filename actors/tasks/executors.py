@@ -33,8 +33,6 @@ class KnownExecutors:
         self._hosts_by_rack: dict[str | None, set[str]] = {}
         # Only a cache: the last offers that were found to name no new executor.
         self._all_known: tuple[WorkerOffer, ...] = ()
-        # Only for caches: how often an executor has come, gone or begun to decommission.
-        self.changes = 0
 
     def unknown_among(self, offers: tuple[WorkerOffer, ...]) -> list[WorkerOffer]:
         if offers is self._all_known:  # the backend sends an unchanged round again as it is
@@ -49,14 +47,12 @@ class KnownExecutors:
 
     def add(self, executor_id: str, host: str) -> KnownExecutor:
         executor = self.by_id[executor_id] = KnownExecutor(self._env, executor_id, host)
-        self.changes += 1
         self.by_host.setdefault(host, {})[executor_id] = executor
         self._hosts_by_rack.setdefault(executor.rack, set()).add(host)
         return executor
 
     def remove(self, executor_id: str) -> KnownExecutor:
         executor, self._all_known = self.by_id.pop(executor_id), ()
-        self.changes += 1
         del self.by_host[executor.host][executor_id]
         if not self.by_host[executor.host]:
             del self.by_host[executor.host]
@@ -71,7 +67,6 @@ class KnownExecutors:
 
     def decommission(self, executor_id: str, state: DecommissionState) -> None:
         self.decommissioning[executor_id] = state
-        self.changes += 1
         if state.worker_host:
             self._leaving_hosts[self.by_id[executor_id].host] += 1
 

@@ -57,6 +57,7 @@ class TaskScheduler(SimActor):
             self.ref(address.MAP_OUTPUT_TRACKER),
             self.rounds.changed,
             self.rounds.started,
+            self.rounds.refusals,
             self._task_set_finished,
         )
         # The task sets that have not finished, each with its place in the order of submission.

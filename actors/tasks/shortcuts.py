@@ -48,16 +48,16 @@ class Refusals:
 
     def __init__(self) -> None:
         self._offers: object = ()
-        self._changes = 0
-        # When the wait of each runs out. A set is taken off when anything happens to it.
+        # When the wait of each runs out. A set is taken off when it changes, or works out its locality levels again.
         self.until: dict[TaskSetManager, int] = {}
 
-    def begin_round(self, offers: object, changes: int, now: int) -> int:
-        """Forgets them all if the offers or the executors differ, or a wait is over. Returns when the next will be."""
+    def begin_round(self, offers: object, now: int) -> int:
+        """Forgets them all if the offers differ, or a wait is over. Returns when the next wait will be over."""
         first = min(self.until.values(), default=m.NEVER)
-        if offers is self._offers and changes == self._changes and first > now:
+        if offers is self._offers and first > now:
             return first
-        self._offers, self._changes, self.until = offers, changes, {}
+        self._offers = offers
+        self.until.clear()
         return m.NEVER
 
 

@@ -26,7 +26,7 @@ class Skipping(Steering):
         self._exhausted = False
         # If the task set had nothing for the offer in hand: the worst locality that it was allowed.
         self._refused_at: m.TaskLocality | None = None
-        self._needs, self._refusals, self._finder = Needs(), Refusals(), OfferFinder()  # only indexes
+        self._needs, self.refusals, self._finder = Needs(), Refusals(), OfferFinder()  # only indexes
 
     # Rounds
 
@@ -52,7 +52,7 @@ class Skipping(Steering):
             return []
         return [  # a turn marks a set as changed
             manager
-            for manager in self._schedulable.difference(self.changed, self._listed, self._refusals.until)
+            for manager in self._schedulable.difference(self.changed, self._listed, self.refusals.until)
             if manager.queue.has_task()
             and (not manager.barrier or self._fits_barrier(manager.profile, manager.num_tasks))
             and (self._health.has_failures or self._has_slot(manager.profile))
@@ -60,7 +60,7 @@ class Skipping(Steering):
 
     def _sorted_task_sets(self, offers: object, full: bool) -> Iterable[object]:
         """Begins a round. Only the task sets that have changed since the last are looked at again."""
-        schedulable, changed, refusers = self._schedulable, self.changed, self._refusals.until
+        schedulable, changed, refusers = self._schedulable, self.changed, self.refusals.until
         for manager in changed:
             if refusers and manager in refusers:
                 del refusers[manager]
@@ -73,7 +73,7 @@ class Skipping(Steering):
         changed.clear()
         self.deadline, self._exhausted = m.NEVER, False
         if full:
-            self.deadline = self._refusals.begin_round(offers, self._executors.changes, self._clock.now)
+            self.deadline = self.refusals.begin_round(offers, self._clock.now)
         return task_sets
 
     # Turns
@@ -86,15 +86,16 @@ class Skipping(Steering):
             self._refuse(task_sets, "not task sets")
         # Local mode has no periodic round, so there the checks need to hear that the very last one was refused.
         heard = self._is_watched if self._env.master.is_local else m.OfferDeclined in self._env.bus.wanted
-        remember = full and not (self._rooms or self.placer or self._health.has_failures or heard)
-        if remember and self._refusals.until:
-            later = filterfalse(self._refusals.until.__contains__, later)
+        plain = not (self._rooms or self.placer or self._health.has_failures or self._clock.every_tick)
+        remember = full and plain and not heard
+        if remember and self.refusals.until:
+            later = filterfalse(self.refusals.until.__contains__, later)
         for manager in later:
             if not isinstance(manager, TaskSetManager) or manager not in self._schedulable:
                 self._refuse(manager)
             self._take_turn(manager, full)
             if remember and self._free and not self.launches and not manager.barrier and manager.delay.level < NO_PREF:
-                self._refusals.until[manager] = manager.delay.deadline
+                self.refusals.until[manager] = manager.delay.deadline
                 self.changed.pop(manager, None)  # or the next round would take it off again
             if not (self._free or self._rooms) or ((not self._free or self._needs.barriers) and self._nothing_fits()):
                 if self._health.has_failures:

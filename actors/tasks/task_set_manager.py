@@ -10,6 +10,7 @@ from sparksim.actors.runtime import Environment, SimRef
 from sparksim.actors.tasks.delay import DelayScheduling
 from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
+from sparksim.actors.tasks.shortcuts import Refusals
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_info import TaskInfo
 from sparksim.actors.tasks.task_queue import Choice, TaskQueue
@@ -35,6 +36,7 @@ class Surroundings:
     changed: dict["TaskSetManager", None]
     # The task sets in which the next check may find a slow task.
     started: set["TaskSetManager"]
+    refusals: Refusals
     finished: Callable[["TaskSetManager"], None]
 
 
@@ -234,6 +236,7 @@ class TaskSetManager:
     def recompute_locality(self) -> None:
         if not self.zombie:
             self.delay.recompute()
+            self._around.refusals.until.pop(self, None)
 
     def requeue(self, index: int) -> None:
         if not self.zombie:

@@ -158,11 +158,15 @@ def test_cc_40_a_task_with_nowhere_to_run_aborts_at_the_deadline(replaced):
     assert tasks.aborted != replaced
 
 
-def test_a_set_that_refused_a_round_takes_the_same_offers_once_its_host_is_lost():
+@pytest.mark.parametrize("reason_comes_later", [False, True])
+def test_a_set_that_refused_a_round_takes_the_same_offers_once_its_host_is_lost(reason_comes_later):
     tasks = Tasks()
-    tasks.round(a1=0)
+    tasks.env.bus.unsubscribe(tasks.events.append)  # or each refusal would be repeated, to be reported
+    tasks.round(a1=0, b1=0)
     same_offers = m.ResourceOffers(offers=(m.WorkerOffer(executor_id="b1", host="b", cores=1),), full=True)
     tasks.submit([host("a")])
+    if reason_comes_later:
+        tasks.lose("a1", m.LossReasonPending())  # the task sets hear nothing yet (TSM-13)
     assert tasks.post(same_offers) == tasks.post(same_offers) == []
     tasks.lose("a1")
     assert [task.executor_id for task in tasks.post(same_offers)] == ["b1"]  # with no wait left to serve (LOC-7)

@@ -197,7 +197,7 @@ RULES: dict[type, Rule] = {
     **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
     Refills: _NOTHING,
     ScriptedJob: Rule(("followers",)),
-    KnownExecutors: Rule(("_all_known", "changes")),
+    KnownExecutors: Rule(("_all_known",)),
     ExecutorRecord: Rule(("copies",)),
     LiveCluster: Rule(("_listed", "_runnable")),
     Workload: Rule(("plan", "open_ended", "aimed_at")),
