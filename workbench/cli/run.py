@@ -1,6 +1,7 @@
 """`sparksim run`."""
 
 from contextlib import nullcontext
+from heapq import nlargest
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ from sparksim.cli import options
 from sparksim.cli.changes import FOR_ANY_INPUT, takes_changes
 
 if TYPE_CHECKING:
+    from sparksim.scenario import Scenario
     from sparksim.scenario.changes import Changes
 
 
@@ -32,7 +34,6 @@ def run(
     from sparksim.cli.table import height, labelled
     from sparksim.cli.verdict import Verdict
     from sparksim.scenario import gallery
-    from sparksim.scenario.lineage import partition_counts
     from sparksim.scenario.loader import find_scenario
     from sparksim.scenario.resolve import executor_groups
     from sparksim.simulation import Simulation
@@ -41,7 +42,7 @@ def run(
     warn = Warnings()
     loaded = load(scenario, warn)
     changed = with_options(loaded, changes, warn)
-    make_room_for(sum(group.count for group in executor_groups(changed)), sum(partition_counts(changed.rdds).values()))
+    make_room_for(sum(group.count for group in executor_groups(changed)), _tasks_to_make_room_for(changed))
     simulation = Simulation(changed.model_copy(update={"check": "strict" if strict else changed.check or check}))
     inputs, report = [find_scenario(scenario)], None
     if html:
@@ -78,3 +79,11 @@ def run(
         verdict.complain()
     if verdict.complaints:
         raise typer.Exit(1)
+
+
+def _tasks_to_make_room_for(scenario: "Scenario") -> int:
+    """The two sides of one job's shuffle, at most. Each stage that ends leaves garbage that only a collection frees."""
+    from sparksim.scenario.lineage import partition_counts
+
+    is_one_job = [each.job.repeat for each in scenario.named_jobs] == [1]
+    return sum(nlargest(2, partition_counts(scenario.rdds).values())) if is_one_job else 0

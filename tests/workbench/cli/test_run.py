@@ -1,5 +1,6 @@
 """`sparksim run`: what it prints, and its exit status."""
 
+import gc
 import json
 import os
 import subprocess
@@ -228,3 +229,15 @@ def test_the_same_bytes_whatever_the_hash_seed_and_locale():
 
 def tasks(path):
     return len(Simulation(load_scenario(path)).run().tasks)
+
+
+@pytest.mark.parametrize(("repeat", "most"), [(1, 1_000_000), (2, 200_000)])
+def test_many_rdds_or_jobs_do_not_put_off_garbage_collection(run, repeat, most):
+    rdds = {"r0": {"partitions": 200_000}} | {f"r{step + 1}": {"narrow": f"r{step}"} for step in range(20)}
+    jobs = [{"rdd": "r20", "partitions": [0], "repeat": repeat}]
+    before = gc.get_threshold()
+    try:
+        assert run(json.dumps({"cluster": {"cores": 1}, "rdds": rdds, "jobs": jobs})).exit_code == 0
+        assert gc.get_threshold()[0] <= most
+    finally:
+        gc.set_threshold(*before)
