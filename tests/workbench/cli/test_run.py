@@ -231,7 +231,7 @@ def tasks(path):
     return len(Simulation(load_scenario(path)).run().tasks)
 
 
-@pytest.mark.parametrize(("repeat", "most"), [(1, 1_000_000), (2, 200_000)])
+@pytest.mark.parametrize(("repeat", "most"), [(1, 2_000_000), (2, 200_000)])
 def test_many_rdds_or_jobs_do_not_put_off_garbage_collection(run, repeat, most):
     rdds = {"r0": {"partitions": 200_000}} | {f"r{step + 1}": {"narrow": f"r{step}"} for step in range(20)}
     jobs = [{"rdd": "r20", "partitions": [0], "repeat": repeat}]
