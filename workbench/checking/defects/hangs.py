@@ -28,7 +28,7 @@ class KnownHangs:
         self._profiles = checker.profiles
         self._local = checker.master.is_local
         self._held_stages = leftovers.held_stages
-        # The task sets that the last round left in a locality wait, each with its level, if no other round is owed.
+        # In local mode: the level of each task set that the last round left waiting, if no other round is owed.
         self._holding_out: dict[TaskSetRecord, m.TaskLocality] = {}
         # By stage and partition: the latest attempt at the time of each success that is yet to be passed on.
         self._notices: dict[tuple[int, int], list[int]] = {}
@@ -66,7 +66,7 @@ class KnownHangs:
 
     @on(m.TaskSetHeldOut)
     def _declined(self, event: m.TaskSetHeldOut) -> None:
-        if event.until > event.time:
+        if self._local and event.until > event.time:
             self._holding_out[self._ledger.task_sets[event.stage_id, event.stage_attempt]] = event.allowed
 
     @on(m.TaskRequeued)
@@ -148,7 +148,7 @@ class KnownHangs:
         if self._round_owed or any((record, index) in self._dequeued for index in record.waiting):
             return None  # in each defect below, Spark does queue the task and make an offer
         present = [executor for executor in self._ledger.executors.values() if not executor.removed]
-        if self._local and any(self._waits_for_locality(record, executor) for executor in present):
+        if any(self._waits_for_locality(record, executor) for executor in present):
             return "local-mode-locality-wait"
         if record.task_set.barrier and not record.copies and any((record, i) in self._told for i in record.done):
             return "barrier-partly-done"
