@@ -6,6 +6,7 @@ puts the message together itself if all pass. Anything else goes to the construc
 
 from collections.abc import Callable
 from enum import EnumType
+from math import inf
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, cast, get_args, get_origin
 
@@ -61,7 +62,9 @@ def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
 
 def _test(name: str, field: FieldInfo, scope: dict[str, Any]) -> str:
     """An expression that holds only if the field's value is valid as it is. What it refers to goes into `scope`."""
-    annotation = None if field.metadata else field.annotation  # only pydantic knows what a constraint allows
+    annotation = field.annotation
+    if field.metadata:
+        return _test_of_bounds(name, field, scope)
     if get_origin(annotation) is tuple and get_args(annotation)[-1] is ...:
         scope[f"types_{name}"] = frozenset(_exact_types(get_args(annotation)[0]))
         return f"type({name}) is tuple and (not {name} or types_{name}.issuperset(map(type, {name})))"
@@ -77,6 +80,17 @@ def _test(name: str, field: FieldInfo, scope: dict[str, Any]) -> str:
         f"{name} is None" if each is NoneType else f"type({name}) is type{n}_{name}" for n, each in enumerate(types)
     ]
     return f"({' or '.join(tests) or False})"
+
+
+def _test_of_bounds(name: str, field: FieldInfo, scope: dict[str, Any]) -> str:
+    """Of the constraints that a field can have, only a number's `gt` and `lt` are known here."""
+    above = [each.gt for each in field.metadata if hasattr(each, "gt")]
+    below = [each.lt for each in field.metadata if hasattr(each, "lt")]
+    if field.annotation not in (int, float) or len(above + below) < len(field.metadata):
+        return "False"
+    scope[f"type_{name}"] = field.annotation
+    scope[f"above_{name}"], scope[f"below_{name}"] = max(above, default=-inf), min(below, default=inf)
+    return f"type({name}) is type_{name} and above_{name} < {name} < below_{name}"
 
 
 def _exact_types(annotation: Any) -> list[type]:

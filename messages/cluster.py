@@ -1,5 +1,6 @@
 """Executors coming and going: what the backend, the executors and the cluster manager tell each other."""
 
+from math import inf
 from typing import Literal
 
 from pydantic import Field
@@ -14,7 +15,7 @@ class ExecutorSpec(Message):
     executor_id: str
     host: str
     cores: int = Field(gt=0)
-    slowdown: float = Field(default=1.0, gt=0, allow_inf_nan=False)
+    slowdown: float = Field(default=1.0, gt=0, lt=inf)
     # From its registration until it can take tasks.
     warmup: int = 0
     # The id of the resource profile that it is started for. 0 is the default.

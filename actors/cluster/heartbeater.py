@@ -11,6 +11,8 @@ from sparksim.policies import settings
 
 
 class Heartbeater:
+    __slots__ = ("_env", "_id", "_serial", "_started", "_stopped", "_ticker", "_watched", "_wire")
+
     def __init__(self, env: Environment, executor_id: str, serial: int) -> None:
         self._env = env
         self._id = executor_id

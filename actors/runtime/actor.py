@@ -6,7 +6,7 @@ import uuid
 import weakref
 from collections.abc import Callable, Generator, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import count, filterfalse
 from typing import Any, ClassVar, Protocol, Self, TypeVar, overload
 
 import pykka
@@ -144,6 +144,29 @@ class _Flag:
         return self._is_set
 
 
+class Roll:
+    """One simulation's entries in pykka's registry. They leave together, when it is closed or nobody holds it."""
+
+    def __init__(self) -> None:
+        self.refs: set[pykka.ActorRef[Any]] = set()
+        weakref.finalize(self, _unregister, self.refs).atexit = False
+
+    def __fork__(self, _: Copier) -> "Roll":
+        return Roll()
+
+    def close(self) -> None:
+        _unregister(self.refs)
+
+
+def _unregister(refs: set[pykka.ActorRef[Any]]) -> None:
+    """In one pass. pykka's own method goes through the whole registry for each actor."""
+    if refs:
+        with pykka.ActorRegistry._actor_refs_lock:
+            registered = pykka.ActorRegistry._actor_refs
+            registered[:] = filterfalse(refs.__contains__, registered)
+        refs.clear()
+
+
 class SimActor(pykka.Actor):
     """A pykka actor that lives at an address in one simulation's virtual time.
 
@@ -166,24 +189,25 @@ class SimActor(pykka.Actor):
         self.inbox = Inbox.at(env.dispatcher, self.address)
         if self.inbox.actor is not None and self.inbox.actor.actor_ref.is_alive():
             raise SimulationError(f"an actor is already running at the address {self.address!r}")
-        self._join_pykka()
+        env.dispatcher.roll = env.dispatcher.roll or Roll()
+        self._join_pykka(env.dispatcher.roll)
         if not env.dispatcher.owned:
             self.actor_inbox.kept = self.inbox
 
-    def _join_pykka(self) -> None:
+    def _join_pykka(self, roll: Roll) -> None:
         """Sets what `pykka.Actor.__init__` sets, in a third of the time: a cluster may have 100,000 executors."""
         self.actor_urn = f"{_URN_STEM}{next(_URN_ENDS):012x}"
         self.actor_inbox = self._create_actor_inbox()
         self.actor_stopped = _Flag()  # type: ignore[assignment]
         self._actor_ref = pykka.ActorRef(self)
-        self._leave_registry = weakref.finalize(self, pykka.ActorRegistry.unregister, self.actor_ref)
-        self._leave_registry.atexit = False
+        self._roll = roll
+        roll.refs.add(self._actor_ref)
 
     def __fork__(self, copy: Copier) -> Self:
         """The copy is an actor in its own right, with its own reference and its own place in pykka's registry."""
         twin = copy.fields_of(self, but=(made := set[str]()))
         twin.inbox = copy(self.inbox)
-        twin._join_pykka()
+        twin._join_pykka(copy(self._roll))
         made.update(vars(twin))
         copy.copies[id(self.actor_ref)] = twin.actor_ref
         if self.actor_stopped.is_set():
@@ -240,7 +264,9 @@ class SimActor(pykka.Actor):
             envelope.reply_to.set(reply)
 
     def _retire(self) -> None:
-        self._leave_registry()
+        if self._actor_ref in self._roll.refs:
+            self._roll.refs.remove(self._actor_ref)
+            pykka.ActorRegistry.unregister(self._actor_ref)
         self.actor_stopped.set()
         self.inbox.handlers.clear()
 

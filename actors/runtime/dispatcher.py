@@ -13,6 +13,7 @@ from sparksim.support.errors import SimulationError
 from sparksim.support.forking import Copier
 
 if TYPE_CHECKING:
+    from sparksim.actors.runtime.actor import Roll
     from sparksim.actors.runtime.gates import Inbox
     from sparksim.actors.runtime.refs import SimRef
 
@@ -44,6 +45,7 @@ class Dispatcher:
         self.running = False
         # Somebody holds this simulation, and when they let go its actors leave pykka's registry.
         self.owned = False
+        self.roll: Roll | None = None
         # Only a host's clock moves this one, so nobody may run ahead to a reply.
         self.follows_host = False
         # Periodic checks up to this (time, rank) have had their turn, and can no longer fire.
@@ -126,6 +128,8 @@ class Dispatcher:
 
     def close(self) -> None:
         """Stops every actor and drops all that was still to happen."""
+        if self.roll:
+            self.roll.close()
         for inbox in list(self.inboxes.values()):
             inbox.close()
         self.loop.close()

@@ -3,6 +3,7 @@
 import pickle
 from fractions import Fraction
 from functools import cache
+from math import inf, nan
 
 import pytest
 from pydantic import ValidationError
@@ -19,7 +20,7 @@ class Text(str):
 
 
 ODD_VALUES = [
-    *(None, True, 0, -1, 2**70, 1.0, 1.5, float("nan"), Fraction(1, 2), "", "7", "killed", "\ud83d", Text("1"), b"1"),
+    *(None, True, 0, -1, 2**70, 1.0, 1.5, nan, Fraction(1, 2), "", "7", "killed", "\ud83d", Text("1"), b"1"),
     *((), (1,), ("1",), (None,), (True,), ((1, 2),), [1], {}, object()),
     *(m.TaskLocality.ANY, m.TaskState.RUNNING, m.Success(), m.ExecutorKilled(), m.TaskResult(), launch()),
 ]
@@ -60,9 +61,10 @@ def test_no_message_has_a_field_that_a_builder_would_mistake():
     assert not [name for name, field in fields if field.default_factory or field.alias or field.validate_default]
 
 
-def test_a_builder_keeps_a_constraint():
-    with pytest.raises(ValidationError, match="greater than 0"):
-        m.builder(m.ExecutorSpec)(executor_id="1", host="host", cores=0)
+@pytest.mark.parametrize("bad", [{"cores": 0}, {"slowdown": 0.0}, {"slowdown": inf}, {"slowdown": nan}])
+def test_a_builder_keeps_a_fields_bounds(bad):
+    with pytest.raises(ValidationError, match=next(iter(bad))):
+        m.builder(m.ExecutorSpec)(**{"executor_id": "1", "host": "host", "cores": 1} | bad)
 
 
 def test_a_builder_leaves_a_users_class_to_pydantic():

@@ -1,10 +1,11 @@
 """What a scenario's settings and cluster come to, once every default is filled in."""
 
 from collections import Counter
+from functools import partial
 from itertools import chain, count, filterfalse, islice, repeat
 from typing import NamedTuple
 
-from sparksim.messages import SECOND, ExecutorSpec, TaskLocation
+from sparksim.messages import SECOND, ExecutorSpec, TaskLocation, builder
 from sparksim.policies import Master, ResourceProfileManager, SparkConf, settings
 from sparksim.policies.resources import CORES
 from sparksim.scenario import limits
@@ -14,6 +15,7 @@ from sparksim.scenario.model import Scenario
 from sparksim.scenario.values import Problem, microseconds
 
 FIRST_WAVE = 60  # executors that join within so many seconds of the first were asked for at the start
+_executor_spec = builder(ExecutorSpec)
 
 
 def executor_groups(scenario: Scenario) -> tuple[Executors, ...]:
@@ -50,8 +52,8 @@ class Placement(NamedTuple):
     profile: int = 0
 
     def spec(self) -> tuple[int, ExecutorSpec]:
-        slowdown, warmup = self.group.slowdown, microseconds(self.group.warmup)
-        spec = ExecutorSpec(
+        slowdown, warmup = float(self.group.slowdown), microseconds(self.group.warmup)
+        spec = _executor_spec(
             executor_id=self.id,
             host=self.host,
             cores=self.cores,
@@ -60,6 +62,9 @@ class Placement(NamedTuple):
             profile=self.profile,
         )
         return microseconds(self.group.joins), spec
+
+
+_placement = partial(tuple.__new__, Placement)  # twice as fast as its constructor
 
 
 def placements(scenario: Scenario) -> list[Placement]:
@@ -71,12 +76,13 @@ def placements(scenario: Scenario) -> list[Placement]:
         named.update(grant.id for grant in scenario.cluster.on_demand.grants)
     numbers = filterfalse(named.__contains__, map(str, count(1)))
     profile_ids = {name: number for number, name in enumerate(scenario.profiles, 1)}
-    found = []
+    found: list[Placement] = []
     for group in groups:
         profile = profile_ids.get(group.profile or "", 0)
         asked = scenario.profiles[group.profile].executor.get(CORES) if group.profile else None
         ids, own_cores = [group.id] * group.count if group.id else islice(numbers, group.count), group.cores or asked
-        found += [Placement(each, group.host or f"host-{each}", own_cores or cores, group, profile) for each in ids]
+        host, size = group.host, own_cores or cores
+        found += map(_placement, [(each, host or f"host-{each}", size, group, profile) for each in ids])
     return found
 
 

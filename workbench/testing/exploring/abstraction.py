@@ -29,6 +29,7 @@ from sparksim.actors.placement.cluster import LiveCluster
 from sparksim.actors.placement.orders import Orders
 from sparksim.actors.placement.placer import Placer
 from sparksim.actors.runtime import Dispatcher, Gate, ListenerBus, SimActor, SimRef, Ticker, Timer, address
+from sparksim.actors.runtime.actor import Roll
 from sparksim.actors.runtime.gates import Inbox
 from sparksim.actors.scheduler_backend import ExecutorData
 from sparksim.actors.tasks.delay import DelayScheduling
@@ -180,11 +181,11 @@ _ROUND_IN_HAND = "_offers", "_seen", "_profile", "_rooms", "_slots", "_free", "_
 RULES: dict[type, Rule] = {
     # Wiring and settings
     **dict.fromkeys((SparkConf, Rules, Scenario, ListenerBus, Switchboard, HostCluster), _NOTHING),
-    **dict.fromkeys((ResourceProfileManager, NamedLineage, NamedJob, Programs, HostJobs, ActorRef), _NOTHING),
+    **dict.fromkeys((ResourceProfileManager, NamedLineage, NamedJob, Programs, HostJobs, ActorRef, Roll), _NOTHING),
     ResourceProfile: Rule(only=True, instead=lambda profile, _: profile.id),
     m.RDDNode: Rule(only=True, instead=lambda rdd, _: (rdd.id, rdd.partitions)),
     SimRef: Rule(only=True, instead=lambda ref, read: read(ref.inbox.address)),
-    SimActor: Rule(("actor_urn", "actor_inbox", "actor_stopped", "_leave_registry", "follow_ups")),
+    SimActor: Rule(("actor_urn", "actor_inbox", "actor_stopped", "follow_ups")),
     Inbox: Rule(("handlers",)),
     Environment: Rule(("offer_order", "_result_lanes"), _held_lanes),
     ClusterPlan: Rule(("executors",)),
