@@ -20,7 +20,7 @@ Built = TypeVar("Built", bound=Message)
 
 # As with a dataclass's `__init__`, the source is written out for each class: a loop over fields would lose the gain.
 _SOURCE = """
-def build(*, {parameters}):
+def build({parameters}):
     if not ({tests}):
         return Kind({arguments})
     message = new(Draft)
@@ -33,7 +33,10 @@ def build(*, {parameters}):
 
 
 def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
-    """A function to call in place of this class of message. It takes the same fields, and is about twice as quick."""
+    """A function to call in place of this class of message. It is about twice as quick.
+
+    It takes the same fields, by name or, which is quicker still if there are many, in their order.
+    """
     model = cast(type[Message], kind)
     checks = model.__pydantic_decorators__
     is_ours = model.__module__.startswith("sparksim.")  # a user's class may validate in ways that are not seen here

@@ -178,6 +178,8 @@ class SimActor(pykka.Actor):
     actor_inbox: _PykkaInbox
     # By type of message: what to call with the message and the reply once its handler has returned.
     follow_ups: Mapping[type, Callable[[Any, Any], None]] = {}
+    # By type of message: what takes the handler, with its follow-up, and returns a quicker one with the same effect.
+    shortcuts: Mapping[type, Callable[[Handler], Handler]] = {}
 
     def __init_subclass__(cls) -> None:
         own = {kind: name for name, method in vars(cls).items() for kind in getattr(method, "handles", ())}
@@ -233,15 +235,9 @@ class SimActor(pykka.Actor):
             return lambda _: None
         marked = kind in self._handler_names and type(self).on_receive is SimActor.on_receive
         handler: Handler = getattr(self, self._handler_names[kind]) if marked else self._handle_receive
-        if (follow_up := self.follow_ups.get(kind)) is None:
-            return handler
-
-        def both(message: Any) -> Any:
-            reply = handler(message)
-            follow_up(message, reply)
-            return reply
-
-        return both
+        if kind in self.follow_ups:
+            handler = _followed(handler, self.follow_ups[kind])
+        return self.shortcuts[kind](handler) if kind in self.shortcuts else handler
 
     def failed(self, error: Exception) -> None:
         self._retire()
@@ -288,6 +284,15 @@ class SimActor(pykka.Actor):
             self.on_start()
         except Exception as error:
             self.inbox.fail(self, error)
+
+
+def _followed(handler: Handler, follow_up: Callable[[Any, Any], None]) -> Handler:
+    def both(message: Any) -> Any:
+        reply = handler(message)
+        follow_up(message, reply)
+        return reply
+
+    return both
 
 
 def _fork_ref(ref: pykka.ActorRef[Any], copy: Copier) -> pykka.ActorRef[Any]:

@@ -25,6 +25,7 @@ _Agenda = list[tuple[int, int, int, Timer]]
 # in a list for each span of time. A cancelled timer stands for the list in the heap, just ahead of all that is in it.
 _SMALL_HEAP = 64
 _SPAN = 100 * MILLISECOND
+_new = object.__new__
 
 
 class Dispatcher:
@@ -65,7 +66,8 @@ class Dispatcher:
     def schedule(
         self, time: int, rank: int, callback: Callable[[Any], object], argument: Any = None, idle: bool = False
     ) -> Timer:
-        timer = Timer(time, callback, argument)
+        timer = _new(Timer)  # its constructor would take twice as long
+        timer.due, timer.callback, timer.argument = time, callback, argument
         self._timers_set += 1
         entry = time, rank, self._timers_set, timer
         if idle:

@@ -84,6 +84,12 @@ class PeriodicChecks:
         if self._rounds.has_work or self._health.enabled:
             self._revive.wake()
 
+    def after_progress(self) -> None:
+        if self._fruitless:
+            self._fruitless.clear()
+        if not self._revive.imminent or (self._speculates and not self._speculation.imminent):
+            self._after_change()
+
     def _after_round(self, offers: m.ResourceOffers, launches: list[m.LaunchTask]) -> None:
         if offers.full:
             self._has_newcomer = False
@@ -91,10 +97,7 @@ class PeriodicChecks:
             self._revive.wake(self._health.next_expiry)
         before, self._partial_placements = self._partial_placements, self._rounds.partial_placements
         if launches or not offers.full or before < self._partial_placements < _PARTIAL_PLACEMENT_TRIES:
-            if self._fruitless:
-                self._fruitless.clear()
-            if self._speculates or not self._revive.imminent:
-                self._after_change()
+            self.after_progress()
         else:  # until a wait runs out, the next round would be just like this one
             self._revive.wake(self._rounds.deadline)
             if before < self._partial_placements:

@@ -5,53 +5,81 @@ It decides nothing: `OfferRounds.run` would do the same in more steps. `every_ti
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment
+from sparksim.actors.runtime.gates import Handler
 from sparksim.actors.tasks.delay import ANY, NO_PREF
 from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
+from sparksim.actors.tasks.periodic import PeriodicChecks
 from sparksim.actors.tasks.task_set_manager import TaskSetManager
 from sparksim.policies import FairOrdering, FifoOrdering
 
 
 class Refills:
-    def __init__(self, env: Environment, rounds: OfferRounds, executors: KnownExecutors, health: Health) -> None:
+    def __init__(
+        self, env: Environment, rounds: OfferRounds, executors: KnownExecutors, periodic: PeriodicChecks
+    ) -> None:
         self._rounds = rounds
         self._by_id = executors.by_id
+        self._periodic = periodic
         self._clock = env.dispatcher
         self._cpus = env.profiles.default.task_cpus
-        is_sparks = type(rounds) is OfferRounds and type(env.policies.ordering) in (FifoOrdering, FairOrdering)
-        has_more_rules = health.enabled or rounds.legacy_reset or rounds.placer or not env.profiles.are_plain
-        self._enabled = is_sparks and not (has_more_rules or env.dispatcher.every_tick)
         # The task set that went first in the last round and took its one slot, and how many tasks it had running then.
         self._first: TaskSetManager | None = None
         self._running = 0
 
-    def note(self, launches: list[m.LaunchTask], message: m.ResourceOffers) -> None:
-        """Follows each round that was run in full."""
-        self._first, rounds = None, self._rounds
-        if self._enabled and len(launches) == len(rounds.changed) == 1 and not (message.full or rounds.has_room):
-            (first,) = rounds.changed  # a turn marks a set as changed, unless it is a barrier set that does not fit
-            if not rounds.has_barriers:
-                self._first, self._running = first, len(first.running) - 1
+    @staticmethod
+    def are_safe(env: Environment, rounds: OfferRounds, health: Health) -> bool:
+        is_sparks = type(rounds) is OfferRounds and type(env.policies.ordering) in (FifoOrdering, FairOrdering)
+        has_more_rules = health.enabled or rounds.legacy_reset or rounds.placer or not env.profiles.are_plain
+        return is_sparks and not (has_more_rules or env.dispatcher.every_tick)
 
-    def repeat(self, message: m.ResourceOffers) -> list[m.LaunchTask] | None:
-        """The round's one launch, if that task set would go first again and has a task at its best locality."""
-        first, rounds, offers = self._first, self._rounds, message.offers
-        if first is None or len(rounds.changed) != 1 or len(first.running) != self._running or not first.schedulable:
-            return None
-        if len(offers) != 1 or message.full or (offer := offers[0]).cores // self._cpus != 1:
-            return None
-        executor, delay, now = self._by_id.get(offer.executor_id), first.delay, self._clock.now
-        # If no task is found here, looking again changes nothing. At ANY it would, by emptying the set (TSM-3).
-        if executor is None or (best := delay.levels[0]) is ANY:
-            return None
-        if best is not NO_PREF:
-            delay.allowed(now)
-        if (choice := first.queue.dequeue(executor, best)) is None:
-            return None
-        launch = first.launch(choice, executor, rounds.next_task_id)
-        rounds.next_task_id += 1
-        rounds.started.add(first)
-        if delay.clean:
-            delay.reset(choice.locality, now)
-        return [launch]
+    def in_front_of(self, whole_round: Handler) -> Handler:
+        rounds, changed, by_id, cpus, periodic = (
+            self._rounds,
+            self._rounds.changed,
+            self._by_id,
+            self._cpus,
+            self._periodic,
+        )
+
+        def resource_offers(message: m.ResourceOffers) -> list[m.LaunchTask]:
+            first, offers = self._first, message.offers
+            if (
+                first is not None
+                # The task set would go first again,
+                and len(changed) == 1
+                and len(first.running) == self._running
+                and not first.zombie
+                and first.queue.regular.all
+                # there is one slot,
+                and len(offers) == 1
+                and not message.full
+                and (offer := offers[0]).cores // cpus == 1
+                and (executor := by_id.get(offer.executor_id))
+                # and looking twice for a task changes nothing. At ANY it would, by emptying the set (TSM-3).
+                and (best := first.delay.levels[0]) is not ANY
+            ):
+                delay, now = first.delay, self._clock.now
+                if best is not NO_PREF:
+                    delay.allowed(now)
+                if choice := first.queue.dequeue(executor, best):
+                    launch = first.launch(choice, executor, rounds.next_task_id)
+                    rounds.next_task_id += 1
+                    rounds.started.add(first)
+                    if delay.clean:
+                        delay.reset(choice.locality, now)
+                    periodic.after_progress()
+                    return [launch]
+            launches: list[m.LaunchTask] = whole_round(message)
+            self._note(launches, message.full)
+            return launches
+
+        return resource_offers
+
+    def _note(self, launches: list[m.LaunchTask], full: bool) -> None:
+        self._first, rounds = None, self._rounds
+        # A turn marks a set as changed, unless it is a barrier set that does not fit.
+        if len(launches) == len(rounds.changed) == 1 and not (full or rounds.has_room or rounds.has_barriers):
+            (self._first,) = rounds.changed
+            self._running = len(self._first.running) - 1

@@ -70,8 +70,10 @@ class TaskScheduler(SimActor):
         self._awaiting_loss_reason: dict[str, str] = {}
         if (policy := env.policies.placement) is not None:
             self.rounds.placer = Placer(env, policy, self.rounds, self._executors, self._by_stage)
-        self._refills = Refills(env, self.rounds, self._executors, self._health)
-        self.follow_ups = PeriodicChecks(env, self.rounds, self._health, self._by_stage).follow_ups()
+        periodic = PeriodicChecks(env, self.rounds, self._health, self._by_stage)
+        self.follow_ups = periodic.follow_ups()
+        if type(self) is TaskScheduler and Refills.are_safe(env, self.rounds, self._health):
+            self.shortcuts = {m.ResourceOffers: Refills(env, self.rounds, self._executors, periodic).in_front_of}
 
     def live_task_set(self, stage_id: int) -> TaskSetManager | None:
         return next((manager for manager in self._by_stage.get(stage_id, ()) if not manager.zombie), None)
@@ -128,16 +130,12 @@ class TaskScheduler(SimActor):
     @handles(m.ResourceOffers)
     def resource_offers(self, message: m.ResourceOffers) -> list[m.LaunchTask]:
         """Notes any new executor, leaves out those that are excluded, and hands out the rest (OFF-1)."""
-        if launches := self._refills.repeat(message):
-            return launches
         offers = message.offers
         for offer in (new := self._executors.unknown_among(offers)):
             self._executors.add(offer.executor_id, offer.host)
             self._dag_scheduler.tell(_executor_added(executor_id=offer.executor_id, host=offer.host))
         usable = self._health.usable(offers) if self._health.enabled else offers
-        launches = self.rounds.run(usable, message.full, bool(new))
-        self._refills.note(launches, message)
-        return launches
+        return self.rounds.run(usable, message.full, bool(new))
 
     @handles(m.StatusUpdate)
     def status_update(self, update: m.StatusUpdate) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment, SimRef
@@ -17,7 +18,7 @@ from sparksim.actors.tasks.task_queue import Choice, TaskQueue
 from sparksim.policies import settings
 from sparksim.policies.view import as_time, as_truth
 
-_launch_task = m.builder(m.LaunchTask)
+_launch_task: Callable[..., m.LaunchTask] = m.builder(m.LaunchTask)
 _begin_event = m.builder(m.BeginEvent)
 _new = tuple.__new__  # twice as fast as a named tuple's own constructor
 
@@ -104,11 +105,8 @@ class TaskSetManager:
         index, queue = choice.index, self.queue
         earlier, now = queue.last_launch[index], self._clock.now
         attempt = earlier.attempt + 1 if earlier else 0
-        info = _new(
-            TaskInfo,
-            (task_id, index, attempt, executor.id, executor.host, choice.locality, choice.speculative, now, earlier),
-        )
-        task = self._describe(info, resources)
+        facts = task_id, index, attempt, executor.id, executor.host, choice.locality, choice.speculative, now, earlier
+        task, info = self._describe(facts, resources), _new(TaskInfo, facts)
         if attempt:
             self._relaunched.add(index)
         queue.copies[index] += 1
@@ -282,24 +280,25 @@ class TaskSetManager:
                 self._launches_on[launch.executor_id].append(launch)
         return self._launches_on
 
-    def _describe(self, launch: TaskInfo, resources: m.Resources = ()) -> m.LaunchTask:
+    def _describe(self, launch: tuple[Any, ...], resources: m.Resources = ()) -> m.LaunchTask:
+        """From the fields of a TaskInfo."""
         task_id, index, attempt, executor_id, host, locality, speculative, launch_time, _ = launch
         return _launch_task(
-            task_id=task_id,
-            stage_id=self.stage_id,
-            stage_attempt=self.stage_attempt,
-            index=index,
-            partition=self.partitions[index],
-            attempt=attempt,
-            executor_id=executor_id,
-            host=host,
-            locality=locality,
-            speculative=speculative,
-            launch_time=launch_time,
-            epoch=self.epoch,
-            binary=self._binary,
-            profile=self.profile.id,
-            resources=resources,
+            task_id,
+            self.stage_id,
+            self.stage_attempt,
+            index,
+            self.partitions[index],
+            attempt,
+            executor_id,
+            host,
+            locality,
+            speculative,
+            launch_time,
+            self.epoch,
+            self._binary,
+            self.profile.id,
+            resources,
         )
 
     def _end(self, task: m.LaunchTask, reason: m.TaskEndReason) -> None:

@@ -142,7 +142,7 @@ def _totals(result: Result, busy: list[float], peak: int) -> Iterator[str]:
 
     outcomes = result.outcomes()
     unfinished = len(result.tasks) + outcomes["Resubmitted"] - outcomes.total()
-    copies = sum(map(attrgetter("speculative"), result.tasks))
+    copies = result.num_speculative
     launched = f"{len(result.tasks):,} launched" + (f" ({copies:,} speculative)" if copies else "")
     yield from labelled("tasks", f"{launched}: {tally(outcomes + Counter(unfinished=unfinished))}".rstrip(": "), 2)
     if any(outcomes[failure] for failure in _FAILURES):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -195,11 +195,27 @@ class Result:
 
     def outcomes(self) -> Counter[str]:
         """Task ends by reason, as an event log counts them: Resubmitted is a second end."""
-        counts = Counter(filter(None, map(attrgetter("outcome"), self.tasks)))
+        counts = self._count_by(0)
+        del counts[None]
         return counts + Counter({"Resubmitted": len(self.resubmitted)})
 
     def localities(self) -> Counter[str]:
-        return Counter(map(attrgetter("locality"), self.tasks))
+        return self._count_by(1)
+
+    @property
+    def num_speculative(self) -> int:
+        return self._count_by(2)[True]
+
+    @cached_property
+    def _kinds_of_task(self) -> Counter[tuple[Any, ...]]:
+        """In one pass, as a million rows do not fit in the processor's cache."""
+        return Counter(map(itemgetter(*map(TaskRow._fields.index, ("outcome", "locality", "speculative"))), self.tasks))
+
+    def _count_by(self, place: int) -> Counter[Any]:
+        counts: Counter[Any] = Counter()
+        for kind, number in self._kinds_of_task.items():
+            counts[kind[place]] += number
+        return counts
 
     def json_chunks(self, **extra: Any) -> Iterator[bytes]:
         """JSON in pieces, so that a million tasks are never text all at once. An extra Result is nested."""

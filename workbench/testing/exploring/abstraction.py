@@ -37,7 +37,6 @@ from sparksim.actors.tasks.executors import KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.pending import KeyedStacks
-from sparksim.actors.tasks.refills import Refills
 from sparksim.actors.tasks.shortcuts import FailedHosts, Needs, OfferFinder, Refusals, Watchlist
 from sparksim.actors.tasks.speculator import Speculator
 from sparksim.actors.tasks.task_info import TaskInfo
@@ -185,7 +184,7 @@ RULES: dict[type, Rule] = {
     ResourceProfile: Rule(only=True, instead=lambda profile, _: profile.id),
     m.RDDNode: Rule(only=True, instead=lambda rdd, _: (rdd.id, rdd.partitions)),
     SimRef: Rule(only=True, instead=lambda ref, read: read(ref.inbox.address)),
-    SimActor: Rule(("actor_urn", "actor_inbox", "actor_stopped", "follow_ups")),
+    SimActor: Rule(("actor_urn", "actor_inbox", "actor_stopped", "follow_ups", "shortcuts")),
     Inbox: Rule(("handlers",)),
     Environment: Rule(("offer_order", "_result_lanes"), _held_lanes),
     ClusterPlan: Rule(("executors",)),
@@ -196,7 +195,6 @@ RULES: dict[type, Rule] = {
     # Caches and records
     **dict.fromkeys((Recorder, Story, RoundRecord), _NOTHING),
     **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
-    Refills: _NOTHING,
     ScriptedJob: Rule(("followers",)),
     KnownExecutors: Rule(("_all_known",)),
     ExecutorRecord: Rule(("copies",)),
