@@ -66,6 +66,8 @@ def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
 def _test(name: str, field: FieldInfo, scope: dict[str, Any]) -> str:
     """An expression that holds only if the field's value is valid as it is. What it refers to goes into `scope`."""
     annotation = field.annotation
+    if annotation is Any and not field.metadata:
+        return "True"
     if field.metadata:
         return _test_of_bounds(name, field, scope)
     if get_origin(annotation) is tuple and get_args(annotation)[-1] is ...:

@@ -23,6 +23,7 @@ from sparksim.policies import settings
 
 _RUNNING, _FINISHED, _FAILED, _KILLED = m.TaskState
 _status_update = m.builder(m.StatusUpdate)
+_task_result = m.builder(m.TaskResult)
 _register_executor = m.builder(m.RegisterExecutor)
 _launched_executor = m.builder(m.LaunchedExecutor)
 _INDETERMINATE = m.DeterministicLevel.INDETERMINATE
@@ -190,7 +191,7 @@ class ExecutorBackend(SimActor):
         version = task.task_id if binary.rdd.level is _INDETERMINATE else None
         if not products and version is None:
             if self._map_result is None:
-                self._map_result = m.TaskResult(map_status=self._process.place)
+                self._map_result = _task_result(map_status=self._process.place)
             return self._map_result
         sizes = None
         if products and products.buckets is not None:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from sparksim.actors.runtime import Environment
-from sparksim.messages import DecommissionState, WorkerOffer
+from sparksim.messages import DecommissionState, ResourceOffers, WorkerOffer
 from sparksim.policies import settings
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class KnownExecutor:
-    __slots__ = ("host", "id", "rack", "running")
+    __slots__ = ("host", "id", "one_slot", "rack", "running")
 
     def __init__(self, env: Environment, executor_id: str, host: str) -> None:
         self.id = executor_id
@@ -20,6 +20,8 @@ class KnownExecutor:
         self.rack = env.rack_of(host)
         # The task set of each task that holds a slot here, by task id.
         self.running: dict[int, TaskSetManager] = {}
+        # Only a cache for Refills: the message in which the backend offers one slot here, again and again.
+        self.one_slot: ResourceOffers | None = None
 
 
 class KnownExecutors:
@@ -33,6 +35,8 @@ class KnownExecutors:
         self._hosts_by_rack: dict[str | None, set[str]] = {}
         # Only a cache: the last offers that were found to name no new executor.
         self._all_known: tuple[WorkerOffer, ...] = ()
+        # Only a hint for Refills: where a task last ended.
+        self.last_freed: KnownExecutor | None = None
 
     def unknown_among(self, offers: tuple[WorkerOffer, ...]) -> list[WorkerOffer]:
         if offers is self._all_known:  # the backend sends an unchanged round again as it is
@@ -52,7 +56,7 @@ class KnownExecutors:
         return executor
 
     def remove(self, executor_id: str) -> KnownExecutor:
-        executor, self._all_known = self.by_id.pop(executor_id), ()
+        executor, self._all_known, self.last_freed = self.by_id.pop(executor_id), (), None
         del self.by_host[executor.host][executor_id]
         if not self.by_host[executor.host]:
             del self.by_host[executor.host]

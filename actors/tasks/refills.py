@@ -1,13 +1,14 @@
 """A shortcut through the commonest offer round, in which a task has ended and its own task set takes the slot again.
 
-It decides nothing: `OfferRounds.run` would do the same in more steps. `every_tick` turns it off, and a test compares.
+It decides nothing: `OfferRounds.run` would do the same in more steps. `every_tick` turns it off, and so does a subclass
+of the TaskScheduler or of OfferRounds.
 """
 
 from sparksim import messages as m
 from sparksim.actors.runtime import Environment
 from sparksim.actors.runtime.gates import Handler
 from sparksim.actors.tasks.delay import ANY, NO_PREF
-from sparksim.actors.tasks.executors import KnownExecutors
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.periodic import PeriodicChecks
@@ -20,7 +21,7 @@ class Refills:
         self, env: Environment, rounds: OfferRounds, executors: KnownExecutors, periodic: PeriodicChecks
     ) -> None:
         self._rounds = rounds
-        self._by_id = executors.by_id
+        self._executors = executors
         self._periodic = periodic
         self._clock = env.dispatcher
         self._cpus = env.profiles.default.task_cpus
@@ -35,28 +36,20 @@ class Refills:
         return is_sparks and not (has_more_rules or env.dispatcher.every_tick)
 
     def in_front_of(self, whole_round: Handler) -> Handler:
-        rounds, changed, by_id, cpus, periodic = (
-            self._rounds,
-            self._rounds.changed,
-            self._by_id,
-            self._cpus,
-            self._periodic,
-        )
+        rounds, executors, periodic = self._rounds, self._executors, self._periodic
 
         def resource_offers(message: m.ResourceOffers) -> list[m.LaunchTask]:
-            first, offers = self._first, message.offers
+            first, executor = self._first, executors.last_freed
             if (
                 first is not None
                 # The task set would go first again,
-                and len(changed) == 1
+                and len(rounds.changed) == 1
                 and len(first.running) == self._running
                 and not first.zombie
                 and first.queue.regular.all
-                # there is one slot,
-                and len(offers) == 1
-                and not message.full
-                and (offer := offers[0]).cores // cpus == 1
-                and (executor := by_id.get(offer.executor_id))
+                # the offer is of one slot, where a task has just ended,
+                and executor is not None
+                and (message is executor.one_slot or self._is_one_slot(message, executor))
                 # and looking twice for a task changes nothing. At ANY it would, by emptying the set (TSM-3).
                 and (best := first.delay.levels[0]) is not ANY
             ):
@@ -76,6 +69,13 @@ class Refills:
             return launches
 
         return resource_offers
+
+    def _is_one_slot(self, message: m.ResourceOffers, executor: KnownExecutor) -> bool:
+        """Remembers the message if so. On a large cluster, reading it again would miss the processor's cache."""
+        offered = [(offer.executor_id, offer.cores // self._cpus) for offer in message.offers[:2]]
+        if offered == [(executor.id, 1)] and not message.full:
+            executor.one_slot = message
+        return message is executor.one_slot
 
     def _note(self, launches: list[m.LaunchTask], full: bool) -> None:
         self._first, rounds = None, self._rounds

@@ -148,6 +148,7 @@ class TaskScheduler(SimActor):
         if state is _RUNNING:
             return
         del executor.running[task_id]
+        self._executors.last_freed = executor
         task = manager.running.pop(task_id)
         self.rounds.changed[manager] = None
         self._on_result_threads[task_id] = manager

@@ -33,7 +33,7 @@ from sparksim.actors.runtime.actor import Roll
 from sparksim.actors.runtime.gates import Inbox
 from sparksim.actors.scheduler_backend import ExecutorData
 from sparksim.actors.tasks.delay import DelayScheduling
-from sparksim.actors.tasks.executors import KnownExecutors
+from sparksim.actors.tasks.executors import KnownExecutor, KnownExecutors
 from sparksim.actors.tasks.health import Health
 from sparksim.actors.tasks.offers import OfferRounds
 from sparksim.actors.tasks.pending import KeyedStacks
@@ -196,7 +196,8 @@ RULES: dict[type, Rule] = {
     **dict.fromkeys((Recorder, Story, RoundRecord), _NOTHING),
     **dict.fromkeys((Needs, OfferFinder, Watchlist, Refusals, FailedHosts, Lowest, UncheckedOffers), _NOTHING),
     ScriptedJob: Rule(("followers",)),
-    KnownExecutors: Rule(("_all_known",)),
+    KnownExecutors: Rule(("_all_known", "last_freed")),
+    KnownExecutor: Rule(("one_slot",)),
     ExecutorRecord: Rule(("copies",)),
     LiveCluster: Rule(("_listed", "_runnable")),
     Workload: Rule(("plan", "open_ended", "aimed_at")),
