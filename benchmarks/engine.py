@@ -1,6 +1,6 @@
 """The engine's speed and scale, beside a baseline measured in the same run.
 
-Usage: python benchmarks/engine.py [REPEATS]    Every figure is a median of CPU times. It takes about eight minutes.
+Usage: python benchmarks/engine.py [REPEATS]    Every figure is a median of CPU times. It takes about five minutes.
 """
 
 import json
