@@ -52,8 +52,11 @@ def builder(kind: Callable[Fields, Built]) -> Callable[Fields, Built]:
     fields = model.model_fields
     scope: dict[str, Any] = {"Kind": kind, "Draft": Draft, "new": object.__new__, "names": set(fields)}
     scope |= {f"default_{name}": field.default for name, field in fields.items()}
+    parameters = [name if field.is_required() else f"{name}=default_{name}" for name, field in fields.items()]
+    if parameters != sorted(parameters, key=lambda parameter: "=" in parameter):
+        parameters.insert(0, "*")  # a field with no default follows one that has one, so all must be named
     source = _SOURCE.format(
-        parameters=", ".join(name if fields[name].is_required() else f"{name}=default_{name}" for name in fields),
+        parameters=", ".join(parameters),
         tests=" and ".join(_test(name, field, scope) for name, field in fields.items()),
         arguments=", ".join(f"{name}={name}" for name in fields),
         assignments="; ".join(f"message.{name} = {name}" for name in fields),

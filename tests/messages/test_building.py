@@ -3,6 +3,7 @@
 import pickle
 from fractions import Fraction
 from functools import cache
+from inspect import signature
 from math import inf, nan
 
 import pytest
@@ -53,6 +54,11 @@ def test_a_builder_takes_converts_and_refuses_each_value_as_pydantic_does():
         required = {name: fields[name] for name, field in kind.model_fields.items() if field.is_required()}
         for given in (fields, required, *(fields | {name: value} for name in fields for value in ODD_VALUES)):
             assert outcome(build, given) == outcome(kind, given), given
+
+
+def test_every_message_has_a_builder_with_its_fields():
+    for kind in KINDS:
+        assert list(signature(m.builder(kind)).parameters) == list(kind.model_fields)
 
 
 def test_no_message_has_a_field_that_a_builder_would_mistake():
