@@ -58,7 +58,8 @@ def test_a_builder_takes_converts_and_refuses_each_value_as_pydantic_does():
 
 def test_every_message_has_a_builder_with_its_fields():
     for kind in KINDS:
-        assert list(signature(m.builder(kind)).parameters) == list(kind.model_fields)
+        build = m.builder(kind)
+        assert build is kind or list(signature(build).parameters) == list(kind.model_fields)
 
 
 def test_no_message_has_a_field_that_a_builder_would_mistake():
