@@ -23,10 +23,12 @@ class Process:
     blocks: Archive[tuple[int, int], bytes | None] = field(default_factory=Archive)
     # By shuffle id, map index and version: a bucket for each reducer.
     shuffle_files: dict[tuple[int, int, int | None], list[bytes]] = field(default_factory=dict)
+    _place: MapStatus | None = None  # only a cache: each round of migration asks for every peer's
 
     @property
     def place(self) -> MapStatus:
-        return MapStatus(executor_id=self.spec.executor_id, host=self.spec.host)
+        self._place = self._place or MapStatus(executor_id=self.spec.executor_id, host=self.spec.host)
+        return self._place
 
 
 class PhysicalCluster:

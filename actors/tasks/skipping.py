@@ -84,10 +84,7 @@ class Skipping(Steering):
             later = iter(task_sets)
         except TypeError:
             self._refuse(task_sets, "not task sets")
-        # Local mode has no periodic round, so there the checks need to hear that the very last one was refused.
-        heard = self._is_watched if self._env.master.is_local else m.OfferDeclined in self._env.bus.wanted
-        plain = not (self._rooms or self.placer or self._health.has_failures or self._clock.every_tick)
-        remember = full and plain and not heard
+        remember = full and self._may_remember_refusals()
         if remember and self.refusals.until:
             later = filterfalse(self.refusals.until.__contains__, later)
         for manager in later:
@@ -103,6 +100,11 @@ class Skipping(Steering):
                 else:
                     self._exhausted = True
                 return
+
+    def _may_remember_refusals(self) -> bool:
+        # Local mode has no periodic round, so there the checks need to hear that the very last one was refused.
+        heard = self._is_watched if self._env.master.is_local else m.OfferDeclined in self._env.bus.wanted
+        return not (heard or self._rooms or self.placer or self._health.has_failures or self._clock.every_tick)
 
     def _nothing_fits(self) -> bool:
         """Whether no task set can launch a task in the rest of this round, or has an idle slot to report."""

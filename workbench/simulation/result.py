@@ -15,6 +15,9 @@ from sparksim.policies import ResourceProfileManager
 from sparksim.support.forking import shared
 from sparksim.support.wording import bounded
 
+# The columns of TaskRow by which a result counts its tasks.
+_COUNTED = "outcome", "locality", "speculative"
+
 
 @shared
 class JobRow(NamedTuple):
@@ -195,26 +198,26 @@ class Result:
 
     def outcomes(self) -> Counter[str]:
         """Task ends by reason, as an event log counts them: Resubmitted is a second end."""
-        counts = self._count_by(0)
+        counts = self._count_by("outcome")
         del counts[None]
         return counts + Counter({"Resubmitted": len(self.resubmitted)})
 
     def localities(self) -> Counter[str]:
-        return self._count_by(1)
+        return self._count_by("locality")
 
     @property
     def num_speculative(self) -> int:
-        return self._count_by(2)[True]
+        return self._count_by("speculative")[True]
 
     @cached_property
     def _kinds_of_task(self) -> Counter[tuple[Any, ...]]:
         """In one pass, as a million rows do not fit in the processor's cache."""
-        return Counter(map(itemgetter(*map(TaskRow._fields.index, ("outcome", "locality", "speculative"))), self.tasks))
+        return Counter(map(itemgetter(*map(TaskRow._fields.index, _COUNTED)), self.tasks))
 
-    def _count_by(self, place: int) -> Counter[Any]:
+    def _count_by(self, column: str) -> Counter[Any]:
         counts: Counter[Any] = Counter()
         for kind, number in self._kinds_of_task.items():
-            counts[kind[place]] += number
+            counts[kind[_COUNTED.index(column)]] += number
         return counts
 
     def json_chunks(self, **extra: Any) -> Iterator[bytes]:

@@ -202,7 +202,7 @@ RULES: dict[type, Rule] = {
     LiveCluster: Rule(("_listed", "_runnable")),
     Workload: Rule(("plan", "open_ended", "aimed_at")),
     PhysicalCluster: Rule(("_verdicts", "_by_host", "_indexed")),
-    Process: Rule(("has_unmoved_output",)),
+    Process: Rule(("has_unmoved_output", "_place")),
     BlockManager: Rule(("_epoch", "_map_outputs"), _executor_caches),
     BlockManagerMaster: Rule(("_hosts", "_blocks"), _block_managers),
     ShuffleStatus: Rule(("snapshot", "_placed", "writers"), _map_outputs),
